@@ -70,6 +70,13 @@ function(weft_runtime name simd threads)
     target_link_libraries(${name} PRIVATE base core kernels_${simd} threads_${threads})
 endfunction()
 
+# Makes building `target` also put `file`, which it produces, into the npm package's folder.
+function(weft_ship target file)
+    set(dist ${PROJECT_SOURCE_DIR}/dist)
+    add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS ${dist}/${file}
+        COMMAND ${CMAKE_COMMAND} -E copy ${file} ${dist}/${file})
+endfunction()
+
 if(EMSCRIPTEN)
     include(web/link.cmake)
     return()

@@ -2,6 +2,10 @@
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.c)
 
+if(WASI)
+    set(CMAKE_CROSSCOMPILING_EMULATOR node --no-warnings ${CMAKE_CURRENT_SOURCE_DIR}/run-wasi.mjs)
+endif()
+
 include_directories(.)
 add_library(test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
 

@@ -1,0 +1,14 @@
+// node scripts/build.mjs                      everything in dist/
+// node scripts/build.mjs PRESET [TARGET...]   one preset of CMakePresets.json, or part of it
+import { build } from "./lib/presets.mjs";
+import { main } from "./lib/process.mjs";
+
+await main(() => {
+  const [preset, ...targets] = process.argv.slice(2);
+  if (preset) {
+    build(preset, ...targets);
+    return;
+  }
+  build("web");
+  build("wasi");
+});
