@@ -30,6 +30,17 @@
 // Precedes a loop that would run out of registers, or only grow the binary, if it were unrolled.
 #define SIMD_NO_UNROLL _Pragma("GCC unroll 1")
 
+// Hides a loop's pointer from the optimizer, after it has been advanced. Left alone, LLVM rewrites
+// the loop's addresses into sums that no longer fold into a load's constant offset.
+#define SIMD_OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
+// Whether f32x4_madd is one instruction. If not, it needs a register for the product.
+#ifdef __wasm_relaxed_simd__
+#define SIMD_FUSED_MADD 1
+#else
+#define SIMD_FUSED_MADD 0
+#endif
+
 typedef float f32x4 __attribute__((vector_size(16)));
 typedef double f64x2 __attribute__((vector_size(16)));
 typedef int64_t i64x2 __attribute__((vector_size(16)));

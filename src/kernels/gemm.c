@@ -1,0 +1,245 @@
+// The register tiles of the float32 matrix product, and the walk that covers C with them.
+#include "kernels/gemm.h"
+
+#include "kernels/gemm_rows.h"
+#include "kernels/simd.h"
+
+enum {
+    MAX_TILE_ROWS = 6,
+    MAX_TILE_VECTORS = 8,
+    PANEL_VECTORS = F32_PANEL_WIDTH / 4,
+    DEPTH_UNROLL = 4,
+};
+
+// A band of C, one tile high and a whole number of tiles wide.
+typedef struct {
+    const float *a[MAX_TILE_ROWS];
+    const float *b;
+    const float *bias;
+    const float *addend;
+    size_t addend_stride;
+    float *c;
+    size_t c_stride;
+    size_t columns;
+} Band;
+
+typedef struct {
+    f32x4 at[MAX_TILE_ROWS][MAX_TILE_VECTORS];
+} Sums;
+
+#define FOR_EACH_SUM(row, vector)                       \
+    SIMD_UNROLL for (size_t row = 0; row < rows; row++) \
+        SIMD_UNROLL for (size_t vector = 0; vector < panels * PANEL_VECTORS; vector++)
+
+SIMD_INLINE void add_outer_product(size_t rows, size_t panels, Sums *sums, const float *const *a,
+                                   size_t k, const float *b, size_t panel_stride) {
+    SIMD_UNROLL for (size_t panel = 0; panel < panels; panel++) {
+        f32x4 low = f32x4_load(b + (panel * panel_stride));
+        f32x4 high = f32x4_load(b + (panel * panel_stride) + 4);
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            f32x4 factor = f32x4_load_splat(a[row] + k);
+            f32x4 *pair = &sums->at[row][panel * PANEL_VECTORS];
+            pair[0] = f32x4_madd(factor, low, pair[0]);
+            pair[1] = f32x4_madd(factor, high, pair[1]);
+        }
+    }
+}
+
+// Adds one run of A times the rows of B up to `end`. The exit after every step serves any depth,
+// and it also keeps optimizers from gathering the loads of several steps, which spills the sums.
+SIMD_INLINE void add_run(size_t rows, size_t panels, Sums *sums, const float **a, const float *b,
+                         const float *end, size_t depth_stride, size_t panel_stride) {
+    SIMD_NO_UNROLL while (b != end) {
+        SIMD_UNROLL for (size_t k = 0; k < DEPTH_UNROLL; k++) {
+            add_outer_product(rows, panels, sums, a, k, b, panel_stride);
+            b += depth_stride;
+            SIMD_OPAQUE(b);
+            if (b == end) {
+                return;
+            }
+        }
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            a[row] += DEPTH_UNROLL;
+            SIMD_OPAQUE(a[row]);
+        }
+    }
+}
+
+SIMD_INLINE void finish_tile(size_t rows, size_t panels, Sums *sums, const F32Gemm *gemm,
+                             const Band *band, size_t column) {
+    if (gemm->scale != 1.0F) {
+        f32x4 scale = f32x4_splat(gemm->scale);
+        FOR_EACH_SUM(row, vector) {
+            sums->at[row][vector] *= scale;
+        }
+    }
+    if (band->bias) {
+        const float *bias = band->bias + column;
+        FOR_EACH_SUM(row, vector) {
+            sums->at[row][vector] += f32x4_load(bias + (4 * vector));
+        }
+    }
+    if (band->addend) {
+        const float *addend = band->addend + column;
+        size_t stride = band->addend_stride;
+        FOR_EACH_SUM(row, vector) {
+            sums->at[row][vector] += f32x4_load(addend + (row * stride) + (4 * vector));
+        }
+    }
+    if (gemm->activation.kind == ACTIVATION_CLAMP) {
+        f32x4 low = f32x4_splat(gemm->activation.alpha);
+        f32x4 high = f32x4_splat(gemm->activation.beta);
+        FOR_EACH_SUM(row, vector) {
+            sums->at[row][vector] = f32x4_clamp(sums->at[row][vector], low, high);
+        }
+    }
+    float *c = band->c + column;
+    size_t stride = band->c_stride;
+    FOR_EACH_SUM(row, vector) {
+        f32x4_store(c + (row * stride) + (4 * vector), sums->at[row][vector]);
+    }
+}
+
+SIMD_INLINE void multiply_band(size_t rows, size_t panels, const F32Gemm *gemm, const Band *band) {
+    SIMD_NO_UNROLL
+    for (size_t column = 0; column < band->columns; column += panels * F32_PANEL_WIDTH) {
+        Sums sums;
+        FOR_EACH_SUM(row, vector) {
+            sums.at[row][vector] = f32x4_splat(0.0F);
+        }
+        const float *b = band->b + (column / F32_PANEL_WIDTH * gemm->b.panel_stride);
+        SIMD_NO_UNROLL for (size_t tap = 0; tap < gemm->taps; tap++) {
+            const float *a[MAX_TILE_ROWS];
+            SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+                a[row] = band->a[row] + gemm->tap_offsets[tap];
+            }
+            const float *end = b + (gemm->depth * gemm->b.depth_stride);
+            add_run(rows, panels, &sums, a, b, end, gemm->b.depth_stride, gemm->b.panel_stride);
+            b = end;
+        }
+        finish_tile(rows, panels, &sums, gemm, band, column);
+    }
+}
+
+#define DEFINE_TILE(rows, columns)                                                                 \
+    static SIMD_NOINLINE void f32_gemm_##rows##x##columns(const F32Gemm *gemm, const Band *band) { \
+        multiply_band(rows, (columns) / F32_PANEL_WIDTH, gemm, band);                              \
+    }
+
+DEFINE_TILE(1, 8)
+DEFINE_TILE(1, 32)
+DEFINE_TILE(2, 8)
+DEFINE_TILE(2, 16)
+DEFINE_TILE(3, 8)
+DEFINE_TILE(4, 8)
+DEFINE_TILE(5, 8)
+DEFINE_TILE(6, 8)
+
+typedef void TileKernel(const F32Gemm *gemm, const Band *band);
+
+// The tiles of each height. Eight sums keep two multipliers busy, so low tiles span more panels.
+static const struct {
+    TileKernel *one_panel;
+    TileKernel *widest;
+    size_t widest_columns;
+} tiles[MAX_TILE_ROWS] = {
+    {f32_gemm_1x8, f32_gemm_1x32, 32}, {f32_gemm_2x8, f32_gemm_2x16, 16},
+    {f32_gemm_3x8, f32_gemm_3x8, 8},   {f32_gemm_4x8, f32_gemm_4x8, 8},
+    {f32_gemm_5x8, f32_gemm_5x8, 8},   {f32_gemm_6x8, f32_gemm_6x8, 8},
+};
+
+// The highest tile whose sums stay in registers. V8 has 15 vector registers on x86: twelve sums,
+// two vectors of B and one of A use them all. ARM has 32 and is served by the same tile.
+enum { TILE_ROWS = SIMD_FUSED_MADD ? 6 : 5 };
+
+static Band band_from(const F32Gemm *gemm, const Band *band, size_t column, size_t columns) {
+    Band rest = *band;
+    rest.b += column / F32_PANEL_WIDTH * gemm->b.panel_stride;
+    rest.bias = band->bias ? band->bias + column : NULL;
+    rest.addend = band->addend ? band->addend + column : NULL;
+    rest.c += column;
+    rest.columns = columns;
+    return rest;
+}
+
+static void copy_narrow_rows(float *target, size_t target_stride, const float *source,
+                             size_t source_stride, size_t rows, size_t columns) {
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t column = 0; column < columns; column += 4) {
+            f32x4 value =
+                f32x4_load_partial(source + (row * source_stride) + column, columns - column);
+            f32x4_store_partial(target + (row * target_stride) + column, value, columns - column);
+        }
+    }
+}
+
+// The last columns go through a whole panel on the stack, so that tiles need no partial accesses.
+static void multiply_edge(const F32Gemm *gemm, const Band *edge, size_t rows) {
+    float bias[F32_PANEL_WIDTH] = {0};
+    float block[MAX_TILE_ROWS * F32_PANEL_WIDTH] = {0};
+    Band whole = *edge;
+    whole.c = block;
+    whole.c_stride = F32_PANEL_WIDTH;
+    if (edge->bias) {
+        copy_narrow_rows(bias, 0, edge->bias, 0, 1, edge->columns);
+        whole.bias = bias;
+    }
+    if (edge->addend) {
+        copy_narrow_rows(block, F32_PANEL_WIDTH, edge->addend, edge->addend_stride, rows,
+                         edge->columns);
+        whole.addend = block;
+        whole.addend_stride = F32_PANEL_WIDTH;
+    }
+    tiles[rows - 1].one_panel(gemm, &whole);
+    copy_narrow_rows(edge->c, edge->c_stride, block, F32_PANEL_WIDTH, rows, edge->columns);
+}
+
+static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
+    size_t whole = gemm->columns / F32_PANEL_WIDTH * F32_PANEL_WIDTH;
+    size_t wide = gemm->columns & -tiles[rows - 1].widest_columns;
+    Band band;
+    band.b = gemm->b.data;
+    band.bias = gemm->bias;
+    band.addend = gemm->addend ? gemm->addend + (first * gemm->addend_stride) : NULL;
+    band.addend_stride = gemm->addend_stride;
+    band.c = gemm->c + (first * gemm->c_stride);
+    band.c_stride = gemm->c_stride;
+    band.columns = wide;
+    for (size_t row = 0; row < rows; row++) {
+        band.a[row] = f32_gemm_row(gemm, first + row);
+    }
+    tiles[rows - 1].widest(gemm, &band);
+    if (wide < whole) {
+        Band rest = band_from(gemm, &band, wide, whole - wide);
+        tiles[rows - 1].one_panel(gemm, &rest);
+    }
+    if (whole < gemm->columns) {
+        Band edge = band_from(gemm, &band, whole, gemm->columns - whole);
+        multiply_edge(gemm, &edge, rows);
+    }
+}
+
+// Shares the last rows evenly among the last three tiles, so that none is much lower than the rest.
+static size_t next_tile_rows(size_t remaining) {
+    if (remaining >= (size_t)3 * TILE_ROWS) {
+        return TILE_ROWS;
+    }
+    size_t count = (remaining + TILE_ROWS - 1) / TILE_ROWS;
+    return (remaining + count - 1) / count;
+}
+
+void f32_gemm(const F32Gemm *gemm) {
+    if (gemm->columns == 0) {
+        return;
+    }
+    F32Gemm tapped = f32_gemm_with_taps(gemm);
+    for (size_t row = 0; row < gemm->rows;) {
+        size_t rows = next_tile_rows(gemm->rows - row);
+        multiply_rows(&tapped, row, rows);
+        if (gemm->activation.kind > ACTIVATION_CLAMP) {
+            f32_activate_rows(&gemm->activation, gemm->c + (row * gemm->c_stride), gemm->c_stride,
+                              rows, gemm->columns);
+        }
+        row += rows;
+    }
+}
