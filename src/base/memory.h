@@ -1,0 +1,56 @@
+// The one allocator, and arenas for things that die together.
+//
+// Sizes are 64-bit and checked, so a product that would wrap in wasm32 fails instead. A failure
+// gives NULL and sets the message: pass the result to TRY_ALLOC. The allocator is thread-safe, but
+// pool tasks must not call it. An arena belongs to one thread at a time.
+#pragma once
+
+#include "base/status.h"
+
+// Blocks start on a cache line.
+enum { MEMORY_ALIGNMENT = 64 };
+
+void *mem_alloc(uint64_t count, size_t size);
+void *mem_zeroed(uint64_t count, size_t size);
+void mem_free(void *block);
+
+// Makes room in a growing array for `needed` items, keeping its contents. `items` is the address of
+// the array's pointer, which starts as NULL.
+Status mem_reserve(void *items, size_t *capacity, uint64_t needed, size_t size);
+
+typedef struct {
+    uint64_t allocations; // Calls so far.
+    size_t live_bytes;
+} MemoryUse;
+
+MemoryUse mem_use(void);
+
+// For tests: makes the allocation after the next `count` fail. A negative count turns that off.
+void mem_fail_after(int64_t count);
+
+// A product or sum that sticks at UINT64_MAX instead of wrapping, which any allocation refuses.
+uint64_t size_product(uint64_t a, uint64_t b);
+uint64_t size_sum(uint64_t a, uint64_t b);
+
+static inline size_t divide_up(size_t value, size_t step) {
+    return value / step + (value % step != 0);
+}
+
+static inline size_t round_up(size_t value, size_t step) {
+    return divide_up(value, step) * step;
+}
+
+// Zero-initialized is empty.
+typedef struct {
+    struct Chunk *chunk;
+    size_t used;
+} Arena;
+
+// Zeroed memory, aligned for any vector.
+void *arena_alloc(Arena *arena, uint64_t count, size_t size);
+void *arena_copy(Arena *arena, const void *data, size_t size);
+// A terminated copy of `size` bytes.
+char *arena_string(Arena *arena, const char *text, size_t size);
+// Forgets everything but keeps the memory, so that the same requests allocate nothing next time.
+void arena_reset(Arena *arena);
+void arena_free(Arena *arena);

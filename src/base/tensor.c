@@ -1,0 +1,79 @@
+#include "base/tensor.h"
+
+#include <string.h>
+
+#include "base/convert.h"
+
+size_t tensor_count(const Tensor *tensor) {
+    return shape_count(&tensor->shape);
+}
+
+size_t tensor_bytes(const Tensor *tensor) {
+    return tensor_count(tensor) * dtype_size(tensor->type);
+}
+
+static const void *element(const Tensor *tensor, size_t index) {
+    return (const char *)tensor->data + index * dtype_size(tensor->type);
+}
+
+int64_t tensor_int(const Tensor *tensor, size_t index) {
+    if (tensor->type == WEFT_INT64) {
+        return ((const int64_t *)tensor->data)[index];
+    }
+    int64_t value = 0;
+    convert(tensor->type, element(tensor, index), WEFT_INT64, &value, 1);
+    return value;
+}
+
+double tensor_float(const Tensor *tensor, size_t index) {
+    double value = 0;
+    convert(tensor->type, element(tensor, index), WEFT_FLOAT64, &value, 1);
+    return value;
+}
+
+Status tensor_create(BufferPool *pool, DType type, const Shape *shape, Tensor *result) {
+    Tensor tensor = {.kind = WEFT_TENSOR, .type = type, .shape = *shape};
+    *result = (Tensor){0};
+    TRY(shape_check(&tensor.shape, type));
+    TRY_ALLOC(tensor.buffer = buffer_acquire(pool, tensor_bytes(&tensor)));
+    tensor.data = buffer_bytes(tensor.buffer);
+    *result = tensor;
+    return OK;
+}
+
+Status container_create(BufferPool *pool, weft_kind kind, DType type, size_t count,
+                        Tensor *result) {
+    *result = (Tensor){0};
+    Buffer *buffer = buffer_acquire(pool, size_product(count, sizeof(Tensor)));
+    TRY_ALLOC(buffer);
+    buffer->item_count = (uint32_t)count;
+    *result = (Tensor){.kind = kind,
+                       .type = type,
+                       .shape = *SHAPE((int64_t)count),
+                       .data = memset(buffer_bytes(buffer), 0, count * sizeof(Tensor)),
+                       .buffer = buffer};
+    return OK;
+}
+
+Status tensor_hold(BufferPool *pool, const Tensor *source, Tensor *result) {
+    // Only tensors are ever borrowed: a container always has a buffer.
+    if (source->buffer || !is_present(source)) {
+        buffer_retain(source->buffer);
+        *result = *source;
+        return OK;
+    }
+    TRY(tensor_create(pool, source->type, &source->shape, result));
+    memcpy(result->data, source->data, tensor_bytes(source));
+    return OK;
+}
+
+void tensor_release(Tensor *tensor) {
+    buffer_release(tensor->buffer);
+    tensor->buffer = NULL;
+    tensor->data = NULL;
+}
+
+const char *kind_name(weft_kind kind) {
+    static const char *const names[] = {"nothing", "a tensor", "a sequence", "a map"};
+    return names[kind];
+}

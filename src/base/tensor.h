@@ -1,0 +1,44 @@
+// A value at run time: a dense row-major tensor, a sequence, a map, or nothing. An optional is just
+// its value, or WEFT_NONE.
+//
+// With a `buffer`, a Tensor holds one reference to it. Without, it borrows memory that lasts only
+// while the current instruction runs, so anything that keeps a value goes through tensor_hold.
+// String elements point to characters that last for the whole run; they are copied like numbers.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/shape.h"
+
+typedef struct Tensor {
+    weft_kind kind;
+    DType type;  // For a sequence of tensors, their type.
+    Shape shape; // [length] for a sequence, [2] for a map.
+    void *data;  // Elements. For a sequence, its Tensors; for a map, its keys and its values.
+    Buffer *buffer;
+} Tensor;
+
+static inline bool is_present(const Tensor *tensor) {
+    return tensor->kind != WEFT_NONE;
+}
+
+size_t tensor_count(const Tensor *tensor);
+size_t tensor_bytes(const Tensor *tensor);
+
+// One element of any numeric type, for parameters and indices. It is too slow for bulk data.
+int64_t tensor_int(const Tensor *tensor, size_t index);
+double tensor_float(const Tensor *tensor, size_t index);
+
+// These three overwrite `result`, and leave it empty on failure.
+
+// A tensor with uninitialized elements.
+Status tensor_create(BufferPool *pool, DType type, const Shape *shape, Tensor *result);
+// A sequence or a map whose `count` items are WEFT_NONE. Fill them with tensor_create or
+// tensor_hold; they are released with it.
+Status container_create(BufferPool *pool, weft_kind kind, DType type, size_t count, Tensor *result);
+// `source`, kept alive: shared if it has a buffer, and copied if it is borrowed.
+Status tensor_hold(BufferPool *pool, const Tensor *source, Tensor *result);
+
+// Drops the data and keeps the description.
+void tensor_release(Tensor *tensor);
+
+const char *kind_name(weft_kind kind);
