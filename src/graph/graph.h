@@ -1,0 +1,167 @@
+// The graph IR: nodes in a topologically ordered list, joined by values that know their uses.
+//
+// Everything that a node depends on is one of its operands. A subgraph's reads of outer values
+// ("captures") are extra operands of the node that owns it, and a graph's outputs are the inputs of
+// its `sink` node, so a rewrite that follows uses cannot miss either.
+//
+// Nodes and values live as long as their graph, even once removed. Names and attribute data live
+// as long as the module. Only the thread that loads a model may change its graphs.
+#pragma once
+
+#include "graph/attribute.h"
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+typedef struct Value Value;
+
+// What is certain about a value before any run. Facts guide passes; a run never relies on them.
+typedef struct {
+    DType type;  // WEFT_UNDEFINED if it is unknown, or if the value may not be a tensor.
+    Shape shape; // A rank or a dimension that is unknown is UNKNOWN.
+} Fact;
+
+enum { UNKNOWN = -1 };
+
+// One operand of a node.
+typedef struct Use {
+    Value *value; // NULL for an omitted input.
+    Node *node;
+    struct Use *previous;
+    struct Use *next;
+} Use;
+
+typedef enum {
+    VALUE_UNDEFINED, // Named by a node, but not yet by a producer.
+    VALUE_INPUT,
+    VALUE_CAPTURE,
+    VALUE_CONSTANT,
+    VALUE_RESULT,
+} ValueRole;
+
+struct Value {
+    const char *name;
+    ValueRole role;
+    int index;          // Among the graph's inputs or captures, or the producer's outputs.
+    Node *producer;     // For a result.
+    Constant *constant; // For a constant.
+    bool is_state;      // For an input that the context feeds from an earlier run.
+    Fact fact;
+    Use *uses;
+    int id; // Dense within the graph, for a pass's own tables.
+};
+
+// An ordering that data flow does not imply: the node that holds it runs after `node`.
+typedef struct ControlEdge {
+    Node *node;
+    struct ControlEdge *next;
+} ControlEdge;
+
+struct Node {
+    const char *name;
+    const char *type; // As in an Operator's name: "Conv", or "com.microsoft:Gelu".
+    int opset;        // Of its domain.
+    const struct Operator *op;
+    bool has_side_effect; // Of its own operator. See also node_is_pure.
+
+    Use *operands; // The inputs, and then each body's captures.
+    int input_count;
+    int operand_count;
+    Value **outputs; // NULL for an omitted output.
+    int output_count;
+    Attribute *attributes;
+    const Attribute *misread; // The first attribute that was read as what it is not.
+
+    int overwrites; // The input whose memory output 0 may take over, or -1.
+    ControlEdge *after;
+
+    Graph *graph; // NULL once it is removed.
+    Node *previous;
+    Node *next;
+    int id; // Dense within the graph, for a pass's own tables.
+};
+
+struct Graph {
+    const char *name;
+    Module *module;
+    Graph *parent; // For a body: the graph of the node that owns it.
+    bool is_function;
+    int depth;
+
+    Node *first;
+    Node *sink; // Always last, and never visited by FOR_EACH_NODE.
+    Value **inputs;
+    int input_count;
+    Value **captures; // Capture i is operand `first_capture + i` of the owning node.
+    int capture_count;
+    int first_capture;
+    Attribute *defaults; // For a function: its attributes' default values.
+
+    int node_ids;
+    int value_ids;
+    Arena arena;
+
+    // The registry's.
+    int references;
+    bool is_marked;
+    Graph *previous;
+    Graph *next;
+};
+
+// Visits nodes in order. The body may remove any node, and add nodes anywhere; those added directly
+// after a node that it removes are not visited.
+#define FOR_EACH_NODE(node, graph)                                                 \
+    for (Node * (node) = graph_live_node((graph)->first); (node) != (graph)->sink; \
+         (node) = graph_live_node((node)->next))
+
+// The body must not change the value's uses.
+#define FOR_EACH_USE(use, value) for (Use * (use) = (value)->uses; (use); (use) = (use)->next)
+
+// `node`, or if it is removed, the first after it that is not.
+Node *graph_live_node(Node *node);
+
+// ---- Reading ----
+
+// These give NULL for what is omitted or past the last.
+Value *node_input(const Node *node, int index);
+Value *node_output(const Node *node, int index);
+Constant *node_constant(const Node *node, int index);
+
+// The one node that uses `value`, or NULL if it has other uses or is an output of the graph.
+Node *value_sole_user(const Value *value);
+bool value_is_output(const Value *value);
+
+static inline int use_index(const Use *use) {
+    return (int)(use - use->node->operands);
+}
+
+// Whether neither the node nor anything in its bodies has a side effect. Only such a node may be
+// folded, merged with another or removed.
+bool node_is_pure(const Node *node);
+bool graph_is_pure(const Graph *graph);
+
+// Puts "node 'name' (Type): " before the message of a failure, and returns `status`.
+Status blame_node(const Node *node, Status status);
+
+// ---- Changing. Passes use ops/builder.h, which wraps these. ----
+
+// An undefined value with no facts. Pass the result to TRY_ALLOC, as for the next two.
+Value *graph_add_value(Graph *graph, const char *name);
+Value *graph_add_constant(Graph *graph, const char *name, Constant *constant);
+// A node placed before `before`, with every input and output omitted.
+Node *graph_add_node(Graph *graph, Node *before, const char *type, int inputs, int outputs);
+
+void value_make_constant(Value *value, Constant *constant);
+// Makes room for `count` operands, of which the new ones are omitted.
+Status node_grow_operands(Node *node, int count);
+// Sets an input, adding omitted ones before it if need be. The node must have no bodies to do that.
+Status node_put_input(Node *node, int index, Value *value);
+void node_set_operand(Node *node, int index, Value *value);
+void node_set_output(Node *node, int index, Value *value);
+// Points every use of `old`, graph outputs included, to `replacement`.
+void value_replace(Value *old, Value *replacement);
+void node_move_before(Node *node, Node *before);
+// Its outputs must have no uses left, or be given to another producer.
+void graph_remove_node(Node *node);
+
+// Orders the nodes by their operands and control edges, moving as few as it can. Refuses a cycle.
+Status graph_sort(Graph *graph);

@@ -1,0 +1,46 @@
+// Everything that one model file defines: its graphs, constants and declarations. A module is one
+// "phase" of the graph registry, and freeing it sweeps that phase alone.
+#pragma once
+
+#include "base/table.h"
+#include "graph/graph.h"
+
+typedef struct {
+    const char *domain; // "" for ai.onnx.
+    int version;
+} Opset;
+
+typedef struct {
+    weft_port *items;
+    size_t count;
+} Ports;
+
+// A file that constants are read from, until the module closes its sources.
+typedef struct OpenSource {
+    weft_source source;
+    const char *location;
+    struct OpenSource *next;
+} OpenSource;
+
+struct Module {
+    Arena arena;
+    Graph *main;
+    Table functions; // From a node's type to the Graph that defines it.
+    Constant *constants;
+    OpenSource *sources;
+    Ports inputs; // In the order of the main graph's inputs.
+    Ports outputs;
+    Opset *opsets;
+    size_t opset_count;
+    int64_t ir_version;
+    const char *producer;
+    size_t node_count; // Ever made, for the limit.
+};
+
+// Pass the result to TRY_ALLOC.
+Module *module_create(void);
+void module_close_sources(Module *module);
+// Frees the data and packs of every constant that no graph refers to.
+void module_trim_constants(Module *module);
+// NULL is ignored.
+void module_free(Module *module);

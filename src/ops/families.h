@@ -1,0 +1,3 @@
+// The operator families, in alphabetical order. FAMILY(name) stands for an array
+// `const Operator name_operators[]` that ends with {0}.
+FAMILY(constant)
