@@ -18,7 +18,6 @@ set(CMAKE_C_FLAGS_RELEASE "-Oz -DNDEBUG")
 # Contraction is off so that only the kernels' explicit multiply-add may round differently
 # between targets.
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
-add_compile_definitions(WEFT_PACKAGE_VERSION="${PROJECT_VERSION}")
 include_directories(src)
 link_libraries(m)
 
@@ -32,6 +31,9 @@ endif()
 if(EMSCRIPTEN)
     # The same objects go into the binaries with and without shared memory.
     add_compile_options(-matomics)
+    # Emscripten would spend minutes of a first build on libraries that Weft does not use. The
+    # pinned Binaryen is two releases older than it expects, and works.
+    add_link_options(-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0 -Wno-version-check)
 endif()
 
 # The sources fall into parts, so that a variant compiles only the part in which it differs.
