@@ -3,8 +3,7 @@
 // Kernels apply a clamp in registers. Every other kind is applied by f32_activate to a block of
 // output while it is still in the cache. An Activation is a plain value whose zero means "none";
 // the functions hold no state and are safe on any thread.
-#ifndef WEFT_KERNELS_ACTIVATION_H
-#define WEFT_KERNELS_ACTIVATION_H
+#pragma once
 
 #include <stddef.h>
 
@@ -30,5 +29,3 @@ typedef struct {
 // Applies any kind to `count` values. `output` may be `input`. A value's result does not depend on
 // its position, so work can be cut anywhere.
 void f32_activate(const Activation *activation, const float *input, float *output, size_t count);
-
-#endif

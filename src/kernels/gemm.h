@@ -6,8 +6,7 @@
 // buffer, and cuts large products into blocks whose B fits the second-level cache (ops/gemm.h does
 // that, with threads). Each element of C is one sum in order of depth, so the result does not
 // depend on how rows and columns are cut. The functions hold no state and are safe on any thread.
-#ifndef WEFT_KERNELS_GEMM_H
-#define WEFT_KERNELS_GEMM_H
+#pragma once
 
 #include "kernels/activation.h"
 
@@ -81,5 +80,3 @@ F32Panels f32_pack(float *packed, const float *b, size_t depth, size_t columns, 
 
 // Widens `count` float16 values, such as a panel of weights that is stored in 16 bits.
 void f32_widen_f16(float *output, const uint16_t *input, size_t count);
-
-#endif

@@ -1,7 +1,6 @@
 // What the matrix-product kernels share: where the rows of A lie, and the activation of rows of C.
 // Private to src/kernels. Nothing here holds state.
-#ifndef WEFT_KERNELS_GEMM_ROWS_H
-#define WEFT_KERNELS_GEMM_ROWS_H
+#pragma once
 
 #include "kernels/gemm.h"
 
@@ -30,5 +29,3 @@ static inline void f32_activate_rows(const Activation *activation, float *block,
         f32_activate(activation, block + (row * stride), block + (row * stride), columns);
     }
 }
-
-#endif

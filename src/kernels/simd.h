@@ -5,8 +5,7 @@
 // same result elsewhere. Only src/kernels is compiled once per SIMD form, so nothing outside it may
 // include this header. Everything here is pure and safe on any thread. Loads and stores need no
 // alignment beyond that of their element.
-#ifndef WEFT_KERNELS_SIMD_H
-#define WEFT_KERNELS_SIMD_H
+#pragma once
 
 #include <math.h>
 #include <stddef.h>
@@ -397,5 +396,3 @@ SIMD_INLINE f32x4 f32x4_from_f16_bits(i32x4 halves) {
     f32x4 value = (f32x4)rebased - (f32x4)(denormal & (113 << 23));
     return (f32x4)((u32x4)value | (((u32x4)halves & 0x8000U) << 16));
 }
-
-#endif

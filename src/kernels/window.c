@@ -1,0 +1,201 @@
+// The register tiles of depthwise convolution and pooling: pixels by vectors of channels.
+#include "kernels/window.h"
+
+#include "kernels/simd.h"
+
+enum { MAX_TILE_PIXELS = 4, MAX_TILE_VECTORS = 4 };
+
+typedef enum { WEIGHTED_SUM, SUM, MAXIMUM } Reduction;
+
+// Every field is a constant in each instance of the tile's body.
+typedef struct {
+    Reduction reduction;
+    size_t pixels;
+    size_t vectors;
+    bool one_lane; // for the channels that fill no vector
+} Tile;
+
+typedef struct {
+    f32x4 at[MAX_TILE_PIXELS][MAX_TILE_VECTORS];
+    // The one-instruction maximum drops NaN, so lanes that met one are remembered here.
+    i32x4 met_nan[MAX_TILE_PIXELS][MAX_TILE_VECTORS];
+} Results;
+
+#define FOR_EACH_RESULT(pixel, vector)                               \
+    SIMD_UNROLL for (size_t pixel = 0; pixel < tile.pixels; pixel++) \
+        SIMD_UNROLL for (size_t vector = 0; vector < tile.vectors; vector++)
+
+SIMD_INLINE f32x4 load_channels(Tile tile, const float *source, size_t vector) {
+    return tile.one_lane ? f32x4_load_splat(source) : f32x4_load(source + (4 * vector));
+}
+
+SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, const float *input,
+                          size_t weight) {
+    SIMD_NO_UNROLL for (size_t tap = run->taps; tap > 0; tap--) {
+        FOR_EACH_RESULT(pixel, vector) {
+            f32x4 value = load_channels(tile, input + (pixel * run->input_step), vector);
+            f32x4 *result = &results->at[pixel][vector];
+            if (tile.reduction == WEIGHTED_SUM) {
+                f32x4 factor = load_channels(tile, run->weights + weight, vector);
+                *result = f32x4_madd(value, factor, *result);
+            } else if (tile.reduction == SUM) {
+                *result += value;
+            } else {
+                *result = f32x4_pmax(*result, value);
+                results->met_nan[pixel][vector] |= value != value;
+            }
+        }
+        input += run->tap_input_step;
+        weight += (size_t)run->tap_weight_step;
+        SIMD_OPAQUE(input);
+        SIMD_OPAQUE(weight);
+    }
+}
+
+SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, size_t offset,
+                             size_t channel) {
+    if (tile.reduction == SUM) {
+        FOR_EACH_RESULT(pixel, vector) {
+            results->at[pixel][vector] *= f32x4_splat(run->scale);
+        }
+    }
+    if (run->bias) {
+        FOR_EACH_RESULT(pixel, vector) {
+            results->at[pixel][vector] += load_channels(tile, run->bias + channel, vector);
+        }
+    }
+    if (run->addend) {
+        FOR_EACH_RESULT(pixel, vector) {
+            const float *addend = run->addend + offset + (pixel * run->output_step);
+            results->at[pixel][vector] += load_channels(tile, addend, vector);
+        }
+    }
+    if (run->activation.kind == ACTIVATION_CLAMP) {
+        f32x4 low = f32x4_splat(run->activation.alpha);
+        f32x4 high = f32x4_splat(run->activation.beta);
+        FOR_EACH_RESULT(pixel, vector) {
+            results->at[pixel][vector] = f32x4_clamp(results->at[pixel][vector], low, high);
+        }
+    }
+}
+
+SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size_t channel) {
+    Results results;
+    FOR_EACH_RESULT(pixel, vector) {
+        results.at[pixel][vector] = f32x4_splat(tile.reduction == MAXIMUM ? -INFINITY : 0.0F);
+        results.met_nan[pixel][vector] = i32x4_splat(0);
+    }
+    const float *input = (const float *)run->input + (first * run->input_step) + channel;
+    const WindowLine *end = run->lines + run->line_count;
+    SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
+        add_line(tile, &results, run, input + line->input, line->weight + channel);
+    }
+    size_t offset = (first * run->output_step) + channel;
+    if (tile.reduction != MAXIMUM) {
+        finish_sums(tile, &results, run, offset, channel);
+    }
+    float *output = (float *)run->output + offset;
+    size_t output_step = run->output_step;
+    FOR_EACH_RESULT(pixel, vector) {
+        f32x4 result = (f32x4)((i32x4)results.at[pixel][vector] | results.met_nan[pixel][vector]);
+        f32x4_store_partial(output + (pixel * output_step) + (4 * vector), result,
+                            tile.one_lane ? 1 : 4);
+    }
+}
+
+// Pixels and channels from `first` up to `end`, both a whole number of tiles.
+typedef struct {
+    size_t first_pixel;
+    size_t end_pixel;
+    size_t first_channel;
+    size_t end_channel;
+} Area;
+
+SIMD_INLINE void reduce_area(Tile tile, const WindowRun *run, const Area *area) {
+    size_t width = tile.one_lane ? 1 : 4 * tile.vectors;
+    SIMD_NO_UNROLL for (size_t at = area->first_pixel; at < area->end_pixel; at += tile.pixels) {
+        SIMD_NO_UNROLL for (size_t c = area->first_channel; c < area->end_channel; c += width) {
+            reduce_tile(tile, run, at, c);
+        }
+    }
+}
+
+#define DEFINE_TILE(name, ...)                                               \
+    static SIMD_NOINLINE void name(const WindowRun *run, const Area *area) { \
+        reduce_area((Tile){__VA_ARGS__}, run, area);                         \
+    }
+
+DEFINE_TILE(f32_depthwise_4x8, WEIGHTED_SUM, 4, 2, false)
+DEFINE_TILE(f32_depthwise_1x16, WEIGHTED_SUM, 1, 4, false)
+DEFINE_TILE(f32_depthwise_1x4, WEIGHTED_SUM, 1, 1, false)
+DEFINE_TILE(f32_depthwise_1x1, WEIGHTED_SUM, 1, 1, true)
+DEFINE_TILE(f32_sum_1x16, SUM, 1, 4, false)
+DEFINE_TILE(f32_sum_1x4, SUM, 1, 1, false)
+DEFINE_TILE(f32_sum_1x1, SUM, 1, 1, true)
+DEFINE_TILE(f32_max_1x16, MAXIMUM, 1, 4, false)
+DEFINE_TILE(f32_max_1x4, MAXIMUM, 1, 1, false)
+DEFINE_TILE(f32_max_1x1, MAXIMUM, 1, 1, true)
+
+typedef void TileKernel(const WindowRun *run, const Area *area);
+
+// For each reduction, the one-pixel tiles of 16 channels, of 4 and of 1.
+static TileKernel *const pixel_tiles[][3] = {
+    [WEIGHTED_SUM] = {f32_depthwise_1x16, f32_depthwise_1x4, f32_depthwise_1x1},
+    [SUM] = {f32_sum_1x16, f32_sum_1x4, f32_sum_1x1},
+    [MAXIMUM] = {f32_max_1x16, f32_max_1x4, f32_max_1x1},
+};
+
+static SIMD_NOINLINE void reduce_by_pixel(Reduction reduction, const WindowRun *run, Area area) {
+    size_t end = area.end_channel;
+    for (size_t size = 0, width = 16; area.first_channel < end; size++, width /= 4) {
+        area.end_channel = area.first_channel + ((end - area.first_channel) & -width);
+        if (area.first_channel < area.end_channel) {
+            pixel_tiles[reduction][size](run, &area);
+        }
+        area.first_channel = area.end_channel;
+    }
+}
+
+void f32_window_weighted_sum(const WindowRun *run) {
+    size_t pixels = run->pixels / 4 * 4;
+    size_t channels = run->channels / 8 * 8;
+    f32_depthwise_4x8(run, &(Area){0, pixels, 0, channels});
+    reduce_by_pixel(WEIGHTED_SUM, run, (Area){0, pixels, channels, run->channels});
+    reduce_by_pixel(WEIGHTED_SUM, run, (Area){pixels, run->pixels, 0, run->channels});
+}
+
+void f32_window_sum(const WindowRun *run) {
+    reduce_by_pixel(SUM, run, (Area){0, run->pixels, 0, run->channels});
+}
+
+void f32_window_max(const WindowRun *run) {
+    reduce_by_pixel(MAXIMUM, run, (Area){0, run->pixels, 0, run->channels});
+}
+
+// Flipping the top bit orders signed bytes as unsigned ones.
+SIMD_INLINE void max_of_bytes(const WindowRun *run, size_t pixel, size_t channel, bool one_lane,
+                              u8x16 flip) {
+    const uint8_t *input = (const uint8_t *)run->input + (pixel * run->input_step) + channel;
+    u8x16 best = {0};
+    for (size_t line = 0; line < run->line_count; line++) {
+        SIMD_NO_UNROLL for (size_t tap = 0; tap < run->taps; tap++) {
+            const uint8_t *source = input + run->lines[line].input + (tap * run->tap_input_step);
+            best = u8x16_max(best, (one_lane ? u8x16_splat(*source) : u8x16_load(source)) ^ flip);
+        }
+    }
+    uint8_t *output = (uint8_t *)run->output + (pixel * run->output_step) + channel;
+    u8x16_store_partial(output, best ^ flip, one_lane ? 1 : 16);
+}
+
+void byte_window_max(const WindowRun *run, bool is_signed) {
+    u8x16 flip = u8x16_splat(is_signed ? 0x80 : 0);
+    for (size_t pixel = 0; pixel < run->pixels; pixel++) {
+        size_t channel = 0;
+        for (; channel + 16 <= run->channels; channel += 16) {
+            max_of_bytes(run, pixel, channel, false, flip);
+        }
+        for (; channel < run->channels; channel++) {
+            max_of_bytes(run, pixel, channel, true, flip);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+// Cuts a window's output into runs of pixels that have the same taps inside the image, which is
+// what the kernels of kernels/window.h take. It serves any rank, and transposed windows too.
+//
+// A walk belongs to one task. It neither allocates nor fails.
+#pragma once
+
+#include "kernels/window.h"
+#include "ops/shared/window.h"
+
+typedef struct {
+    // The caller sets these. Tap t, at input pixel p of the batch, has the input offset
+    // p * input_pixel + t * input_tap and the weight offset t * weight_tap.
+    const Window *window;
+    WindowLine *lines; // Room for window_line_limit of them.
+    size_t input_pixel;
+    size_t input_tap;
+    size_t weight_tap;
+
+    // The walk sets these for each run, and of `run` the pixels, the lines, the taps, the input
+    // step and the taps' steps. The lines are relative to the two offsets.
+    size_t input_offset;
+    size_t weight_offset;
+    size_t output_pixel; // The run's first, in the batch.
+    size_t output_pixel_step;
+    double padded_taps; // How many of each window's taps lie in the image or its padding.
+    WindowRun run;
+} WindowWalk;
+
+typedef void WindowVisitor(const void *job, WindowWalk *walk);
+
+size_t window_line_limit(const Window *window);
+
+// Visits each output pixel of the batch from `begin` up to `end` once.
+void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visit, const void *job);
