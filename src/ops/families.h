@@ -1,3 +1,9 @@
 // The operator families, in alphabetical order. FAMILY(name) stands for an array
 // `const Operator name_operators[]` that ends with {0}.
+FAMILY(concat)
 FAMILY(constant)
+FAMILY(gather)
+FAMILY(generate)
+FAMILY(pad)
+FAMILY(shape)
+FAMILY(strided)
