@@ -92,5 +92,7 @@ else()
     target_link_options(runtime INTERFACE -pthread)
 endif()
 
+include(wasi/link.cmake)
+
 enable_testing()
 add_subdirectory(tests/unit)

@@ -1,0 +1,13 @@
+// Compares a value with the one that a test case expects, by the rules of ONNX's own runner.
+#pragma once
+
+#include "base/status.h"
+
+// A float passes if it is within `absolute + relative * |expected|`. Other types must be equal.
+typedef struct {
+    double relative;
+    double absolute;
+} Tolerance;
+
+// Fails with WEFT_INVALID, and says where, unless the two agree.
+Status compare_values(const weft_value *actual, const weft_value *expected, Tolerance tolerance);

@@ -1,0 +1,107 @@
+#include "help.h"
+
+#define INPUT_OPTION \
+    "  --input NAME=FILE      an input, as a NumPy .npy or an ONNX .pb file; repeatable\n"
+#define DIM_OPTION "  --dim NAME=SIZE        fix a symbolic dimension; repeatable\n"
+#define PROFILE_OPTION "  --profile FILE         write the time of each node as Chrome trace JSON\n"
+#define JSON_OPTION "  --json                 print JSON\n"
+#define PASSES_OPTION \
+    "  --disable-passes LIST  skip optimization passes: names with commas between, or all\n"
+#define THREAD_OPTIONS                                                        \
+    "  --threads N            threads that compute; the WASI build has one\n" \
+    "  --affinity MODE        none, higher, middle, or a list of cores such as 0,2\n"
+
+// clang-format off
+static const char overview[] =
+    "Weft runs ONNX models.\n"
+    "\n"
+    "Usage:\n"
+    "  weft run MODEL    run a model on inputs from files\n"
+    "  weft info MODEL   show its inputs, outputs and operators, and anything unsupported\n"
+    "  weft bench MODEL  time it\n"
+    "  weft test DIR...  run cases in the format of ONNX's backend tests\n"
+    "\n"
+    "  weft COMMAND --help lists a command's options, and weft --version gives the version.\n"
+    "\n"
+    "Examples:\n"
+    "  weft info model.onnx\n"
+    "  weft run model.onnx --input image=cat.npy --output-dir results\n"
+    "  weft bench model.onnx --dim batch=8\n"
+    "\n"
+    "Exit codes:\n"
+    "  0 success                      4 something that Weft does not support\n"
+    "  1 a test case did not pass     5 a file could not be read or written\n"
+    "  2 a wrong command line         6 out of memory\n"
+    "  3 an invalid model or input\n";
+
+static const char run[] =
+    "Usage: weft run MODEL [OPTIONS]\n"
+    "\n"
+    "Runs the model once, and prints a summary of its outputs or writes them to files.\n"
+    "\n"
+    INPUT_OPTION
+    "  --output-dir DIR       write one .npy file for each output\n"
+    DIM_OPTION
+    PROFILE_OPTION
+    THREAD_OPTIONS
+    PASSES_OPTION
+    "\n"
+    "Examples:\n"
+    "  weft run model.onnx --input image=cat.npy\n"
+    "  weft run model.onnx --input ids=ids.npy --input mask=mask.npy --output-dir results\n";
+
+static const char info[] =
+    "Usage: weft info MODEL [OPTIONS]\n"
+    "\n"
+    "Shows the model's opsets, inputs, outputs and operators, and anything unsupported.\n"
+    "\n"
+    JSON_OPTION
+    "  --show instructions    show the compiled instruction list instead\n"
+    "  --show memory          show the memory plan of one run, made as in weft bench\n"
+    "  --show graphs          show the graphs that stay alive after loading\n"
+    INPUT_OPTION
+    DIM_OPTION
+    PASSES_OPTION
+    "\n"
+    "Examples:\n"
+    "  weft info model.onnx --json\n"
+    "  weft info model.onnx --show memory --dim sequence=128\n";
+
+static const char bench[] =
+    "Usage: weft bench MODEL [OPTIONS]\n"
+    "\n"
+    "Times the model. Inputs that are not given are made up, with 1 for each free dimension.\n"
+    "\n"
+    "  --runs N               time N runs, instead of as many as fit in two seconds\n"
+    INPUT_OPTION
+    DIM_OPTION
+    JSON_OPTION
+    PROFILE_OPTION
+    THREAD_OPTIONS
+    PASSES_OPTION
+    "\n"
+    "Examples:\n"
+    "  weft bench model.onnx --dim batch=1 --dim sequence=128\n"
+    "  weft bench model.onnx --input image=cat.npy --threads 4 --json\n";
+
+static const char test[] =
+    "Usage: weft test DIR... [OPTIONS]\n"
+    "\n"
+    "Runs cases in the format of ONNX's backend tests. Each DIR is a case, with model.onnx and\n"
+    "test_data_set_N folders, or a folder of cases. A case passes, is refused, or is wrong.\n"
+    "\n"
+    THREAD_OPTIONS
+    PASSES_OPTION
+    "\n"
+    "Examples:\n"
+    "  weft test data/node/test_conv*\n"
+    "  weft test data/node --disable-passes all\n";
+// clang-format on
+
+const char *help_text(Command command) {
+    static const char *const pages[] = {
+        [COMMAND_NONE] = overview, [COMMAND_RUN] = run,   [COMMAND_INFO] = info,
+        [COMMAND_BENCH] = bench,   [COMMAND_TEST] = test,
+    };
+    return pages[command];
+}

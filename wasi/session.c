@@ -1,0 +1,133 @@
+#include "session.h"
+
+#include "files.h"
+#include "npy.h"
+#include "onnx/file_source.h"
+#include "onnx/reader.h"
+#include "terminal.h"
+
+#include <string.h>
+
+enum { STEP_MS = 100 };
+
+// The model's file, with a count of what has been read from it.
+typedef struct {
+    weft_source file;
+    uint64_t bytes_read;
+} CountedSource;
+
+static Status read_counted(void *user, uint64_t offset, size_t length, void *destination) {
+    CountedSource *source = user;
+    source->bytes_read = MIN(source->bytes_read + length, source->file.size);
+    show_progress("Loading: %.0f of %.0f MB", (double)source->bytes_read / 1e6,
+                  (double)source->file.size / 1e6);
+    return source->file.read(source->file.user, offset, length, destination);
+}
+
+static void close_counted(void *user) {
+    const CountedSource *source = user;
+    source->file.close(source->file.user);
+    end_progress();
+}
+
+Status session_open(Session *session, const char *path, const Arguments *arguments) {
+    session->values = module_create();
+    TRY_ALLOC(session->values);
+    CountedSource counted = {0};
+    TRY(hint_at_sandbox(path, file_source_open(path, &counted.file)));
+    weft_source source = {counted.file.size, read_counted, close_counted, &counted};
+    weft_options options = {
+        .open_external = file_source_open_beside,
+        .user = (void *)path,
+        .dimensions = arguments->dimensions,
+        .dimension_count = arguments->dimension_count,
+        .disabled_passes = arguments->disabled_passes,
+    };
+    TRY(weft_load(&source, &options, &session->model));
+    session->inputs =
+        arena_alloc(&session->values->arena, weft_input_count(session->model), sizeof(weft_value));
+    TRY_ALLOC(session->inputs);
+    return weft_context_create(session->model, &session->context);
+}
+
+void session_close(Session *session) {
+    weft_context_release(session->context);
+    weft_model_release(session->model);
+    module_free(session->values);
+    *session = (Session){0};
+}
+
+Status session_run(Session *session) {
+    double start = now_in_milliseconds();
+    TRY(weft_start(session->context, session->inputs));
+    Status status = WEFT_PENDING;
+    while (status == WEFT_PENDING) {
+        show_progress("Running: %.1f s", (now_in_milliseconds() - start) / 1e3);
+        status = weft_step(session->context, STEP_MS);
+    }
+    session->run_ms = now_in_milliseconds() - start;
+    end_progress();
+    return status;
+}
+
+static Status read_npy(const char *path, Arena *arena, weft_value *value) {
+    char *bytes = NULL;
+    size_t size = 0;
+    TRY(read_file(path, &bytes, &size));
+    Status status = npy_parse(bytes, size, arena, value);
+    mem_free(bytes);
+    return status;
+}
+
+static Status read_protobuf(Module *module, const char *path, const weft_port *port,
+                            weft_value *value, const char **name) {
+    weft_source source;
+    TRY(hint_at_sandbox(path, file_source_open(path, &source)));
+    Status status = onnx_read_value(module, &source, port, value, name);
+    module_close_sources(module);
+    return status;
+}
+
+Status session_read_value(Session *session, const char *path, const weft_port *port,
+                          weft_value *value, const char **name) {
+    *name = "";
+    const char *extension = strrchr(path, '.');
+    Status status = extension && strcmp(extension, ".pb") == 0
+                        ? read_protobuf(session->values, path, port, value, name)
+                        : read_npy(path, &session->values->arena, value);
+    if (status != OK && status != WEFT_IO_ERROR) {
+        prefix_error("%s: ", path);
+    }
+    return status;
+}
+
+size_t find_port(const weft_model *model, PortAt *port_at, const char *name) {
+    for (size_t i = 0; port_at(model, i); i++) {
+        if (strcmp(port_at(model, i)->name, name) == 0) {
+            return i;
+        }
+    }
+    return SIZE_MAX;
+}
+
+static Status refuse_input_name(const weft_model *model, const char *name) {
+    set_error("the model has no input '%s'", name);
+    for (size_t i = 0; i < weft_input_count(model); i++) {
+        append_error("%s'%s'", i ? ", " : "; it has ", weft_input_port(model, i)->name);
+    }
+    return WEFT_INVALID;
+}
+
+Status session_read_inputs(Session *session, const Arguments *arguments) {
+    for (size_t i = 0; i < arguments->input_count; i++) {
+        const InputFile *file = &arguments->inputs[i];
+        size_t index = find_port(session->model, weft_input_port, file->name);
+        if (index == SIZE_MAX) {
+            return refuse_input_name(session->model, file->name);
+        }
+        const char *name_in_file = NULL;
+        TRY(session_read_value(session, file->path, weft_input_port(session->model, index),
+                               &session->inputs[index], &name_in_file));
+    }
+    return OK;
+}
