@@ -1,0 +1,144 @@
+"""Writes seeded random graphs, with their expected outputs, as ONNX backend-test folders.
+
+Every file in generators/ is imported, and every function there that is marked with `@cases` gives
+folders named MODULE-FUNCTION-SEED. A case depends on nothing but that name.
+"""
+
+import argparse
+import importlib
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from case import GENERATORS, Case, Generator
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
+
+RUNS = 4
+IR_VERSION = 11
+
+
+def declare_input(name: str, runs: list[Case], symbols: dict[tuple[int, ...], str]) -> Any:
+    """Dimensions that change between runs are symbolic, with one name for those that agree."""
+    feeds = [run.feeds[name] for run in runs]
+    dims = [
+        sizes[0] if len(set(sizes)) == 1 else symbols.setdefault(sizes, f"d{len(symbols)}")
+        for sizes in zip(*(feed.shape for feed in feeds), strict=True)
+    ]
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(feeds[0].dtype), dims
+    )
+
+
+def build_model(runs: list[Case], outputs: list[str]) -> onnx.ModelProto:
+    first = runs[0]
+    for run in runs[1:]:
+        if run.nodes != first.nodes or run.constants != first.constants:
+            raise ValueError("the graph changes between runs: only inputs may depend on dim()")
+    symbols: dict[tuple[int, ...], str] = {}
+    graph = helper.make_graph(
+        first.nodes,
+        "differential",
+        [declare_input(name, runs, symbols) for name in first.feeds],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        first.constants,
+    )
+    opsets = [helper.make_opsetid(*item) for item in {"": first.opset, **first.domains}.items()]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
+def open_oracle(model: onnx.ModelProto, use_reference: bool) -> Any:
+    if not use_reference:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            return onnxruntime.InferenceSession(model.SerializeToString(), options)
+        except MissingKernel:
+            pass
+    return ReferenceEvaluator(model)
+
+
+def expected_outputs(model: onnx.ModelProto, runs: list[Case]) -> list[list[Any] | None]:
+    """The outputs of each run, or None where the oracle cannot handle its empty inputs."""
+    if runs[0].expected is not None:
+        return [run.expected for run in runs]
+    oracle = open_oracle(model, runs[0].use_reference)
+    results: list[list[Any] | None] = []
+    for run in runs:
+        try:
+            results.append(oracle.run(None, run.feeds))
+        except Exception:
+            if run.run == 0 or all(feed.size for feed in run.feeds.values()):
+                raise
+            results.append(None)
+    return results
+
+
+def declare_output(port: onnx.ValueInfoProto, value: Any) -> None:
+    """A reader needs to know which outputs are sequences, as their files do not say."""
+    items = value if isinstance(value, list) else [value]
+    dtype = np.asarray(items[0]).dtype if items else np.dtype(np.float32)
+    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), None)
+    port.type.CopyFrom(helper.make_sequence_type_proto(tensor) if items is value else tensor)
+
+
+def write_values(folder: Path, kind: str, values: list[Any]) -> None:
+    for index, value in enumerate(values):
+        is_sequence = isinstance(value, list)
+        proto = (
+            numpy_helper.from_list(value)
+            if is_sequence
+            else numpy_helper.from_array(np.asarray(value))
+        )
+        (folder / f"{kind}_{index}.pb").write_bytes(proto.SerializeToString())
+
+
+def write_case(folder: Path, generator: Generator) -> None:
+    runs = [Case([zlib.crc32(folder.name.encode())], run) for run in range(RUNS)]
+    outputs = [generator(run) for run in runs][0]  # noqa: RUF015 (every run must be built)
+    model = build_model(runs, [outputs] if isinstance(outputs, str) else list(outputs))
+    results = expected_outputs(model, runs)
+    answered = [(run, got) for run, got in zip(runs, results, strict=True) if got is not None]
+    for port, value in zip(model.graph.output, answered[0][1], strict=True):
+        declare_output(port, value)
+    folder.mkdir(parents=True)
+    onnx.save(model, folder / "model.onnx")
+    for index, (run, expected) in enumerate(answered):
+        data_set = folder / f"test_data_set_{index}"
+        data_set.mkdir()
+        write_values(data_set, "input", list(run.feeds.values()))
+        write_values(data_set, "output", expected)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, help="an empty folder for the cases")
+    parser.add_argument("--only", default="", help="MODULE, MODULE-FUNCTION or one case's name")
+    parser.add_argument("--rounds", type=int, default=1, help="times the quick number of seeds")
+    arguments = parser.parse_args()
+    module, function, only_seed = [*arguments.only.split("-"), "", ""][:3]
+
+    warnings.simplefilter("ignore", RuntimeWarning)
+    for path in sorted((Path(__file__).parent / "generators").glob(f"{module or '*'}.py")):
+        importlib.import_module(f"generators.{path.stem}")
+    chosen = [item for item in GENERATORS if function in ("", item[0].__name__)]
+    if not chosen:
+        parser.error(f"no generator matches '{arguments.only}'")
+    for generator, count in chosen:
+        for seed in [int(only_seed)] if only_seed else range(count * arguments.rounds):
+            name = f"{generator.__module__.split('.')[-1]}-{generator.__name__}-{seed}"
+            try:
+                write_case(arguments.output / name, generator)
+            except Exception as error:
+                raise RuntimeError(f"cannot generate {name}") from error
+
+
+if __name__ == "__main__":
+    main()
