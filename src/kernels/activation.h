@@ -1,4 +1,4 @@
-// The elementwise function that ends a matrix product or a convolution.
+// Elementwise float32 functions: the unary operators, and what may end a product or a convolution.
 //
 // Kernels apply a clamp in registers. Every other kind is applied by f32_activate to a block of
 // output while it is still in the cache. An Activation is a plain value whose zero means "none";
@@ -18,6 +18,31 @@ typedef enum {
     ACTIVATION_TANH,         // tanh(x)
     ACTIVATION_GELU,         // x / 2 * (1 + erf(x / sqrt(2)))
     ACTIVATION_GELU_TANH,    // GELU's approximation by tanh
+    ACTIVATION_ELU,          // beta * (x < 0 ? alpha * (exp(x) - 1) : x); beta is SELU's gamma
+    ACTIVATION_SOFTPLUS,     // log(1 + exp(x))
+    ACTIVATION_SOFTSIGN,     // x / (1 + |x|)
+    ACTIVATION_MISH,         // x * tanh(softplus(x))
+    ACTIVATION_THRESHOLD,    // x > alpha ? x : 0
+    ACTIVATION_SHRINK,       // x > alpha ? x - beta : x < -alpha ? x + beta : 0
+    ACTIVATION_AFFINE,       // alpha * x + beta
+    ACTIVATION_SCALED_TANH,  // alpha * tanh(beta * x)
+    ACTIVATION_ABS,
+    ACTIVATION_NEGATE,
+    ACTIVATION_SIGN,
+    ACTIVATION_FLOOR,
+    ACTIVATION_CEIL,
+    ACTIVATION_ROUND, // Ties go to even.
+    ACTIVATION_SQUARE,
+    ACTIVATION_CUBE,
+    ACTIVATION_SQRT,
+    ACTIVATION_HALF_POWER, // pow(x, 0.5), which unlike sqrt is positive for -0 and -infinity
+    ACTIVATION_RECIPROCAL,
+    ACTIVATION_EXP,
+    ACTIVATION_LOG,
+    ACTIVATION_ERF,
+    ACTIVATION_SIN,
+    ACTIVATION_COS,
+    ACTIVATION_KIND_COUNT,
 } ActivationKind;
 
 typedef struct {

@@ -111,6 +111,15 @@ SIMD_INLINE f32x4 f32x4_splat(float value) {
     return (f32x4){value, value, value, value};
 }
 
+// A splat of a literal, for use in a loop. LLVM would repeat the literal in the loop's body, where
+// V8 builds it anew on every turn from four instructions. Hidden like this, it is built once.
+SIMD_INLINE f32x4 f32x4_constant(float value) {
+#ifdef __wasm_simd128__
+    SIMD_OPAQUE(value);
+#endif
+    return f32x4_splat(value);
+}
+
 SIMD_INLINE f32x4 f32x4_load_splat(const float *source) {
     return f32x4_splat(*source);
 }
