@@ -307,6 +307,30 @@ SIMD_INLINE i32x4 i32x4_dot_i16x8(i16x8 a, i16x8 b) {
         (int32_t)((uint32_t)(a[2 * i] * b[2 * i]) + (uint32_t)(a[(2 * i) + 1] * b[(2 * i) + 1])));
 }
 
+// Whether i32x4_relaxed_dot_add is an instruction. If not, it is too slow for anything but tests.
+#define SIMD_RELAXED_DOT SIMD_FUSED_MADD
+
+// Adds to lane i the products of bytes 4i to 4i + 3. For codes above 127, see relaxed_dot.h.
+SIMD_INLINE i32x4 i32x4_relaxed_dot_add(i8x16 weights, u8x16 codes, i32x4 sums) {
+#ifdef __wasm_relaxed_simd__
+    return (i32x4)wasm_i32x4_relaxed_dot_i8x16_i7x16_add((v128_t)weights, (v128_t)codes,
+                                                         (v128_t)sums);
+#else
+    u32x4 result = (u32x4)sums;
+    for (size_t i = 0; i < sizeof codes; i++) {
+        result[i / 4] += (uint32_t)(weights[i] * codes[i]);
+    }
+    return (i32x4)result;
+#endif
+}
+
+// The same four bytes in every lane.
+SIMD_INLINE i32x4 i32x4_load_splat(const void *source) {
+    int32_t value;
+    memcpy(&value, source, sizeof value);
+    return i32x4_splat(value);
+}
+
 // Narrowing saturates. `low` fills the first half of the result.
 SIMD_INLINE i16x8 i16x8_narrow(i32x4 low, i32x4 high) {
     SIMD_RETURN(i16x8, wasm_i16x8_narrow_i32x4((v128_t)low, (v128_t)high),

@@ -1,0 +1,143 @@
+// The register tiles of the 8-bit matrix product.
+//
+// A tile multiplies the stored values, and the zero points are accounted for apart:
+//
+//     (A - a_zero) * (B - b_zero) = A * B - a_zero * column_sum(B) - b_zero * row_sum(A - a_zero)
+#include "kernels/int8_sums.h"
+
+enum { STEP_UNROLL = 4 };
+
+// One band of C, a tile high and a block wide.
+typedef struct {
+    const uint8_t *a;
+    size_t a_stride;
+    const int8_t *b;
+    size_t panel_size;
+    size_t panels;
+    Int8Sums sums;
+} Band;
+
+// A step takes four bytes of each row of A: two depths if they are wide, else four.
+SIMD_INLINE void add_step(bool is_wide, size_t rows, u32x4 sums[][2], const uint8_t *const *a,
+                          size_t offset, const int8_t *b) {
+    i8x16 low = is_wide ? (i8x16)i16x8_load_i8(b) : i8x16_load(b);
+    i8x16 high = is_wide ? (i8x16)i16x8_load_i8(b + 8) : i8x16_load(b + 16);
+    SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+        i32x4 codes = i32x4_load_splat(a[row] + offset);
+        u32x4 *pair = sums[row];
+        if (is_wide) {
+            pair[0] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)low);
+            pair[1] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)high);
+        } else {
+            pair[0] = (u32x4)i32x4_relaxed_dot_add(low, (u8x16)codes, (i32x4)pair[0]);
+            pair[1] = (u32x4)i32x4_relaxed_dot_add(high, (u8x16)codes, (i32x4)pair[1]);
+        }
+    }
+}
+
+// The exit after every step serves any depth, and keeps optimizers from gathering the loads of
+// several steps, which spills the sums.
+SIMD_INLINE void add_panel(bool is_wide, size_t rows, u32x4 sums[][2], const uint8_t **a,
+                           const int8_t *b, const int8_t *end) {
+    SIMD_NO_UNROLL while (b != end) {
+        SIMD_UNROLL for (size_t step = 0; step < STEP_UNROLL; step++) {
+            add_step(is_wide, rows, sums, a, step * sizeof(int32_t), b);
+            b += is_wide ? 16 : 32;
+            SIMD_OPAQUE(b);
+            if (b == end) {
+                return;
+            }
+        }
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            a[row] += STEP_UNROLL * sizeof(int32_t);
+            SIMD_OPAQUE(a[row]);
+        }
+    }
+}
+
+SIMD_INLINE void multiply_band(bool is_wide, size_t rows, Band *band) {
+    SIMD_NO_UNROLL for (size_t panel = 0; panel < band->panels; panel++) {
+        u32x4 sums[INT8_TILE_ROWS][2];
+        const uint8_t *a[INT8_TILE_ROWS];
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            sums[row][0] = band->sums.initial[2 * panel];
+            sums[row][1] = band->sums.initial[(2 * panel) + 1];
+            a[row] = band->a + (row * band->a_stride);
+        }
+        const int8_t *b = band->b + (panel * band->panel_size);
+        add_panel(is_wide, rows, sums, a, b + sizeof sums[0], b + band->panel_size);
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            u32x4 *target = int8_sums_row(&band->sums, row) + (2 * panel);
+            target[0] = sums[row][0];
+            target[1] = sums[row][1];
+        }
+    }
+}
+
+#define DEFINE_TILES(rows)                                            \
+    static SIMD_NOINLINE void int8_wide_gemm_##rows##x8(Band *band) { \
+        multiply_band(true, rows, band);                              \
+    }                                                                 \
+    static SIMD_NOINLINE void int8_dot_gemm_##rows##x8(Band *band) {  \
+        multiply_band(false, rows, band);                             \
+    }
+
+DEFINE_TILES(1)
+DEFINE_TILES(2)
+DEFINE_TILES(5)
+
+typedef struct {
+    size_t rows;
+    void (*wide)(Band *band);
+    void (*dot)(Band *band);
+} Tile;
+
+#define TILE(rows) \
+    {rows, int8_wide_gemm_##rows##x8, SIMD_RELAXED_DOT ? int8_dot_gemm_##rows##x8 : NULL}
+
+// Ten sums, two vectors of B, one of A and one product fill all but one of V8's registers on x86.
+static const Tile tiles[] = {TILE(5), TILE(2), TILE(1)};
+
+static SIMD_NOINLINE void subtract_b_zeros(Int8Sums *sums, size_t rows, const int32_t *row_sums) {
+    size_t stride = sums->stride;
+    SIMD_NO_UNROLL for (size_t vector = 0; vector < stride; vector++) {
+        u32x4 zero = (u32x4)i32x4_load(sums->groups[vector / GROUP_VECTORS].zero +
+                                       (vector % GROUP_VECTORS * 4));
+        SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+            sums->at[(row * stride) + vector] -= zero * (u32x4)i32x4_load_splat(row_sums + row);
+        }
+    }
+}
+
+void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums, const Int8Pack *b,
+               const Int8Block *block) {
+    Band band;
+    band.a_stride = int8_staged_stride(b);
+    band.panel_size = int8_panel_size(b->depth);
+    band.b = b->panels + (block->first_column / INT8_PANEL_WIDTH * band.panel_size);
+    band.panels = (block->columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
+    int8_start_sums(&band.sums, block, a->coding.scale);
+
+    uint32_t a_zero = a->coding.zero - (b->form == INT8_DOT_SIGNED ? 128U : 0U);
+    SIMD_NO_UNROLL for (size_t vector = 0; vector < 2 * band.panels; vector++) {
+        const int8_t *column_sums = band.b + (vector / 2 * band.panel_size) + (vector % 2 * 16);
+        band.sums.initial[vector] -= a_zero * (u32x4)i8x16_load(column_sums);
+    }
+    // Sums are stored two panels at a time, so an odd panel needs a harmless partner.
+    for (size_t row = 0; row < INT8_TILE_ROWS; row++) {
+        memset(int8_sums_row(&band.sums, row + 1) - 2, 0, 2 * sizeof(u32x4));
+    }
+
+    const Tile *tile = tiles;
+    for (size_t row = 0; row < a->rows; row += tile->rows) {
+        while (tile->rows > a->rows - row) {
+            tile++;
+        }
+        band.a = staged + (row * band.a_stride);
+        (b->form == INT8_WIDE ? tile->wide : tile->dot)(&band);
+        if (row_sums) {
+            subtract_b_zeros(&band.sums, tile->rows, row_sums + row);
+        }
+        int8_store_sums(&band.sums, block, row, tile->rows);
+    }
+}

@@ -1,0 +1,160 @@
+// Lays out both operands of the 8-bit matrix product.
+//
+// A step of a panel holds four depths of eight columns. For the relaxed dot product each column's
+// four bytes are adjacent. For dot_i16x8 the step is two halves, each with a pair from every
+// column.
+#include "kernels/int8_gemm.h"
+
+#include "kernels/simd.h"
+
+enum {
+    SUMS_SIZE = INT8_PANEL_WIDTH * sizeof(int32_t),
+    STEP_SIZE = INT8_PANEL_WIDTH * INT8_DEPTH_STEP,
+};
+
+uint64_t int8_pack_size(size_t depth, size_t columns) {
+    uint64_t steps = ((uint64_t)depth + INT8_DEPTH_STEP - 1) / INT8_DEPTH_STEP;
+    uint64_t panels = ((uint64_t)columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
+    return sizeof(Int8Pack) + (panels * (SUMS_SIZE + (steps * STEP_SIZE)));
+}
+
+void int8_pack_put(Int8Pack *pack, const Int8Piece *piece) {
+    Int8Piece own = *piece;
+    uint8_t flip = own.is_signed ? 0 : SIGN_FLIP;
+    size_t panel_size = int8_panel_size(pack->depth);
+    for (size_t n = 0; n < own.columns; n++) {
+        size_t column = own.first_column + n;
+        uint8_t *target = (uint8_t *)pack->panels + (column / INT8_PANEL_WIDTH * panel_size) +
+                          SUMS_SIZE + (column % INT8_PANEL_WIDTH * INT8_DEPTH_STEP);
+        const uint8_t *source = own.data + (n * own.column_stride);
+        SIMD_NO_UNROLL for (size_t i = 0; i < own.depth; i++) {
+            size_t k = own.first_depth + i;
+            target[(k / INT8_DEPTH_STEP * STEP_SIZE) + (k % INT8_DEPTH_STEP)] =
+                source[i * own.depth_stride] ^ flip;
+        }
+    }
+}
+
+// Stores the panel's column sums. Tells whether a pair of its products could saturate 16 bits,
+// which takes two weights of one sign that add up to more than 128.
+static bool sum_panel(int8_t *panel, size_t size) {
+    u32x4 sums[2] = {{0}, {0}};
+    i16x8 saturates = {0};
+    for (size_t step = SUMS_SIZE; step < size; step += STEP_SIZE) {
+        SIMD_UNROLL for (size_t half = 0; half < 2; half++) {
+            i16x8 lanes = (i16x8)i8x16_load(panel + step + (half * sizeof lanes));
+            i16x8 pairs = ((i16x8)((u16x8)lanes << 8) >> 8) + (lanes >> 8);
+            saturates |= (pairs > 128) | (pairs < -128);
+            sums[half] += (u32x4)i32x4_dot_i16x8(pairs, i16x8_splat(1));
+        }
+    }
+    memcpy(panel, sums, SUMS_SIZE);
+    return i32x4_any((i32x4)saturates);
+}
+
+static void split_into_pairs(int8_t *panel, size_t size) {
+    for (size_t step = SUMS_SIZE; step < size; step += STEP_SIZE) {
+        i16x8 low = (i16x8)i8x16_load(panel + step);
+        i16x8 high = (i16x8)i8x16_load(panel + step + sizeof low);
+        i8x16_store(panel + step,
+                    (i8x16)__builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14));
+        i8x16_store(panel + step + sizeof low,
+                    (i8x16)__builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15));
+    }
+}
+
+void int8_pack_finish(Int8Pack *pack, RelaxedDot dot) {
+    size_t size = int8_panel_size(pack->depth);
+    size_t count = (pack->columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
+    bool saturates = false;
+    for (size_t panel = 0; panel < count; panel++) {
+        saturates |= sum_panel(pack->panels + (panel * size), size);
+    }
+    if (dot == RELAXED_DOT_SIGNED) {
+        pack->form = INT8_DOT_SIGNED;
+    } else if (dot == RELAXED_DOT_UNSIGNED || (dot == RELAXED_DOT_SATURATING && !saturates)) {
+        pack->form = INT8_DOT_UNSIGNED;
+    } else {
+        pack->form = INT8_WIDE;
+        for (size_t panel = 0; panel < count; panel++) {
+            split_into_pairs(pack->panels + (panel * size), size);
+        }
+    }
+}
+
+// Copies eight or sixteen bytes, as bytes or as 16-bit values.
+SIMD_INLINE void stage_vector(size_t width, size_t count, const uint8_t *source, uint8_t flip,
+                              uint8_t *target) {
+    u8x16 codes = u8x16_load_partial(source, count) ^ flip;
+    if (width == 1) {
+        u8x16_store_partial(target, codes, count);
+        return;
+    }
+    u8x16_store(target, (u8x16)u8x16_widen_low(codes));
+    if (count == sizeof codes) {
+        u8x16_store(target + sizeof codes, (u8x16)u8x16_widen_high(codes));
+    }
+}
+
+// The last vector of a run overlaps the one before it.
+SIMD_INLINE void stage_run(size_t width, const uint8_t *source, size_t run, uint8_t flip,
+                           uint8_t *target) {
+    if (run >= 16) {
+        SIMD_NO_UNROLL for (size_t i = 0; i + 16 < run; i += 16) {
+            stage_vector(width, 16, source + i, flip, target + (i * width));
+        }
+        stage_vector(width, 16, source + run - 16, flip, target + ((run - 16) * width));
+    } else if (run >= 8) {
+        stage_vector(width, 8, source, flip, target);
+        stage_vector(width, 8, source + run - 8, flip, target + ((run - 8) * width));
+    } else {
+        for (size_t i = 0; i < run; i++) {
+            uint16_t code = source[i] ^ flip;
+            memcpy(target + (i * width), &code, width);
+        }
+    }
+}
+
+// The padding at the end of a row is left as it is: its weights are zero.
+SIMD_INLINE void stage_rows(size_t width, Int8Rows a, uint8_t flip, uint8_t *staged,
+                            size_t stride) {
+    SIMD_NO_UNROLL for (size_t row = 0; row < a.rows; row++) {
+        SIMD_NO_UNROLL for (size_t tap = 0; tap < a.taps; tap++) {
+            stage_run(width, int8_row(&a, row) + a.tap_offsets[tap], a.run, flip,
+                      staged + (row * stride) + (tap * a.run * width));
+        }
+    }
+}
+
+void int8_stage(const Int8Rows *a, const Int8Pack *b, uint8_t *staged) {
+    uint8_t flip = a->coding.flip ^ (b->form == INT8_DOT_SIGNED ? SIGN_FLIP : 0);
+    if (b->form == INT8_WIDE) {
+        stage_rows(sizeof(int16_t), *a, flip, staged, int8_staged_stride(b));
+    } else {
+        stage_rows(1, *a, flip, staged, int8_staged_stride(b));
+    }
+}
+
+static uint32_t sum_run(const uint8_t *source, size_t run, uint8_t flip) {
+    u32x4 sums = {0};
+    size_t i = 0;
+    SIMD_NO_UNROLL for (; i + 16 <= run; i += 16) {
+        u16x8 lanes = (u16x8)(u8x16_load(source + i) ^ flip);
+        sums += (u32x4)i32x4_dot_i16x8((i16x8)((lanes & 0xFF) + (lanes >> 8)), i16x8_splat(1));
+    }
+    uint32_t sum = (uint32_t)i32x4_sum_lanes((i32x4)sums);
+    for (size_t rest = 0; rest < run % 16; rest++) {
+        sum += source[i + rest] ^ flip;
+    }
+    return sum;
+}
+
+void int8_sum_rows(const Int8Rows *a, int32_t *row_sums) {
+    for (size_t row = 0; row < a->rows; row++) {
+        uint32_t sum = 0;
+        for (size_t tap = 0; tap < a->taps; tap++) {
+            sum += sum_run(int8_row(a, row) + a->tap_offsets[tap], a->run, a->coding.flip);
+        }
+        row_sums[row] = (int32_t)(sum - ((uint32_t)(a->taps * a->run) * a->coding.zero));
+    }
+}

@@ -1,0 +1,77 @@
+// The product of float32 rows and weights of 2, 4 or 8 bits that are scaled a block at a time.
+//
+// Each block of a row of A is rounded to 16 bits with a scale of its own, an error of at most 2^-16
+// of the block's largest value, and multiplied in integers. A block that is not finite gives NaN.
+// An element of C is one sum in order of depth, so it does not depend on how rows and columns are
+// cut. The caller owns every buffer. The functions hold no state and are safe on any thread.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    NBITS_PANEL_WIDTH = 8,
+    NBITS_TILE_ROWS = 4,
+    NBITS_SMALLEST_BLOCK = 16,
+    // The sums of a longer block could overflow. Cut it into several that have the same scale.
+    NBITS_LARGEST_BLOCK = 128,
+};
+
+// A weight is (code - zero) * scale. Without zero points, `zero` is the middle code.
+typedef struct {
+    uint32_t bits;
+    uint32_t block_size; // A power of two.
+    uint32_t blocks;     // In a column.
+    uint32_t has_zeros;
+} NBitsLayout;
+
+// A panel is its blocks in order of depth. Each has its scales, its codes and its zero points.
+static inline size_t nbits_block_bytes(const NBitsLayout *layout) {
+    size_t codes = layout->block_size * layout->bits / 8;
+    return NBITS_PANEL_WIDTH * (sizeof(float) + codes + (layout->has_zeros ? 1 : 0));
+}
+
+// One block of one column, with a byte for each code.
+typedef struct {
+    float scale;
+    uint8_t zero;
+    uint8_t codes[NBITS_LARGEST_BLOCK];
+} NBitsBlock;
+
+// Columns that are never put must be zeroed memory.
+void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t index,
+               const NBitsBlock *block);
+// The first `depth` weights of a column.
+void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t column, size_t depth,
+                      float *weights);
+
+// The bytes of one row of A, rounded to 16 bits.
+static inline size_t nbits_row_bytes(const NBitsLayout *layout) {
+    return layout->blocks * ((layout->block_size * sizeof(int16_t)) + (2 * sizeof(float)));
+}
+
+// `depth` may end inside the last block.
+void nbits_round_row(const NBitsLayout *layout, const float *row, size_t depth, uint8_t *rounded);
+
+// The scratch that a product needs: one panel of weights in 16 bits.
+static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
+    return (uint64_t)layout->blocks * NBITS_PANEL_WIDTH *
+           ((layout->block_size * sizeof(int16_t)) + sizeof(float));
+}
+
+// C = A * B + bias, for some columns. `pack`, `bias` and `c` all start at column zero.
+typedef struct {
+    NBitsLayout layout;
+    size_t rows;
+    size_t first_column; // A multiple of the panel's width.
+    size_t columns;
+    const uint8_t *rounded;
+    const uint8_t *pack;
+    const float *bias; // May be NULL.
+    float *c;
+    size_t c_stride;
+    void *scratch;
+} NBitsGemm;
+
+void nbits_gemm(const NBitsGemm *gemm);

@@ -1,0 +1,94 @@
+// Lays out both operands of the n-bit matrix product.
+#include "kernels/nbits_layout.h"
+
+#include "kernels/byte_lanes.h"
+
+#include <float.h>
+
+static size_t block_offset(const NBitsLayout *layout, size_t column, size_t index) {
+    return ((column / NBITS_PANEL_WIDTH * layout->blocks) + index) * nbits_block_bytes(layout);
+}
+
+void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t index,
+               const NBitsBlock *block) {
+    size_t lane = column % NBITS_PANEL_WIDTH;
+    uint32_t bits = layout->bits;
+    uint8_t *target = pack + block_offset(layout, column, index);
+    memcpy(target + (lane * sizeof(float)), &block->scale, sizeof(float));
+    target += NBITS_SCALES_SIZE;
+    const uint8_t *codes = block->codes;
+    for (size_t left = nbits_codes_size(layout); left > 0; left -= NBITS_STEP_SIZE) {
+        uint32_t lanes = 0;
+        SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += bits, codes += 2) {
+            lanes |= (codes[0] | ((uint32_t)codes[1] << 16)) << shift;
+        }
+        memcpy(target + (lane * sizeof lanes), &lanes, sizeof lanes);
+        target += NBITS_STEP_SIZE;
+    }
+    if (layout->has_zeros) {
+        target[lane] = block->zero;
+    }
+}
+
+void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t column, size_t depth,
+                      float *weights) {
+    size_t lane = column % NBITS_PANEL_WIDTH;
+    uint32_t bits = layout->bits;
+    for (size_t first = 0; first < depth; first += layout->block_size) {
+        const uint8_t *block = pack + block_offset(layout, column, first / layout->block_size);
+        const uint8_t *codes = block + NBITS_SCALES_SIZE;
+        float scale;
+        memcpy(&scale, block + (lane * sizeof scale), sizeof scale);
+        int32_t zero = layout->has_zeros ? codes[nbits_codes_size(layout) + lane] : 1 << (bits - 1);
+        SIMD_NO_UNROLL for (size_t k = 0; k < layout->block_size && first + k < depth; k++) {
+            size_t bit = k / 2 * bits;
+            uint32_t lanes;
+            memcpy(&lanes, codes + (bit / 16 * NBITS_STEP_SIZE) + (lane * sizeof lanes),
+                   sizeof lanes);
+            uint32_t code = (lanes >> ((k % 2 * 16) + (bit % 16))) & ((1U << bits) - 1);
+            weights[first + k] = (float)((int32_t)code - zero) * scale;
+        }
+    }
+}
+
+// Compared as integers, magnitudes keep their order and NaN is the largest.
+static float largest_magnitude(const float *values, size_t count) {
+    i32x4 largest = {0};
+    SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 4) {
+        largest = i32x4_max(largest, (i32x4)f32x4_abs(f32x4_load(values + k)));
+    }
+    largest = i32x4_max(largest, __builtin_shufflevector(largest, largest, 2, 3, 0, 1));
+    largest = i32x4_max(largest, __builtin_shufflevector(largest, largest, 1, 0, 3, 2));
+    return ((f32x4)largest)[0];
+}
+
+static SIMD_NOINLINE void round_block(const float *values, size_t count, uint8_t *rounded) {
+    // Below this, the factor would overflow or the scale would be denormal.
+    const float smallest = 0x1p-110F;
+    float largest = largest_magnitude(values, count);
+    float factor = INT16_MAX / (largest < smallest ? smallest : largest);
+    i32x4 sums = {0};
+    SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 8) {
+        i16x8 codes = i16x8_narrow(round_plus(f32x4_load(values + k) * factor, 0),
+                                   round_plus(f32x4_load(values + k + 4) * factor, 0));
+        sums += i32x4_dot_i16x8(codes, i16x8_splat(1));
+        u8x16_store(rounded + (k * sizeof(int16_t)), (u8x16)codes);
+    }
+    RoundedTail tail = {largest <= FLT_MAX ? 1.0F / factor : NAN, i32x4_sum_lanes(sums)};
+    memcpy(rounded + (count * sizeof(int16_t)), &tail, sizeof tail);
+}
+
+void nbits_round_row(const NBitsLayout *layout, const float *row, size_t depth, uint8_t *rounded) {
+    size_t size = layout->block_size;
+    for (size_t first = 0; first < depth; first += size) {
+        float padded[NBITS_LARGEST_BLOCK];
+        const float *values = row + first;
+        if (depth - first < size) {
+            memset(padded, 0, sizeof padded);
+            memcpy(padded, values, (depth - first) * sizeof(float));
+            values = padded;
+        }
+        round_block(values, size, rounded);
+        rounded += (size * sizeof(int16_t)) + sizeof(RoundedTail);
+    }
+}

@@ -1,0 +1,45 @@
+#include "kernels/relaxed_dot.h"
+
+#include "kernels/simd.h"
+
+#include <stdbool.h>
+
+// The lanes overflow a 16-bit pair downwards, upwards, only as signed bytes, and not at all.
+// Volatile keeps compilers from answering in the CPU's place.
+static const volatile i8x16 probe_weights = {-128, -128, -128, -128, 127, 127, 127, 127,
+                                             -128, -128, -128, -128, 64,  64,  -1,  3};
+static const volatile u8x16 probe_codes = {255, 255, 255, 255, 255, 255, 255, 255,
+                                           128, 128, 128, 128, 255, 254, 128, 200};
+
+// Whether the instruction agrees with plain arithmetic that reads the codes as `dot` would.
+static bool behaves_as(RelaxedDot dot) {
+    i8x16 weights = probe_weights;
+    u8x16 codes = probe_codes;
+    i32x4 sums = i32x4_relaxed_dot_add(weights, codes, i32x4_splat(0));
+    SIMD_NO_UNROLL for (size_t first = 0; first < sizeof codes; first += 2) {
+        int32_t pair = 0;
+        for (size_t i = first; i < first + 2; i++) {
+            pair += weights[i] * (dot == RELAXED_DOT_SIGNED ? (int8_t)codes[i] : codes[i]);
+        }
+        sums[first / 4] -=
+            dot == RELAXED_DOT_SATURATING ? simd_saturate(pair, INT16_MIN, INT16_MAX) : pair;
+    }
+    return !i32x4_any(sums);
+}
+
+RelaxedDot relaxed_dot_probe(void) {
+    if (!SIMD_RELAXED_DOT) {
+        return RELAXED_DOT_ABSENT;
+    }
+    RelaxedDot dot = RELAXED_DOT_SIGNED;
+    SIMD_NO_UNROLL while (dot != RELAXED_DOT_SEVEN_BIT && !behaves_as(dot)) {
+        dot--;
+    }
+    return dot;
+}
+
+const char *relaxed_dot_name(RelaxedDot dot) {
+    static const char *const names[] = {"absent", "7-bit", "saturating", "exact (unsigned)",
+                                        "exact (signed)"};
+    return names[dot];
+}

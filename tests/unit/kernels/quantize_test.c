@@ -1,0 +1,82 @@
+// Conversions between floats and bytes, and sums of bytes, against plain loops at every remainder.
+#include "kernels/quantize.h"
+
+#include "base/status.h"
+#include "support/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static Random generator = {3};
+
+static ByteCoding random_coding(float scale) {
+    return (ByteCoding){scale, (uint8_t)random_int(&generator, 0, 255),
+                        random_int(&generator, 0, 1) ? SIGN_FLIP : 0};
+}
+
+static float decoded(ByteCoding coding, uint8_t byte) {
+    return (float)((byte ^ coding.flip) - coding.zero) * coding.scale;
+}
+
+// Multiples of a quarter over a scale of a half make ties.
+static float awkward_value(void) {
+    static const float special[] = {NAN,   -NAN,  INFINITY, -INFINITY, 3e38F,   -3e38F,
+                                    -4e6F, -9e6F, 5e6F,     -0.0F,     16500.F, -16500.F};
+    if (random_int(&generator, 0, 3) == 0) {
+        return special[random_int(&generator, 0, COUNT_OF(special) - 1)];
+    }
+    return (float)random_int(&generator, -600, 600) / 4;
+}
+
+static void check_conversions(size_t count) {
+    ByteCoding coding = random_coding(count % 2 ? 0.5F : 0.37F);
+    float *values = malloc(count * sizeof(float));
+    float *back = malloc(count * sizeof(float));
+    uint8_t *bytes = malloc(count);
+    FloatRange expected = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        values[i] = awkward_value();
+        expected = (FloatRange){fminf(expected.low, values[i]), fmaxf(expected.high, values[i])};
+    }
+    f32_quantize(coding, values, bytes, count);
+    f32_dequantize(coding, bytes, back, count);
+    for (size_t i = 0; i < count; i++) {
+        float code = nearbyintf(values[i] / coding.scale) + (float)coding.zero;
+        CHECK_EQUAL(bytes[i] ^ coding.flip, fminf(fmaxf(code, 0), 255));
+        CHECK_NEAR(back[i], decoded(coding, bytes[i]), 0);
+    }
+    CHECK_NEAR(f32_range(values, count).low, expected.low, 0);
+    CHECK_NEAR(f32_range(values, count).high, expected.high, 0);
+    free(bytes);
+    free(back);
+    free(values);
+}
+
+// With these scales every step is exact, whether or not it is fused.
+static void check_sum(size_t count) {
+    ByteSum sum = {random_coding(0.75F), random_coding(0.5F), {random_coding(2), 10, 240}};
+    uint8_t *a = malloc(count);
+    uint8_t *b = malloc(count);
+    float *expected = malloc(count * sizeof(float));
+    random_bytes(&generator, a, count);
+    random_bytes(&generator, b, count);
+    for (size_t i = 0; i < count; i++) {
+        float code = nearbyintf((decoded(sum.a, a[i]) + decoded(sum.b, b[i])) / 2);
+        expected[i] = fminf(fmaxf(code + (float)sum.output.coding.zero, 10), 240);
+    }
+    bytes_add(&sum, a, b, a, count);
+    for (size_t i = 0; i < count; i++) {
+        CHECK_EQUAL(a[i] ^ sum.output.coding.flip, expected[i]);
+    }
+    free(expected);
+    free(b);
+    free(a);
+}
+
+int main(void) {
+    for (size_t count = 1; count <= 100; count++) {
+        check_conversions(count);
+        check_sum(count);
+    }
+    return 0;
+}
