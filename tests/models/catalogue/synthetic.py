@@ -1,0 +1,101 @@
+"""Graphs that isolate one cost for the benchmark. Their weights are seeded random numbers."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+from numpy.typing import NDArray
+from onnx import numpy_helper
+
+from catalogue.quantize import quantize_q4
+from catalogue.suite import MODEL, Feeds, Suite
+
+HEADER = '<ir_version: 8, opset_import: ["": 17]>'
+
+# The shapes of the seven products in each of SmolLM2-135M's layers.
+LAYERS = 30
+PROJECTIONS = [
+    (576, 576),
+    (576, 192),
+    (576, 192),
+    (576, 576),
+    (576, 1536),
+    (576, 1536),
+    (1536, 576),
+]
+
+
+def one_node(folder: Path) -> Suite:
+    _save(folder, "graph (float[4] x) => (float[4] y) { y = Relu(x) }", {})
+    return Suite("Relu of four numbers", {"random": {"x": _normal(4)}})
+
+
+def long_loop(folder: Path) -> Suite:
+    graph = """
+        graph (int64 turns, float[4] x) => (float[4] y) {
+            y = Loop(turns, , x) <
+                body = turn (int64 i, bool go, float[4] a) => (bool more, float[4] b) {
+                    more = Identity(go)
+                    b = Cos(a)
+                }
+            >
+        }"""
+    _save(folder, graph, {})
+    feeds: Feeds = {"turns": np.array(1000, np.int64), "x": _normal(4)}
+    return Suite("a Loop with as many turns as it is told", {"1000 turns": feeds})
+
+
+def product(folder: Path) -> Suite:
+    graph = "graph (float[384,512] x) => (float[384,512] y) { y = MatMul(x, weights) }"
+    _save_kernel(folder, graph, _normal(512, 512, seed=1))
+    return Suite("a 384x512x512 matrix product", {"random": {"x": _normal(384, 512)}})
+
+
+def convolution(folder: Path) -> Suite:
+    return _convolution(folder, side=56, channels=64, groups=1)
+
+
+def depthwise(folder: Path) -> Suite:
+    return _convolution(folder, side=56, channels=144, groups=144)
+
+
+def projections_q4(folder: Path) -> Suite:
+    shapes = PROJECTIONS * LAYERS
+    outputs = ", ".join(f"float[1,{columns}] y{i}" for i, (_, columns) in enumerate(shapes))
+    nodes = " ".join(f"y{i} = MatMul(x{rows}, w{i})" for i, (rows, _) in enumerate(shapes))
+    graph = f"graph (float[1,576] x576, float[1,1536] x1536) => ({outputs}) {{ {nodes} }}"
+    _save(folder, graph, {f"w{i}": _normal(*shape, seed=i + 1) for i, shape in enumerate(shapes)})
+    quantize_q4(folder / MODEL, folder / MODEL)
+    feeds = {"x576": _normal(1, 576), "x1536": _normal(1, 1536)}
+    return Suite("the 4-bit products of one decoding step of SmolLM2-135M", {"random": feeds})
+
+
+def _convolution(folder: Path, side: int, channels: int, groups: int) -> Suite:
+    """Channels are last at both ends, so TensorFlow.js reads and writes the same arrays."""
+    image = f"float[1,{side},{side},{channels}]"
+    graph = f"""
+        graph ({image} x) => ({image} y) {{
+            planes = Transpose<perm = [0, 3, 1, 2]>(x)
+            filtered = Conv<group = {groups}, pads = [1, 1, 1, 1]>(planes, weights)
+            y = Transpose<perm = [0, 2, 3, 1]>(filtered)
+        }}"""
+    _save_kernel(folder, graph, _normal(channels, channels // groups, 3, 3, seed=1))
+    source = f"a 3x3 convolution of {side}x{side}x{channels}, group {groups}"
+    return Suite(source, {"random": {"x": _normal(1, side, side, channels)}})
+
+
+def _save_kernel(folder: Path, graph: str, weights: NDArray[np.float32]) -> None:
+    """The weights also go in a file of their own, for TensorFlow.js, which cannot read ONNX."""
+    _save(folder, graph, {"weights": weights})
+    onnx.save_tensor(numpy_helper.from_array(weights, "weights"), folder / "weights.pb")
+
+
+def _save(folder: Path, graph: str, weights: Feeds) -> None:
+    model = onnx.parser.parse_model(HEADER + graph)
+    model.graph.initializer.extend(numpy_helper.from_array(weights[name], name) for name in weights)
+    onnx.save(model, folder / MODEL)
+
+
+def _normal(*shape: int, seed: int = 0) -> NDArray[np.float32]:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)

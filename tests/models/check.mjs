@@ -1,0 +1,47 @@
+// node tests/models/check.mjs NAME [MODULE]
+// Runs every case of one prepared model on Weft, or on another module with the same API.
+import { checkOutputs } from "./compare.mjs";
+import { Model, toFeeds } from "./model.mjs";
+import { readModelFile } from "./store.mjs";
+
+/**
+ * Runs the cases in order on one session, and returns the worst error.
+ * @param {import("./model.mjs").Runtime} runtime
+ * @param {Model} model
+ * @param {Record<string, string>} state Its inputs are fed to the first case only.
+ */
+async function checkCases(runtime, model, state) {
+  const session = await model.createSession(runtime, { state });
+  let worst = 0;
+  for (const [index, name] of model.manifest.cases.entries()) {
+    const expected = await model.loadCase(name);
+    const feeds = toFeeds(runtime, expected.inputs);
+    for (const input of index > 0 ? Object.values(state) : []) {
+      delete feeds[input];
+    }
+    try {
+      const outputs = await session.run(feeds, Object.keys(expected.native));
+      worst = Math.max(worst, checkOutputs(outputs, expected));
+    } catch (error) {
+      throw new Error(`case "${name}": ${/** @type {Error} */ (error).message}`);
+    }
+  }
+  await session.release();
+  return worst;
+}
+
+const [name = "", module = "weft-onnx"] = process.argv.slice(2);
+const runtime = await import(module);
+const model = await Model.open(name, readModelFile);
+const { cases, state, source } = model.manifest;
+try {
+  let worst = await checkCases(runtime, model, {});
+  if (Object.keys(state).length > 0) {
+    worst = Math.max(worst, await checkCases(runtime, model, state));
+  }
+  const used = `${(100 * worst).toFixed(1)}% of the allowed error`;
+  console.log(`ok    ${name}: ${cases.length} case(s), ${used} (${source})`);
+} catch (error) {
+  console.log(`FAIL  ${name}: ${/** @type {Error} */ (error).message}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,42 @@
+// Every model test and benchmark row rests on checkOutputs, so it must be seen to fail.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { checkOutputs } from "./compare.mjs";
+
+/** @param {number[]} values */
+const floats = (...values) => ({
+  y: { type: "float32", dims: [values.length], data: new Float32Array(values) },
+});
+
+/** @param {import("./model.mjs").Values} native */
+const expecting = (native) => ({ inputs: {}, native });
+
+test("a float may be off by a thousandth of the output's largest value", () => {
+  const expected = expecting(floats(-1000, 0));
+  assert.equal(checkOutputs(floats(-1000, 0.5), expected), 0.5);
+  assert.throws(() => checkOutputs(floats(-1000, 1.5), expected), /y is off by 1.50/);
+  assert.throws(() => checkOutputs(floats(Number.NaN, 0), expected), /y is off by NaN/);
+});
+
+test("a missing output, another shape and another integer are wrong", () => {
+  /** @param {bigint} value */
+  const label = (value) => ({ y: { type: "int64", dims: [1], data: BigInt64Array.of(value) } });
+  assert.throws(() => checkOutputs({}, expecting(floats(1))), /y is missing/);
+  assert.throws(() => checkOutputs(floats(1, 1), expecting(floats(1))), /float32\[2\], not/);
+  assert.throws(() => checkOutputs(label(5001n), expecting(label(5000n))), /of 5001, not/);
+});
+
+test("float16 is compared by value, not by bits", () => {
+  /** @param {number[]} bits */
+  const halves = (...bits) => ({ y: { type: "float16", dims: [2], data: new Uint16Array(bits) } });
+  const oneAndZero = expecting(halves(0x3c00, 0));
+  assert.equal(checkOutputs(halves(0x3c00, 0x8000), oneAndZero), 0);
+  assert.throws(() => checkOutputs(halves(0x3c08, 0), oneAndZero), /off by 0.00781/);
+});
+
+test("a quantized model may be no further from float32 than its allowance", () => {
+  const original = { outputs: floats(0, 0), allowance: 1.1 };
+  const expected = { ...expecting(floats(3, 4)), original };
+  assert.equal(checkOutputs(floats(-4, 3), expected), 1 / 1.1);
+  assert.throws(() => checkOutputs(floats(6, 0), expected), /1.20 times/);
+});
