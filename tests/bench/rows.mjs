@@ -1,0 +1,143 @@
+// The rows of the benchmark. To add one, add its model to tests/models and a line here.
+
+/**
+ * What a row measures. `kind` names a workload of workloads.mjs, or a cost of starting up.
+ * @typedef {object} Work
+ * @property {keyof typeof import("./workloads.mjs").workloads | "start" | "memory"} kind
+ * @property {string[]} models
+ * @property {string} [caseName] The model's first case, if left out.
+ */
+
+/**
+ * Who runs it.
+ * @typedef {object} Side
+ * @property {"weft" | "onnxruntime-web" | "tfjs" | "wasmtime"} runtime
+ * @property {number} threads
+ * @property {"best" | "plain"} simd
+ * @property {number} [processes] Independent copies that share the work.
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {Work} work
+ * @property {(weft: Side) => Side[]} sides The candidate, and then the baseline if there is one.
+ * @property {boolean} [nodeOnly]
+ */
+
+/** @type {Row["sides"]} */
+const againstOnnxRuntime = (weft) => [weft, { ...weft, runtime: "onnxruntime-web" }];
+
+/**
+ * One run of one case, beside onnxruntime-web.
+ * @param {string} name
+ * @param {string} [model]
+ * @param {string} [caseName]
+ * @returns {Row}
+ */
+function run(name, model = name, caseName = undefined) {
+  return { name, work: { kind: "run", models: [model], caseName }, sides: againstOnnxRuntime };
+}
+
+/**
+ * @param {string} name
+ * @param {Work["kind"]} kind
+ * @param {string[]} models
+ * @returns {Row}
+ */
+function workload(name, kind, ...models) {
+  return { name, work: { kind, models }, sides: againstOnnxRuntime };
+}
+
+/**
+ * A row on two threads against one, and what two separate processes get out of the same cores.
+ * @param {Row} row
+ * @returns {Row[]}
+ */
+function scaling({ name, work }) {
+  /** @type {(suffix: string, change: Partial<Side>) => Row} */
+  const againstOneThread = (suffix, change) => ({
+    name: `scaling/${name}/${suffix}`,
+    work,
+    sides: (weft) => [
+      { ...weft, threads: 1, ...change },
+      { ...weft, threads: 1 },
+    ],
+  });
+  return [
+    againstOneThread("threads", { threads: 2 }),
+    againstOneThread("processes", { processes: 2 }),
+  ];
+}
+
+/**
+ * TensorFlow.js has no threads in Node.
+ * @param {string} model
+ * @returns {Row}
+ */
+function againstTensorFlow(model) {
+  /** @type {Row["sides"]} */
+  const sides = (weft) => [
+    { ...weft, threads: 1 },
+    { ...weft, threads: 1, runtime: "tfjs" },
+  ];
+  return { ...run(`tfjs/${model}`, model), sides, nodeOnly: true };
+}
+
+/**
+ * The WASI build has one thread and plain SIMD128, so Node is held to the same.
+ * @param {Row} row
+ * @returns {Row}
+ */
+function underWasmtime({ name, work }) {
+  /** @type {Row["sides"]} */
+  const sides = () => [
+    { runtime: "wasmtime", threads: 1, simd: "plain" },
+    { runtime: "weft", threads: 1, simd: "plain" },
+  ];
+  return { name: `wasmtime/${name}`, work, sides, nodeOnly: true };
+}
+
+const minilm = run("minilm/128", "minilm", "128 tokens");
+const silero = run("silero-vad", "silero-vad", "chunk 40");
+
+/** What `npm run bench` times when it is given no names. */
+export const mainRows = [
+  run("resnet18"),
+  run("mobilenetv2"),
+  run("resnet50"),
+  run("minilm/16", "minilm", "16 tokens"),
+  minilm,
+  run("minilm/512", "minilm", "512 tokens"),
+  run("vit"),
+  run("whisper-encoder"),
+  silero,
+  run("piper", "piper", "long sentence"),
+  run("ocr-detector"),
+  run("minilm-q8", "minilm-q8", "128 tokens"),
+  run("resnet50-int8"),
+  run("mobilenetv2-int8"),
+  run("smollm2-q4/decode", "smollm2-q4", "decode after 128"),
+  run("smollm2-q4/prefill", "smollm2-q4", "prefill 128"),
+  workload("whisper-q8", "transcribe", "whisper-encoder-q8", "whisper-decoder-q8"),
+];
+
+/** @type {Row[]} */
+export const allRows = [
+  ...mainRows,
+  ...["ocr-recognizer", "detr", "wav2vec2", "text-classifier"].map((model) => run(model)),
+  ...["smollm2", "smollm2-q8", "smollm2-q4f16"].map((model) =>
+    run(`${model}/decode`, model, "decode after 128"),
+  ),
+  ...["one-node", "product", "convolution", "depthwise", "projections-q4"].map((model) =>
+    run(model),
+  ),
+  ...["product", "convolution", "depthwise"].map(againstTensorFlow),
+  ...[run("resnet50"), minilm, silero, run("one-node")].flatMap(scaling),
+  ...[run("resnet18"), minilm].map(underWasmtime),
+  { ...workload("abort/resnet50", "abort", "resnet50"), sides: (weft) => [weft] },
+  { ...workload("abort/loop", "abortLoop", "long-loop"), sides: (weft) => [weft] },
+  { ...workload("start/one-node", "start", "one-node"), nodeOnly: true },
+  { ...workload("start/mobilenetv2", "start", "mobilenetv2"), nodeOnly: true },
+  { ...workload("memory/minilm", "memory", "minilm"), nodeOnly: true },
+];

@@ -1,0 +1,109 @@
+// npm run bench: see docs/benchmarks.md, or pass --help.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { Failure, main, root, run } from "../../scripts/lib/process.mjs";
+import { prepareModels } from "../models/store.mjs";
+import { drawChart } from "./chart.mjs";
+import { openChromium } from "./hosts/chromium.mjs";
+import { openNode } from "./hosts/node.mjs";
+import { measure } from "./measure.mjs";
+import { readOptions } from "./options.mjs";
+import { profile } from "./profile.mjs";
+import { failureLine, tableHeader, tableLine } from "./table.mjs";
+
+/** @typedef {ReturnType<typeof readOptions>} Options */
+/** @typedef {import("./hosts/node.mjs").Host} Host */
+/** @typedef {import("./rows.mjs").Side} Side */
+
+const folder = join(root, "tests/bench");
+
+/** @param {string} path */
+const readJson = (path) => JSON.parse(readFileSync(join(folder, path), "utf8"));
+
+/** @type {Record<string, string>} */
+const pins = readJson("package.json").dependencies;
+
+function installDependencies() {
+  const isCurrent = Object.entries(pins).every(([name, version]) => {
+    const manifest = `node_modules/${name}/package.json`;
+    return existsSync(join(folder, manifest)) && readJson(manifest).version === version;
+  });
+  if (!isCurrent) {
+    run("npm", ["ci", "--ignore-scripts"], { cwd: folder });
+  }
+}
+
+/** @type {(options: Options) => Side} */
+const sideOf = ({ self = "weft", threads, simd }) => ({ runtime: self, threads, simd });
+
+/**
+ * @param {Host} host
+ * @param {Options} options
+ */
+function describeConditions(host, { threads, simd }) {
+  return [
+    cpus()[0]?.model.trim(),
+    host.name,
+    threads === 1 ? "1 thread" : `${threads} threads`,
+    simd === "best" && host.hasRelaxedSimd ? "relaxed SIMD" : "plain SIMD128",
+    `onnxruntime-web ${pins["onnxruntime-web"]}`,
+  ].join(", ");
+}
+
+/**
+ * A row that fails does not stop the others.
+ * @param {Host} host
+ * @param {Options} options
+ */
+async function compare(host, options) {
+  const conditions = describeConditions(host, options);
+  console.log(`${conditions}\n\n${tableHeader}`);
+  const side = sideOf(options);
+  const results = [];
+  for (const row of options.rows) {
+    try {
+      const sides = options.self ? [side, side] : row.sides(side);
+      const result = await measure(host, row, sides, options.pairs);
+      console.log(tableLine(result));
+      results.push(result);
+    } catch (error) {
+      console.log(failureLine(row.name, /** @type {Error} */ (error).message));
+    }
+  }
+  if (options.json) {
+    writeFileSync(options.json, `${JSON.stringify({ conditions, results }, null, 2)}\n`);
+  }
+  if (options.chart) {
+    writeFileSync(options.chart, drawChart(results, conditions));
+  }
+  if (results.length < options.rows.length) {
+    throw new Failure(`${options.rows.length - results.length} row(s) failed`);
+  }
+}
+
+/**
+ * @param {Host} host
+ * @param {Options} options
+ */
+async function showProfiles(host, options) {
+  console.log(describeConditions(host, options));
+  for (const row of options.rows) {
+    console.log(`\n${await profile(host, row, sideOf(options))}`);
+  }
+}
+
+await main(async () => {
+  const options = readOptions();
+  installDependencies();
+  prepareModels(options.rows.flatMap((row) => row.work.models));
+  if (!options["no-build"]) {
+    run(process.execPath, ["scripts/build.mjs"]);
+  }
+  const host = await (options.host === "node" ? openNode() : openChromium());
+  try {
+    await (options.profile ? showProfiles : compare)(host, options);
+  } finally {
+    await host.close();
+  }
+});
