@@ -27,6 +27,9 @@ if(WEFT_SANITIZERS)
 endif()
 if(EMSCRIPTEN OR WASI)
     add_compile_options(-msimd128 -mbulk-memory)
+elseif(NOT WEFT_SANITIZERS)
+    set(installable ON)
+    set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 endif()
 if(EMSCRIPTEN)
     # The same objects go into the binaries with and without shared memory.
@@ -93,6 +96,24 @@ else()
 endif()
 
 include(wasi/link.cmake)
+
+if(installable)
+    # Shared, because a static library would bring its internal names into the user's program.
+    add_library(library SHARED $<TARGET_OBJECTS:base>)
+    target_link_libraries(library PRIVATE core kernels_plain threads_on -pthread)
+    set_target_properties(library PROPERTIES OUTPUT_NAME weft EXPORT_NAME weft
+        PUBLIC_HEADER src/weft.h VERSION ${PROJECT_VERSION}
+        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+    include(GNUInstallDirs)
+    include(CMakePackageConfigHelpers)
+    set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+    write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
+    install(TARGETS weft)
+    install(TARGETS library EXPORT weft-config INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(EXPORT weft-config NAMESPACE weft:: DESTINATION ${package_folder})
+    install(FILES ${PROJECT_BINARY_DIR}/weft-config-version.cmake DESTINATION ${package_folder})
+endif()
 
 enable_testing()
 add_subdirectory(tests/unit)

@@ -2,6 +2,7 @@
 // user's cache folder, at the versions pinned under scripts/toolchain.
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { npmProgram } from "./dependencies.mjs";
 import { capture, root, run, which } from "./process.mjs";
 
 /** @typedef {{ paths: string[], variables?: Record<string, string> }} Toolchain */
@@ -114,7 +115,7 @@ export async function chromium() {
   }
   const path = (await import("playwright-core")).chromium.executablePath();
   if (!existsSync(path)) {
-    run(join(root, "node_modules/.bin/playwright-core"), ["install", "--no-shell", "chromium"]);
+    run(npmProgram("playwright-core"), ["install", "--no-shell", "chromium"]);
   }
   return path;
 }

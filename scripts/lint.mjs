@@ -1,0 +1,57 @@
+// node scripts/lint.mjs [STEP...]: format checks, linters and type checks. It changes no source.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { npmProgram } from "./lib/dependencies.mjs";
+import { checkIncludes } from "./lib/includes.mjs";
+import { buildFolder, configure } from "./lib/presets.mjs";
+import { Failure, main, root, run } from "./lib/process.mjs";
+import { sources } from "./lib/sources.mjs";
+import { runSteps } from "./lib/steps.mjs";
+import { condaPrograms, python } from "./lib/tools.mjs";
+
+/** @param {string} name */
+function linter(name) {
+  return join(condaPrograms("linters"), name);
+}
+
+function clangTidy() {
+  // Configuring again brings the list of files up to date.
+  run("cmake", [buildFolder("debug"), "--log-level=WARNING"], { env: configure("debug") });
+  const options = ["-quiet", "-hide-progress", "-clang-tidy-binary", linter("clang-tidy")];
+  run(python("linters"), [linter("run-clang-tidy"), ...options, "-p", buildFolder("debug")]);
+}
+
+function mypy() {
+  // Each of these folders is a program of its own, and two may have modules of the same name.
+  const folders = sources("*.py").map((path) => path.match(/^(tests\/)?[^/]+/)?.[0] ?? path);
+  for (const folder of new Set(folders)) {
+    const files = sources(`${folder}/*.py`);
+    const env = { ...process.env, MYPYPATH: folder };
+    run(python("linters"), ["-m", "mypy", "--explicit-package-bases", ...files], { env });
+  }
+}
+
+function checkVersion() {
+  const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  if (!readFileSync(join(root, "src/weft.h"), "utf8").includes(`WEFT_VERSION "${version}"`)) {
+    throw new Failure(`WEFT_VERSION in src/weft.h is not ${version}, as in package.json`);
+  }
+}
+
+const steps = {
+  "clang-format": () =>
+    run(linter("clang-format"), ["--dry-run", "--Werror", ...sources("*.c", "*.h")]),
+  includes: checkIncludes,
+  version: checkVersion,
+  biome: () => run(npmProgram("biome"), ["check", "--error-on-warnings"]),
+  tsc: () => run(npmProgram("tsc"), []),
+  ruff: () => {
+    run(python("linters"), ["-m", "ruff", "format", "--check"]);
+    run(python("linters"), ["-m", "ruff", "check"]);
+  },
+  mypy,
+  shellcheck: () => run(linter("shellcheck"), sources(".ci/run", "*.sh")),
+  "clang-tidy": clangTidy,
+};
+
+await main(() => runSteps(steps, process.argv.slice(2)));
