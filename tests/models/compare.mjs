@@ -1,4 +1,5 @@
 // Decides whether a runtime's outputs are right, for the model tests and the benchmark alike.
+import { spectralDistance } from "./spectrum.mjs";
 
 /** @typedef {import("./values.mjs").Value} Value */
 /** @typedef {import("./model.mjs").Values} Values */
@@ -6,12 +7,15 @@
 /** The largest error allowed, as a fraction of an output's largest value. */
 const TOLERANCE = 1e-3;
 
+/** Kokoro on onnxruntime-web is 2.5 to 3.3 dB from its native self, and 9 or more if 25 ms late. */
+const SPECTRAL_TOLERANCE_DECIBELS = 5;
+
 /**
  * Throws unless the outputs are right. Returns the worst error, as a fraction of what is allowed.
  * @param {Values} outputs
  * @param {import("./model.mjs").Case} expected
  */
-export function checkOutputs(outputs, { native, original }) {
+export function checkOutputs(outputs, { native, original, spectral }) {
   const pairs = Object.entries(native).map(([name, value]) => {
     const actual = outputs[name];
     if (!actual || describe(actual) !== describe(value)) {
@@ -23,7 +27,10 @@ export function checkOutputs(outputs, { native, original }) {
     const exact = original?.outputs[name];
     return { name, got, wanted, exact: exact && numbers(exact) };
   });
-  return original ? checkQuantized(pairs, original.allowance) : Math.max(...pairs.map(checkClose));
+  if (original) {
+    return checkQuantized(pairs, original.allowance);
+  }
+  return Math.max(...pairs.map(spectral ? checkSpectrum : checkClose));
 }
 
 /** @typedef {{ name: string, got: Float64Array, wanted: Float64Array, exact?: Float64Array }} Pair */
@@ -36,6 +43,15 @@ function checkClose({ name, got, wanted }) {
     throw new Error(`${name} is off by ${short(error)}; its largest value is ${short(largest)}`);
   }
   return error && error / (TOLERANCE * largest);
+}
+
+/** @param {Pair} output */
+function checkSpectrum({ name, got, wanted }) {
+  const decibels = spectralDistance(got, wanted);
+  if (!(decibels <= SPECTRAL_TOLERANCE_DECIBELS)) {
+    throw new Error(`the spectrum of ${name} is off by ${short(decibels)} dB`);
+  }
+  return decibels / SPECTRAL_TOLERANCE_DECIBELS;
 }
 
 /**

@@ -40,3 +40,12 @@ test("a quantized model may be no further from float32 than its allowance", () =
   assert.equal(checkOutputs(floats(-4, 3), expected), 1 / 1.1);
   assert.throws(() => checkOutputs(floats(6, 0), expected), /1.20 times/);
 });
+
+test("a sound is compared by its spectrum, whatever its phase", () => {
+  /** @param {number} gain */
+  const sweep = (gain) =>
+    floats(...Array.from({ length: 2048 }, (_, i) => gain * Math.sin((i * i) / 400)));
+  const expected = { ...expecting(sweep(1)), spectral: true };
+  assert.equal(checkOutputs(sweep(-1), expected), 0);
+  assert.throws(() => checkOutputs(sweep(4), expected), /spectrum of y is off/);
+});

@@ -20,6 +20,7 @@ import { decodeValue } from "./values.mjs";
  * @property {Record<string, string>} state
  * @property {string | null} original
  * @property {number} allowance
+ * @property {boolean} spectral
  * @property {{ prompt: number[], tokens: number[], text: string } | null} generation
  */
 
@@ -27,6 +28,7 @@ import { decodeValue } from "./values.mjs";
  * @typedef {object} Case
  * @property {Values} inputs
  * @property {Values} native The outputs of native onnxruntime.
+ * @property {boolean} [spectral]
  * @property {{ outputs: Values, allowance: number }} [original] A quantized model's float32 form.
  */
 
@@ -92,11 +94,11 @@ export class Model {
    * @returns {Promise<Case>}
    */
   async loadCase(caseName) {
-    const { original, allowance } = this.manifest;
+    const { original, allowance, spectral } = this.manifest;
     const inputs = await this.#loadValues(this.caseFolder(caseName), "input");
     const native = await this.#loadValues(this.caseFolder(caseName), "output");
     if (!original) {
-      return { inputs, native };
+      return { inputs, native, spectral };
     }
     const outputs = await this.#loadValues(this.caseFolder(caseName, original), "output");
     return { inputs, native, original: { outputs, allowance } };

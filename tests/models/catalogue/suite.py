@@ -37,6 +37,7 @@ class Suite:
         state: For cases that form one stream, the input that each output is carried to.
         original: For a quantized model, the float32 model that has the same cases.
         allowance: How far from `original` the outputs may be, as a multiple of the native distance.
+        spectral: Whether the output is a sound of which only the spectrum is repeatable.
         generation: For a decoder, native onnxruntime's greedy output.
     """
 
@@ -45,6 +46,7 @@ class Suite:
     state: dict[str, str] = field(default_factory=dict)
     original: str | None = None
     allowance: float = 1.1
+    spectral: bool = False
     generation: Generation | None = None
 
 
@@ -93,6 +95,7 @@ def write_suite(folder: Path, suite: Suite) -> None:
         "state": suite.state,
         "original": suite.original,
         "allowance": suite.allowance,
+        "spectral": suite.spectral,
         "generation": suite.generation and asdict(suite.generation),
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

@@ -46,7 +46,7 @@ def kokoro(folder: Path) -> Suite:
         return {"input_ids": np.array([ids], np.int64), "style": style, "speed": speed}
 
     cases = {case: feeds(sentence) for case, sentence in SENTENCES.items()}
-    return Suite(f"{name}, with a generated style vector", cases)
+    return Suite(f"{name}, with a generated style vector", cases, spectral=True)
 
 
 def _phonemes(sentence: str) -> list[str]:
