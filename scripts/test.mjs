@@ -49,6 +49,7 @@ const suites = {
     build("debug", "weft");
     nodeTests("conformance");
   },
+  comparison: () => nodeTests("models"),
   package: () => nodeTests("package"),
 };
 

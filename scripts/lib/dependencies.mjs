@@ -3,24 +3,26 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { root, run } from "./process.mjs";
 
-/** @param {string} path Relative to the root. */
+/** @param {string} path */
 function readJson(path) {
-  return JSON.parse(readFileSync(join(root, path), "utf8"));
+  return JSON.parse(readFileSync(path, "utf8"));
 }
 
-/** Installs the locked npm packages, unless they are there already. */
-export function installDependencies() {
-  const { packages } = readJson("package-lock.json");
+/** Installs the npm packages that a folder locks, unless they are there already. */
+export function installDependencies(folder = root) {
+  const { packages } = readJson(join(folder, "package-lock.json"));
   const names = Object.keys({ ...packages[""].dependencies, ...packages[""].devDependencies });
   const isCurrent = names.every((name) => {
-    const manifest = `node_modules/${name}/package.json`;
+    const manifest = join(folder, "node_modules", name, "package.json");
     const locked = packages[`node_modules/${name}`].version;
-    return existsSync(join(root, manifest)) && readJson(manifest).version === locked;
+    return existsSync(manifest) && readJson(manifest).version === locked;
   });
   if (!isCurrent) {
     console.error("Fetching the npm packages in package-lock.json");
     // Scripts are off because `prepare` would build everything.
-    run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"]);
+    run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], {
+      cwd: folder,
+    });
   }
 }
 

@@ -1,8 +1,10 @@
 // npm run bench: see docs/benchmarks.md, or pass --help.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
-import { Failure, main, root, run } from "../../scripts/lib/process.mjs";
+import { installDependencies } from "../../scripts/lib/dependencies.mjs";
+import { buildPackage } from "../../scripts/lib/package.mjs";
+import { Failure, main, root } from "../../scripts/lib/process.mjs";
 import { prepareModels } from "../models/store.mjs";
 import { drawChart } from "./chart.mjs";
 import { openChromium } from "./hosts/chromium.mjs";
@@ -17,22 +19,7 @@ import { failureLine, tableHeader, tableLine } from "./table.mjs";
 /** @typedef {import("./rows.mjs").Side} Side */
 
 const folder = join(root, "tests/bench");
-
-/** @param {string} path */
-const readJson = (path) => JSON.parse(readFileSync(join(folder, path), "utf8"));
-
-/** @type {Record<string, string>} */
-const pins = readJson("package.json").dependencies;
-
-function installDependencies() {
-  const isCurrent = Object.entries(pins).every(([name, version]) => {
-    const manifest = `node_modules/${name}/package.json`;
-    return existsSync(join(folder, manifest)) && readJson(manifest).version === version;
-  });
-  if (!isCurrent) {
-    run("npm", ["ci", "--ignore-scripts"], { cwd: folder });
-  }
-}
+const pins = JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).dependencies;
 
 /** @type {(options: Options) => Side} */
 const sideOf = ({ self = "weft", threads, simd }) => ({ runtime: self, threads, simd });
@@ -96,9 +83,10 @@ async function showProfiles(host, options) {
 await main(async () => {
   const options = readOptions();
   installDependencies();
+  installDependencies(folder);
   prepareModels(options.rows.flatMap((row) => row.work.models));
   if (!options["no-build"]) {
-    run(process.execPath, ["scripts/build.mjs"]);
+    buildPackage();
   }
   const host = await (options.host === "node" ? openNode() : openChromium());
   try {

@@ -3,7 +3,7 @@
 // gigabytes of weights do not pile up and a crash is pinned on one model.
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { build } from "../../scripts/lib/presets.mjs";
+import { buildPackage } from "../../scripts/lib/package.mjs";
 import { Failure, main } from "../../scripts/lib/process.mjs";
 import { modelNames, prepareModels } from "./store.mjs";
 
@@ -12,7 +12,7 @@ const check = fileURLToPath(new URL("check.mjs", import.meta.url));
 await main(() => {
   const names = process.argv.length > 2 ? process.argv.slice(2) : modelNames;
   prepareModels(names);
-  build("web");
+  buildPackage();
   const failed = names.filter(
     (name) => spawnSync(process.execPath, [check, name], { stdio: "inherit" }).status !== 0,
   );

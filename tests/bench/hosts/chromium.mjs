@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
-import { chromium } from "playwright-core";
 import { root } from "../../../scripts/lib/process.mjs";
 import { chromium as chromiumPath } from "../../../scripts/lib/tools.mjs";
 import { modelsFolder } from "../../models/store.mjs";
@@ -20,6 +19,8 @@ const CONTENT_TYPES = {
 
 /** @returns {Promise<import("./node.mjs").Host>} */
 export async function openChromium() {
+  // On a fresh clone, it is installed only after this module has loaded.
+  const { chromium } = await import("playwright-core");
   const browser = await chromium.launch({ executablePath: await chromiumPath() });
   const server = createServer(serveFile).listen(0, "127.0.0.1");
   await once(server, "listening");
