@@ -48,6 +48,19 @@ typedef enum {
 typedef enum {
     LAYOUT_FIXED,       // It may not.
     LAYOUT_ELEMENTWISE, // Every input broadcasts against the others, and there are no axes.
+    // With the attribute `channels_last`, input 0, the `image_inputs` and its one output have their
+    // channels on the last axis. The first class is faster so, and the second is as fast either
+    // way.
+    LAYOUT_CHANNELS_LAST,
+    LAYOUT_EITHER,
+    // It works along the one axis that the attribute `axis` names, of input 0 and the
+    // `image_inputs`, and its outputs have their rank.
+    LAYOUT_AXIS,
+    // These have lists, of axes or of a value for each axis, where the standard operators do.
+    LAYOUT_SLICE,
+    LAYOUT_PAD,
+    LAYOUT_RESIZE,
+    LAYOUT_REDUCE,
 } LayoutClass;
 
 enum { VARIADIC = UINT8_MAX };
@@ -79,6 +92,7 @@ typedef struct Operator {
     uint8_t layout;     // A LayoutClass.
     uint16_t flags;
     uint16_t shape_inputs; // The inputs whose data `reshape` reads.
+    uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.
     uint16_t op_size;
     uint16_t plan_size;
     TypeSet types; // What input 0 may be, checked for the operator. 0 allows any type.

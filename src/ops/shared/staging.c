@@ -2,8 +2,8 @@
 
 #include "base/convert.h"
 #include "ops/builder.h"
+#include "ops/shared/arithmetic.h"
 #include "ops/shared/view.h"
-#include "threads/pool.h"
 
 // Memory that has axis 1 of `shape` last, seen with the axes in the order of `shape`.
 static View channels_last_view(DType type, const Shape *shape) {
@@ -70,6 +70,10 @@ Status plan_result(Call *call, StagedResult *staged) {
         TRY(shape_broadcast(&staged->shape, &residual->shape, &shape));
         TRY(plan_input(call, staged->residual_index, staged->type, false, &staged->residual));
     }
+    if (residual && staged->residual_scale != 1) {
+        TRY(reserve_scratch(call, tensor_count(residual), dtype_size(staged->type),
+                            &staged->scaled));
+    }
     TRY(set_output(call, 0, type, &shape));
     size_t count = shape_count(&staged->shape);
     staged->moves_channels = staged->moves_channels && has_channels_to_move(&staged->shape);
@@ -101,49 +105,23 @@ Epilogue begin_result(const Call *call, const StagedResult *staged) {
     return epilogue;
 }
 
-typedef struct {
-    const StagedResult *staged;
-    void *output;
-    const void *residual;
-    View view; // Of the residual, in the output's shape, with at least one axis.
-} ResidualJob;
-
-static void add_residual_row(const ResidualJob *job, size_t first, size_t source) {
-    ViewAxis row = job->view.axes[job->view.rank - 1];
-    size_t count = (size_t)row.count;
-    size_t stride = (size_t)row.stride;
-    double scale = job->staged->residual_scale;
-    if (job->staged->type == WEFT_FLOAT32) {
-        float *output = (float *)job->output + first;
-        for (size_t i = 0; i < count; i++) {
-            output[i] += (float)scale * ((const float *)job->residual)[source + (i * stride)];
-        }
-        f32_activate(&job->staged->activation, output, output, count);
-        return;
+static void add_residual(const Call *call, const StagedResult *staged, void *data) {
+    Tensor sum = {WEFT_TENSOR, staged->type, call->out[0]->shape, data, NULL};
+    Tensor residual = sum;
+    residual.shape = residual_of(call, staged)->shape;
+    residual.data = (void *)stage_input(call, &staged->residual);
+    // Neither step can fail: only a division does.
+    if (staged->residual_scale != 1) {
+        double element = 0;
+        convert(WEFT_FLOAT64, &staged->residual_scale, staged->type, &element, 1);
+        Tensor scale = {WEFT_TENSOR, staged->type, *SCALAR_SHAPE, &element, NULL};
+        Tensor unscaled = residual;
+        residual.data = scratch_at(call, staged->scaled);
+        (void)apply_binary(BINARY_MULTIPLY, &unscaled, &scale, &residual);
     }
-    for (size_t i = 0; i < count; i++) {
-        size_t at = source + (i * stride);
-        if (job->staged->type == WEFT_FLOAT64) {
-            ((double *)job->output)[first + i] += scale * ((const double *)job->residual)[at];
-        } else {
-            ((uint64_t *)job->output)[first + i] +=
-                (uint64_t)(int64_t)scale * ((const uint64_t *)job->residual)[at];
-        }
-    }
-}
-
-static void add_residual_rows(void *context, size_t begin, size_t end, int worker) {
-    (void)worker;
-    const ResidualJob *job = context;
-    const View *view = &job->view;
-    for (size_t row = begin; row < end; row++) {
-        size_t source = 0;
-        size_t rest = row;
-        for (int i = view->rank - 2; i >= 0; i--) {
-            source += rest % (size_t)view->axes[i].count * (size_t)view->axes[i].stride;
-            rest /= (size_t)view->axes[i].count;
-        }
-        add_residual_row(job, row * (size_t)view->axes[view->rank - 1].count, source);
+    (void)apply_binary(BINARY_ADD, &sum, &residual, &sum);
+    if (staged->activation.kind != ACTIVATION_NONE) {
+        apply_activation(&staged->activation, &sum, &sum);
     }
 }
 
@@ -158,11 +136,7 @@ void finish_result(const Call *call, const StagedResult *staged) {
         view_read(data, scratch_at(call, staged->indirect), &view);
     }
     if (!staged->is_fused && count) {
-        ResidualJob job = {staged, data, stage_input(call, &staged->residual),
-                           view_of(residual_of(call, staged))};
-        view_broadcast(&job.view, output->shape.rank ? &output->shape : SHAPE(1));
-        size_t length = (size_t)job.view.axes[job.view.rank - 1].count;
-        parallel_ranges(count / length, (uint64_t)length * 8, add_residual_rows, &job);
+        add_residual(call, staged, data);
     }
     if (staged->type != output->type) {
         convert(staged->type, data, output->type, output->data, count);

@@ -35,6 +35,7 @@ typedef struct {
     bool is_fused;    // Whether the kernels can apply the residual and the activation.
     bool is_indirect; // Whether the result has another shape or order than the output.
     size_t indirect;  // Offsets in the scratch.
+    size_t scaled;
     size_t unconverted;
 } StagedResult;
 

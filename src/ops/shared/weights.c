@@ -155,3 +155,8 @@ Status check_weights_type(const Call *call, int index, DType operand) {
             "input %d is %s, but input 0 is %s", index, dtype_name(type), dtype_name(operand));
     return OK;
 }
+
+void infer_product_type(Node *node) {
+    DType type = input_fact(node, 1)->type;
+    infer_type(node, 0, type && type != WEFT_FLOAT16 ? type : input_fact(node, 0)->type);
+}

@@ -1,5 +1,8 @@
 #include "ops/shared/window_walk.h"
 
+#include "base/memory.h"
+#include "threads/pool.h"
+
 // Along one axis, the taps of an output: tap `tap + i * tap_step` reads `input + i * input_step`.
 typedef struct {
     int64_t count;
@@ -163,4 +166,55 @@ void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visi
         }
         begin += stop - first;
     }
+}
+
+// Whole cache lines, so that workers share none.
+static size_t lines_per_worker(const Window *window) {
+    return round_up(window_line_limit(window), MEMORY_ALIGNMENT / sizeof(WindowLine));
+}
+
+Status window_reserve_lines(Call *call, const Window *window, size_t *offset) {
+    return reserve_scratch(call, (uint64_t)lines_per_worker(window) * (uint64_t)thread_count(),
+                           sizeof(WindowLine), offset);
+}
+
+typedef struct {
+    const WindowWalk *model;
+    WindowVisitor *visit;
+    PixelVisitor *finish;
+    const void *job;
+    size_t pixels;
+    size_t task_pixels;
+} WholeWalk;
+
+static void walk_part(void *context, size_t index, int worker) {
+    const WholeWalk *whole = context;
+    WindowWalk walk = *whole->model;
+    walk.lines += (size_t)worker * lines_per_worker(walk.window);
+    size_t begin = index * whole->task_pixels;
+    size_t end = MIN(begin + whole->task_pixels, whole->pixels);
+    window_walk(&walk, begin, end, whole->visit, whole->job);
+    if (whole->finish) {
+        whole->finish(whole->job, begin, end);
+    }
+}
+
+void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
+                     const void *job) {
+    enum { TASK_OUTPUTS = 8192, FEWEST_PIXELS = 64 };
+    const Window *window = model->window;
+    size_t pixels = (size_t)window->batch * window_output_pixels(window);
+    size_t channels = model->run.channels;
+    if (!pixels || !channels) {
+        return;
+    }
+    // Runs end where rows do, so tasks are whole rows unless a row is long.
+    size_t width = (size_t)window->axes[window->rank - 1].output;
+    size_t wanted = divide_up(TASK_OUTPUTS, channels);
+    size_t task_pixels = width <= 4 * MAX(wanted, FEWEST_PIXELS) ? round_up(wanted, width)
+                                                                 : MAX(wanted, FEWEST_PIXELS);
+    WholeWalk whole = {model, visit, finish, job, pixels, task_pixels};
+    uint64_t cost =
+        size_product(MIN(window_taps(window), MAX_ELEMENTS) + 4, task_pixels * channels);
+    parallel_for(divide_up(pixels, task_pixels), cost, walk_part, &whole);
 }

@@ -27,8 +27,16 @@ typedef struct {
 } WindowWalk;
 
 typedef void WindowVisitor(const void *job, WindowWalk *walk);
+typedef void PixelVisitor(const void *job, size_t begin, size_t end);
 
 size_t window_line_limit(const Window *window);
 
 // Visits each output pixel of the batch from `begin` up to `end` once.
 void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visit, const void *job);
+
+// Walks the whole output on all threads, each task with its own copy of `model`, whose `lines` must
+// be the scratch that window_reserve_lines gave. `finish`, if not NULL, is called for the pixels of
+// each task once they have been visited, while they are still in the cache.
+Status window_reserve_lines(Call *call, const Window *window, size_t *offset);
+void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
+                     const void *job);

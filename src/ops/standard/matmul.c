@@ -301,8 +301,7 @@ static int64_t batch_fact(const Shape *shape, int distance) {
 }
 
 static void matmul_infer(Node *node) {
-    DType type = input_fact(node, 1)->type;
-    infer_type(node, 0, type && type != WEFT_FLOAT16 ? type : input_fact(node, 0)->type);
+    infer_product_type(node);
     MatMul op = read_attributes(node);
     Shape a = {2, {UNKNOWN, UNKNOWN}};
     Shape b = a;

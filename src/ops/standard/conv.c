@@ -1,0 +1,252 @@
+// Conv and ConvTranspose, of any rank.
+//
+// Passes make the internal forms, whose inputs are (X, W, B, residual, scales). They compute
+// activation(conv(X, W * scales) + B + residual), where `scales` is a constant with a factor for
+// each filter, which is applied as the constant weights are packed.
+#include "ops/standard/conv.h"
+
+#include "base/memory.h"
+
+enum { TRANSPOSED = 1, FUSED = 2 };
+enum { WEIGHTS = 1, BIAS = 2, RESIDUAL = 3, SCALES = 4 };
+
+typedef struct {
+    WindowAttributes window;
+    size_t groups;
+    Activation activation;
+    PackedWeights packed;
+} Conv;
+
+static bool is_depthwise(const Conv *op, const Shape *weights) {
+    return weights->dims[1] == 1 && weights->dims[0] == (int64_t)op->groups;
+}
+
+// A depthwise filter is a single row of [taps, channels]. An ordinary one is a column for each
+// filter. A transposed one is a row for each input channel, of [taps, filters].
+static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout *layout) {
+    REQUIRE(weights->rank >= 3, "the weights need a spatial axis, but are %s",
+            shape_text(weights).text);
+    REQUIRE((size_t)weights->dims[0] % op->groups == 0,
+            "the weights %s cannot be divided into %zu groups", shape_text(weights).text,
+            op->groups);
+    *layout = (WeightLayout){
+        .groups = op->groups,
+        .rows = (size_t)weights->dims[0] / op->groups,
+        .channels = (size_t)weights->dims[1],
+        .taps = shape_span(weights, 2, weights->rank),
+        .rows_are_depth = op->window.is_transposed,
+    };
+    if (is_depthwise(op, weights)) {
+        layout->groups = 1;
+        layout->channels = op->groups;
+        layout->rows_are_depth = true;
+    }
+    return OK;
+}
+
+static Status conv_prepare(Setup *setup) {
+    Conv *op = setup->op;
+    Node *node = setup->node;
+    TRY(window_read(node, node->op->variant & TRANSPOSED, &op->window));
+    op->window.ceil_mode = false;
+    int64_t groups = node_int(node, "group", 1);
+    REQUIRE(groups >= 1 && groups <= INT32_MAX, "group is %lld", (long long)groups);
+    op->groups = (size_t)groups;
+    if (node->op->variant & FUSED) {
+        op->activation = fused_activation(node);
+    }
+    const Constant *weights = node_constant(node, WEIGHTS);
+    if (!weights || !dtype_in(weights->tensor.type, T_FLOAT & ~T_F64)) {
+        return OK;
+    }
+    WeightLayout layout;
+    TRY(lay_out_weights(op, &weights->tensor.shape, &layout));
+    if (node_input(node, SCALES)) {
+        TRY(constant_load(node_constant(node, SCALES)));
+        layout.scales = node_constant(node, SCALES);
+        consume_input(setup, SCALES);
+    }
+    return pack_weights(setup, WEIGHTS, &layout, &op->packed);
+}
+
+Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns) {
+    size_t depth = (size_t)plan->window.channels / plan->groups;
+    return (Gemm){
+        .type = WEFT_FLOAT32,
+        .rows = rows,
+        .columns = columns,
+        .depth = depth,
+        .a_row_stride = (size_t)plan->window.channels,
+        .a_depth_stride = 1,
+        .b_is_packed = true,
+        .b_is_half = plan->weights_are_half,
+        .c_stride = plan->groups * columns,
+        .batch_rank = 1,
+        .batch = {{plan->groups, depth, (size_t)packed_group_count(&plan->layout), columns,
+                   columns}},
+    };
+}
+
+// Each output pixel is a row of the product, which the indirection tables find in the padded image.
+static Status plan_product(Call *call, ConvPlan *plan) {
+    const Window *window = &plan->window;
+    Indirection indirection;
+    TRY(window_indirection(call, window, plan->groups == 1, &indirection));
+    if (window_has_padding(window)) {
+        TRY(reserve_scratch(call, window_padded_pixels(window) * (uint64_t)window->channels,
+                            sizeof(float), &plan->buffer));
+    }
+    Gemm *gemm = &plan->gemm;
+    *gemm = conv_group_product(plan, (size_t)window->batch * window_output_pixels(window),
+                               plan->filters / plan->groups);
+    gemm->depth *= indirection.run_pixels;
+    gemm->a_row_stride = indirection.row_stride;
+    gemm->row_offsets = indirection.row_offsets;
+    gemm->tap_offsets = indirection.tap_offsets;
+    gemm->taps = indirection.taps;
+    return gemm_plan(call, gemm);
+}
+
+static void run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+    const Window *window = &plan->window;
+    GemmOperands product = {
+        .a = operands->image,
+        .b = operands->weights.data,
+        .c = operands->epilogue.output,
+        .scale = 1,
+        .bias = operands->bias,
+        .addend = operands->epilogue.addend,
+        .activation = operands->epilogue.activation,
+    };
+    if (window_has_padding(window)) {
+        void *padded = scratch_at(call, plan->buffer);
+        window_pad(window, operands->image, (size_t)window->channels * sizeof(float), 0, padded);
+        product.a = padded;
+    }
+    gemm_run(call, &plan->gemm, &product);
+}
+
+const ConvMethod conv_by_product = {plan_product, run_product};
+
+static Status check_operands(Call *call, ConvPlan *plan) {
+    const Conv *op = call->op;
+    const Shape *weights = &call->in[WEIGHTS]->shape;
+    bool is_transposed = op->window.is_transposed;
+    TRY(check_weights_type(call, WEIGHTS, call->in[0]->type));
+    TRY(window_resolve(&op->window, &call->in[0]->shape, weights, &plan->window));
+    TRY(lay_out_weights(op, weights, &plan->layout));
+    int64_t grouped = weights->dims[1] * (int64_t)op->groups;
+    int64_t channels = is_transposed ? weights->dims[0] : grouped;
+    int64_t filters = is_transposed ? grouped : weights->dims[0];
+    REQUIRE(channels == plan->window.channels,
+            "the input has %d channels, but the weights %s in %zu groups take %lld",
+            plan->window.channels, shape_text(weights).text, op->groups, (long long)channels);
+    TRY(check_same_type(call, 0, BIAS, BIAS));
+    TRY(check_shape(call, BIAS, SHAPE(filters)));
+    plan->groups = op->groups;
+    plan->filters = (size_t)filters;
+    plan->weights_are_half = op->packed.type == WEFT_FLOAT16;
+    plan->result = (StagedResult){
+        .shape = window_output_shape(&plan->window, filters),
+        .type = gemm_type_for(call->in[0]->type),
+        .moves_channels = !op->window.channels_last,
+        .residual_index = call_variant(call) & FUSED ? RESIDUAL : 0,
+        .residual_scale = 1,
+        .activation = op->activation,
+    };
+    return plan_result(call, &plan->result);
+}
+
+static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
+    const Conv *op = call->op;
+    if (plan->result.type == WEFT_FLOAT64) {
+        return &conv_in_float64;
+    }
+    if (is_depthwise(op, &call->in[WEIGHTS]->shape)) {
+        return &conv_depthwise;
+    }
+    return op->window.is_transposed ? &conv_transposed : &conv_by_product;
+}
+
+static bool packs_late(const Conv *op, const ConvPlan *plan) {
+    return !op->packed.type && plan->result.type == WEFT_FLOAT32;
+}
+
+static Status conv_reshape(Call *call) {
+    const Conv *op = call->op;
+    ConvPlan *plan = call->plan;
+    TRY(check_operands(call, plan));
+    if (tensor_count(call->out[0]) == 0) {
+        return OK;
+    }
+    TRY(plan_input(call, 0, plan->result.type, !op->window.channels_last, &plan->image));
+    TRY(plan_input(call, BIAS, plan->result.type, false, &plan->bias));
+    if (packs_late(op, plan)) {
+        TRY(reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
+                            &plan->late_weights));
+    }
+    plan->method = choose_method(call, plan);
+    TRY(plan->method->plan(call, plan));
+    const Window *window = &plan->window;
+    size_t pixels =
+        window->is_transposed ? window_input_pixels(window) : window_output_pixels(window);
+    call->flops = 2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[WEIGHTS]);
+    return OK;
+}
+
+static Status conv_run(Call *call) {
+    const Conv *op = call->op;
+    const ConvPlan *plan = call->plan;
+    ConvOperands operands = {
+        .image = stage_input(call, &plan->image),
+        .weights = op->packed,
+        .bias = stage_input(call, &plan->bias),
+        .epilogue = begin_result(call, &plan->result),
+    };
+    if (packs_late(op, plan)) {
+        float *panels = scratch_at(call, plan->late_weights);
+        TRY(pack_late_weights(call->in[WEIGHTS], &plan->layout, panels));
+        operands.weights = (PackedWeights){panels, WEFT_FLOAT32};
+    } else if (!op->packed.type) {
+        operands.weights.data = call->in[WEIGHTS]->data;
+    }
+    plan->method->run(call, plan, &operands);
+    finish_result(call, &plan->result);
+    return OK;
+}
+
+static void conv_infer(Node *node) {
+    const Fact *weights = input_fact(node, WEIGHTS);
+    bool is_transposed = node->op->variant & TRANSPOSED;
+    int64_t filters = weights->shape.rank >= 3 ? weights->shape.dims[is_transposed] : UNKNOWN;
+    if (is_transposed) {
+        int64_t groups = node_int(node, "group", 1);
+        bool is_known = filters >= 0 && filters <= INT32_MAX && groups >= 1 && groups <= INT32_MAX;
+        filters = is_known ? filters * groups : UNKNOWN;
+    }
+    infer_product_type(node);
+    infer_window(node, is_transposed, &weights->shape, filters);
+    infer_residual(node, RESIDUAL);
+}
+
+#define CONVOLUTION(operator_name, kind)        \
+    {.name = (operator_name),                   \
+     .inputs = {2, (kind) & FUSED ? 5 : 3},     \
+     .variant = (kind),                         \
+     .layout = LAYOUT_CHANNELS_LAST,            \
+     .image_inputs = INPUT(RESIDUAL),           \
+     .types = (kind) & FUSED ? T_F32 : T_FLOAT, \
+     .op_size = sizeof(Conv),                   \
+     .plan_size = sizeof(ConvPlan),             \
+     .infer = conv_infer,                       \
+     .prepare = conv_prepare,                   \
+     .reshape = conv_reshape,                   \
+     .run = conv_run}
+
+const Operator conv_operators[] = {
+    CONVOLUTION("Conv", 0),
+    CONVOLUTION("ConvTranspose", TRANSPOSED),
+    CONVOLUTION("internal:Conv", FUSED),
+    CONVOLUTION("internal:ConvTranspose", TRANSPOSED | FUSED),
+    {0},
+};
