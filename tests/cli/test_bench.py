@@ -1,0 +1,68 @@
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from harness import DIGITS, INVALID, Weft, only, save_adder, save_identities
+
+
+def bench(weft: Weft, *options: str) -> Any:
+    return json.loads(weft("bench", "model.onnx", "--runs=3", "--json", *options))
+
+
+def test_report(weft: Weft) -> None:
+    save_adder()
+    report = bench(weft, "--threads=1", "--profile=trace.json")
+    assert (report["runs"], report["threads"]) == (3, 1)
+    assert 0 <= report["minMs"] <= report["medianMs"] <= report["maxMs"]
+    assert "adder" in Path("trace.json").read_text()
+    assert re.search(r"^median [\d.]+ ms.* 4 runs$", weft("bench", "model.onnx", "--runs=4"), re.M)
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"), [([], 1), (["--dim=rows=5"], 5), (["--input=b=b.npy"], 2)]
+)
+def test_sizes_of_generated_inputs(weft: Weft, options: list[str], rows: int) -> None:
+    save_adder()
+    assert [item["shape"] for item in bench(weft, *options)["inputs"]] == [[rows, 3], [rows, 3]]
+
+
+def test_an_input_of_unknown_rank_must_be_given(weft: Weft) -> None:
+    save_identities(np.float32)
+    message = weft.fails(INVALID, "bench", "model.onnx")
+    assert "'x0'" in message
+    assert "--input" in message
+
+
+@only("native")
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux pins")
+def test_threads_and_affinity(weft: Weft) -> None:
+    save_adder()
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    assert bench(weft, "--threads=3")["threads"] == 3
+    assert bench(weft, "--affinity=none")["threads"] == min(len(os.sched_getaffinity(0)), 64)
+    report = bench(weft, "--affinity", ",".join(map(str, cores)))
+    assert (report["threads"], report["pinned"]) == (len(cores), True)
+
+
+@only("wasmtime", "npx")
+def test_wasi_has_one_thread(weft: Weft) -> None:
+    save_adder()
+    report = bench(weft, "--threads=3", "--affinity=higher")
+    assert (report["threads"], report["pinned"]) == (1, False)
+
+
+@only("native", "npx")
+def test_the_environment_sets_the_caches_capacity(
+    weft: Weft, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    shutil.copy(DIGITS, "model.onnx")
+    assert bench(weft)["cache"]["capacity"] == 1024
+    monkeypatch.setenv("WEFT_PRIMITIVE_CACHE_CAPACITY", "7")
+    assert bench(weft)["cache"]["capacity"] == 7
+    monkeypatch.setenv("WEFT_PRIMITIVE_CACHE_CAPACITY", "-1")
+    assert "WEFT_PRIMITIVE_CACHE_CAPACITY" in weft.fails(INVALID, "bench", "model.onnx")
