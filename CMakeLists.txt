@@ -117,3 +117,6 @@ endif()
 
 enable_testing()
 add_subdirectory(tests/unit)
+if(WEFT_SANITIZERS MATCHES fuzzer)
+    add_subdirectory(tests/fuzz)
+endif()

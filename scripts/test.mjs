@@ -50,7 +50,9 @@ const suites = {
     nodeTests("conformance");
   },
   comparison: () => nodeTests("models"),
+  fuzz: () => run(process.execPath, ["tests/fuzz/run.mjs"]),
   package: () => nodeTests("package"),
+  scripts: () => run(python("test"), ["-m", "pytest", "--quiet", "tests/scripts"]),
 };
 
 await main(() => runSteps(suites, process.argv.slice(2)));

@@ -9,6 +9,7 @@ import { clang, cmake, emscripten, node24, zig } from "./tools.mjs";
 const compilers = {
   debug: clang,
   tsan: clang,
+  fuzz: clang,
   native: () => ({ ...clang(), variables: { CC: process.env.CC ?? "clang" } }),
   web: emscripten,
   wasi: zig,

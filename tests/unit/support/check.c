@@ -15,8 +15,8 @@ void check_failed(const char *file, int line, const char *format, ...) {
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     fputc('\n', stderr);
-    // Skips the leak report, which would bury the message under what the test still holds.
-    _Exit(1);
+    // Unlike an exit, this skips the leak report, and lets a fuzzer or a debugger see the failure.
+    abort();
 }
 
 void check_equal(const char *file, int line, const char *what, int64_t actual, int64_t expected) {

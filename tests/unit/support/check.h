@@ -1,5 +1,5 @@
 // Checks and seeded random numbers for the unit tests. A test is a program: the first failed check
-// prints its place and its values, and exits with status 1. Checks may run on any thread.
+// prints its place and its values, and aborts. Checks may run on any thread.
 #ifndef WEFT_TESTS_CHECK_H
 #define WEFT_TESTS_CHECK_H
 

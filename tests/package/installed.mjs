@@ -1,0 +1,57 @@
+// Installs the package into an empty project outside the checkout, and uses it as a user would.
+import assert from "node:assert/strict";
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { capture, root } from "../../scripts/lib/process.mjs";
+
+// Three columns of ink down the middle: a 1.
+const classify = `
+  const image = Float32Array.from({ length: 784 }, (_, i) =>
+    Number(i >= 112 && i < 672 && Math.abs((i % 28) - 14) <= 1));
+  InferenceSession.create("digits.onnx").then(async (session) => {
+    const feeds = { image: new Tensor("float32", image, [1, 1, 28, 28]) };
+    const { data } = (await session.run(feeds)).probabilities;
+    console.log(data.indexOf(Math.max(...data)));
+  });`;
+
+const programs = {
+  "module.mjs": `import { InferenceSession, Tensor } from "weft-onnx";${classify}`,
+  "common.cjs": `const { InferenceSession, Tensor } = require("weft-onnx");${classify}`,
+};
+
+/**
+ * A folder that lasts as long as the test.
+ * @param {import("node:test").TestContext} context
+ */
+export function temporaryFolder(context) {
+  const folder = mkdtempSync(join(tmpdir(), "weft package "));
+  context.after(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/**
+ * @param {import("node:test").TestContext} context
+ * @param {string} source What to give `npm install`.
+ * @returns {Promise<string>} The project's folder.
+ */
+export async function installAndUse(context, source) {
+  const cwd = temporaryFolder(context);
+  writeFileSync(join(cwd, "package.json"), "{}");
+  copyFileSync(join(root, "demo/digits.onnx"), join(cwd, "digits.onnx"));
+  capture("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", source], { cwd });
+
+  for (const [name, code] of Object.entries(programs)) {
+    await context.test(name, () => {
+      writeFileSync(join(cwd, name), code);
+      assert.equal(capture(process.execPath, [name], { cwd }), "1");
+    });
+  }
+  await context.test("npx weft", () => {
+    // With --no, npx never goes looking for another package of that name.
+    const words = ["--no", "--", "weft", "bench", "digits.onnx", "--runs=2", "--json"];
+    const report = JSON.parse(capture("npx", words, { cwd }));
+    assert.deepEqual([report.runs, report.inputs[0].shape], [2, [1, 1, 28, 28]]);
+  });
+  return cwd;
+}

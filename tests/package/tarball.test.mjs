@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { capture } from "../../scripts/lib/process.mjs";
+import { installAndUse, temporaryFolder } from "./installed.mjs";
+
+test("the tarball from npm pack", async (context) => {
+  const folder = temporaryFolder(context);
+  capture("npm", ["pack", "--ignore-scripts", "--loglevel=warn", "--pack-destination", folder]);
+  const project = await installAndUse(context, join(folder, readdirSync(folder)[0] ?? ""));
+
+  await context.test("runs no script when it is installed", () => {
+    const lock = readFileSync(join(project, "package-lock.json"), "utf8");
+    assert.match(lock, /node_modules\/weft-onnx/);
+    assert.doesNotMatch(lock, /hasInstallScript/);
+  });
+  await context.test("holds the five binaries", () => {
+    const files = readdirSync(join(project, "node_modules/weft-onnx/dist"));
+    assert.deepEqual(files.filter((name) => name.endsWith(".wasm")).sort(), [
+      "weft-cli.wasm",
+      "weft-relaxed-threads.wasm",
+      "weft-relaxed.wasm",
+      "weft-threads.wasm",
+      "weft.wasm",
+    ]);
+  });
+});
