@@ -17,7 +17,7 @@ function linter(name) {
 function clangTidy() {
   // Configuring again brings the list of files up to date.
   run("cmake", [buildFolder("debug"), "--log-level=WARNING"], { env: configure("debug") });
-  const options = ["-quiet", "-hide-progress", "-clang-tidy-binary", linter("clang-tidy")];
+  const options = ["-quiet", "-clang-tidy-binary", linter("clang-tidy")];
   run(python("linters"), [linter("run-clang-tidy"), ...options, "-p", buildFolder("debug")]);
 }
 
