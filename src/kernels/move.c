@@ -67,6 +67,22 @@ void gather_runs(char *to, const char *from, const int32_t *positions, size_t co
     }
 }
 
+SIMD_INLINE void scatter_each(char *to, const char *from, const int32_t *positions, size_t count,
+                              size_t size) {
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        copy_run(to + (size_t)positions[i] * size, from + i * size, size);
+    }
+}
+
+void scatter_runs(char *to, const char *from, const int32_t *positions, size_t count, size_t size) {
+    if (size == 4) {
+        scatter_each(to, from, positions, count, 4);
+    } else {
+        scatter_each(to, from, positions, count, size);
+    }
+}
+
 void repeat_run(char *to, const char *from, size_t count, size_t size) {
     size_t bytes = count * size;
     if (bytes < 2 * VECTOR || VECTOR % size != 0) {

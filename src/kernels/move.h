@@ -13,6 +13,9 @@ void copy_runs(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_s
 // Packs `count` runs of `size` bytes together. Run i starts at `from + positions[i] * size`.
 void gather_runs(char *to, const char *from, const int32_t *positions, size_t count, size_t size);
 
+// The reverse. Where positions repeat, the last run stays.
+void scatter_runs(char *to, const char *from, const int32_t *positions, size_t count, size_t size);
+
 // `count` copies of one run of `size` bytes, side by side.
 void repeat_run(char *to, const char *from, size_t count, size_t size);
 

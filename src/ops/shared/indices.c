@@ -142,3 +142,12 @@ void gather_axis(const Tensor *output, const Tensor *data, int axis, const int32
                         .blocks = shape_span(&data->shape, 0, axis),
                         .block_size = (size_t)data->shape.dims[axis] * run_size});
 }
+
+Status output_gathered(Call *call, const Tensor *data, int axis, const int32_t *positions,
+                       size_t count) {
+    Shape shape = data->shape;
+    shape.dims[axis] = (int64_t)count;
+    TRY(create_output(call, 0, data->type, &shape));
+    gather_axis(call->out[0], data, axis, positions, count);
+    return OK;
+}

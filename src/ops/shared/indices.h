@@ -40,3 +40,6 @@ void gather(Gathering *gathering);
 // Fills `output` with the slices of `data` along `axis` that lie at `positions`.
 void gather_axis(const Tensor *output, const Tensor *data, int axis, const int32_t *positions,
                  size_t count);
+// The same for an OP_DATA_DEPENDENT `run`, which makes them its output 0.
+Status output_gathered(Call *call, const Tensor *data, int axis, const int32_t *positions,
+                       size_t count);

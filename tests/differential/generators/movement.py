@@ -63,7 +63,9 @@ def shape_arithmetic(c: Case) -> list[Value]:
     first, second = c.pick((0, 1), (0, 1), (1, 0))
     tail = c.pick([heads, -1], [-1, width], [heads, width])
     split = c.op("Reshape", y, c.op("Concat", dim(first), dim(second), c.ints(tail), axis=0))
-    target = c.op("Concat", dim(first), c.ints([-1, 1]), c.op("Div", dim(2), c.ints([heads])), axis=0)
+    target = c.op(
+        "Concat", dim(first), c.ints([-1, 1]), c.op("Div", dim(2), c.ints([heads])), axis=0
+    )
     ones = c.op("ConstantOfShape", c.op("Shape", target), value=c.tensor([1], np.int64))
     is_kept = c.op("Equal", target, c.op("Mul", ones, c.ints(-1)))
     expanded = c.op("Expand", split, c.op("Where", is_kept, ones, target))
@@ -102,7 +104,9 @@ def split(c: Case) -> list[Value]:
     axis, count = c.axis(len(shape)), c.integer(1, 4)
     form = c.pick("attribute", "input", "equal", "uneven")
     lengths = [c.size() if form == "attribute" else c.dim() for _ in range(count)]
-    shape[axis] = {"equal": count * (lengths[0] + 1), "uneven": 5 * count - 1}.get(form, sum(lengths))
+    shape[axis] = {"equal": count * (lengths[0] + 1), "uneven": 5 * count - 1}.get(
+        form, sum(lengths)
+    )
     x = c.input(shape, any_type(c))
     c.opset = {"attribute": 11, "equal": 13}.get(form, 18)
     return c.multi(
@@ -193,5 +197,7 @@ def generated(c: Case) -> list[Value]:
     return [
         c.op("Range", c.either(start, dtype), c.feed(limit, dtype), c.either(delta, dtype)),
         c.op("ConstantOfShape", shape, value=c.pick(None, c.tensor([7], c.pick(dtype, np.int8)))),
-        c.op("EyeLike", c.input(c.shape(2, low=1), dtype), k=c.integer(-4, 4), dtype=c.pick(None, 7)),
+        c.op(
+            "EyeLike", c.input(c.shape(2, low=1), dtype), k=c.integer(-4, 4), dtype=c.pick(None, 7)
+        ),
     ]

@@ -83,6 +83,16 @@ static void test_gather(size_t size) {
     operands_check(&operands, "gathering", 4, size);
 }
 
+static void test_scatter(size_t size) {
+    const int32_t positions[] = {3, 0, 3, 1};
+    Operands operands = operands_create(4 * size, 4 * size);
+    for (size_t i = 0; i < 4; i++) {
+        memcpy(operands.expected + (size_t)positions[i] * size, operands.from + i * size, size);
+    }
+    scatter_runs(operands.actual, operands.from, positions, 4, size);
+    operands_check(&operands, "scattering", 4, size);
+}
+
 int main(void) {
     for (size_t size = 1; size <= 8; size *= 2) {
         for (size_t rows = 1; rows <= 41; rows++) {
@@ -95,6 +105,7 @@ int main(void) {
     }
     for (size_t size = 1; size <= 1100; size += size < 100 ? 1 : 77) {
         test_gather(size);
+        test_scatter(size);
         for (size_t count = 1; count <= 50; count++) {
             test_reversed_copy(count, size);
             test_repeat(count, size);

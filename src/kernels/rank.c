@@ -1,0 +1,125 @@
+#include "kernels/rank.h"
+
+#include "kernels/simd.h"
+
+static void insertion_sort(Ranked *items, size_t count) {
+    for (size_t next = 1; next < count; next++) {
+        Ranked item = items[next];
+        size_t place = next;
+        for (; place > 0 && items[place - 1].key > item.key; place--) {
+            items[place] = items[place - 1];
+        }
+        items[place] = item;
+    }
+}
+
+static void sort_by_byte(Ranked *to, const Ranked *from, size_t count, int shift) {
+    uint32_t places[256] = {0};
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        places[(from[i].key >> shift) & 0xFF]++;
+    }
+    uint32_t start = 0;
+    SIMD_NO_UNROLL
+    for (size_t byte = 0; byte < 256; byte++) {
+        uint32_t size = places[byte];
+        places[byte] = start;
+        start += size;
+    }
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        to[places[(from[i].key >> shift) & 0xFF]++] = from[i];
+    }
+}
+
+SIMD_NOINLINE void ranked_sort(Ranked *items, Ranked *spare, size_t count) {
+    enum { FEW = 64 };
+    if (count <= FEW) {
+        insertion_sort(items, count);
+        return;
+    }
+    // Keys from narrow types differ in only a few bits, and the others need no pass.
+    uint64_t differing = 0;
+    SIMD_NO_UNROLL
+    for (size_t i = 1; i < count; i++) {
+        differing |= items[i].key ^ items[0].key;
+    }
+    Ranked *sorted = items;
+    while (differing != 0) {
+        int shift = __builtin_ctzll(differing);
+        differing &= ~((uint64_t)0xFF << shift);
+        sort_by_byte(spare, sorted, count, shift);
+        Ranked *stale = sorted;
+        sorted = spare;
+        spare = stale;
+    }
+    if (sorted != items) {
+        memcpy(items, sorted, count * sizeof *items);
+    }
+}
+
+// Passes over whole blocks in which every value, times `sign`, is at most `bar`.
+static size_t skip_beaten(const float *values, size_t next, size_t count, float sign, float bar) {
+    f32x4 signs = f32x4_splat(sign);
+    f32x4 bars = f32x4_splat(bar);
+    for (; next + 8 <= count; next += 8) {
+        i32x4 low = f32x4_load(values + next) * signs <= bars;
+        i32x4 high = f32x4_load(values + next + 4) * signs <= bars;
+        if (i32x4_any(~(low & high))) {
+            break;
+        }
+    }
+    return next;
+}
+
+// Candidates collect until `best` is full. Sorting them then raises the bar for the rest.
+void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, size_t k,
+             bool takes_largest) {
+    size_t capacity = top_capacity(count, k);
+    float sign = takes_largest ? 1.0F : -1.0F;
+    uint64_t flip = takes_largest ? UINT64_MAX : 0;
+    float bar = NAN;
+    size_t held = 0;
+    for (size_t next = 0; next < count; next = skip_beaten(values, next, count, sign, bar)) {
+        size_t end = count - next < 8 ? count : next + 8;
+        SIMD_NO_UNROLL
+        for (; next < end; next++) {
+            if (values[next] * sign <= bar) {
+                continue;
+            }
+            if (held == capacity) {
+                ranked_sort(best, spare, held);
+                held = k;
+                bar = values[best[k - 1].index] * sign;
+            }
+            best[held++] = (Ranked){float_key(values[next]) ^ flip, next};
+        }
+    }
+    ranked_sort(best, spare, held);
+}
+
+bool f32_box_overlaps(const float box[BOX_FIELDS], const float *groups, size_t group_count,
+                      float threshold) {
+    f32x4 own[BOX_FIELDS];
+    SIMD_UNROLL
+    for (size_t field = 0; field < BOX_FIELDS; field++) {
+        own[field] = f32x4_splat(box[field]);
+    }
+    for (size_t group = 0; group < group_count; group++) {
+        f32x4 other[BOX_FIELDS];
+        SIMD_UNROLL
+        for (size_t field = 0; field < BOX_FIELDS; field++) {
+            other[field] = f32x4_load(groups + (group * BOX_FIELDS + field) * BOX_GROUP);
+        }
+        f32x4 height = f32x4_pmin(other[BOX_BOTTOM], own[BOX_BOTTOM]) -
+                       f32x4_pmax(other[BOX_TOP], own[BOX_TOP]);
+        f32x4 width = f32x4_pmin(other[BOX_RIGHT], own[BOX_RIGHT]) -
+                      f32x4_pmax(other[BOX_LEFT], own[BOX_LEFT]);
+        f32x4 shared = height * width;
+        f32x4 ratio = shared / (own[BOX_AREA] + other[BOX_AREA] - shared);
+        if (i32x4_any((height > 0.0F) & (width > 0.0F) & (ratio > threshold))) {
+            return true;
+        }
+    }
+    return false;
+}

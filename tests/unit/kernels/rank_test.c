@@ -1,0 +1,89 @@
+// The ordering kernels, against plain loops.
+#include "kernels/rank.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "support/check.h"
+
+static Random generator = {2};
+
+static void test_sort(size_t count, uint64_t key_mask) {
+    Ranked *items = malloc(count * sizeof *items);
+    Ranked *spare = malloc(count * sizeof *spare);
+    uint64_t *keys = malloc(count * sizeof *keys);
+    random_bytes(&generator, keys, count * sizeof *keys);
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (Ranked){keys[i] & key_mask, i};
+    }
+    ranked_sort(items, spare, count);
+    for (size_t i = 0; i < count; i++) {
+        CHECK(items[i].key == (keys[items[i].index] & key_mask));
+        CHECK(i == 0 || items[i - 1].key < items[i].key ||
+              (items[i - 1].key == items[i].key && items[i - 1].index < items[i].index));
+    }
+    free(items);
+    free(spare);
+    free(keys);
+}
+
+static bool is_above(float a, float b) {
+    return a > b || (isnan(a) && !isnan(b));
+}
+
+static size_t place_of(const float *values, size_t count, size_t index, bool takes_largest) {
+    size_t place = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool above = is_above(values[i], values[index]);
+        bool below = is_above(values[index], values[i]);
+        place += above || below ? above == takes_largest : i < index;
+    }
+    return place;
+}
+
+static void test_top(size_t count, size_t k, bool takes_largest) {
+    const float specials[] = {NAN, INFINITY, -INFINITY, -0.0F};
+    float *values = malloc(count * sizeof *values);
+    Ranked *best = malloc(top_capacity(count, k) * sizeof *best);
+    Ranked *spare = malloc(top_capacity(count, k) * sizeof *spare);
+    for (size_t i = 0; i < count; i++) {
+        int32_t pick = random_int(&generator, 0, 100);
+        values[i] = pick < 4 ? specials[pick] : (float)random_int(&generator, -30, 30) / 7;
+    }
+    f32_top(best, spare, values, count, k, takes_largest);
+    for (size_t i = 0; i < k; i++) {
+        CHECK_EQUAL(place_of(values, count, best[i].index, takes_largest), i);
+    }
+    free(values);
+    free(best);
+    free(spare);
+}
+
+// A 2x2 box meets another that is moved by 1: they share 2 of 6.
+static void test_overlap(size_t place) {
+    const float box[BOX_FIELDS] = {-1, -1, 1, 1, 4};
+    const float moved[BOX_FIELDS] = {0, -1, 2, 1, 4};
+    const float apart[BOX_FIELDS] = {2, 2, 4, 4, 4};
+    float groups[2][BOX_FIELDS][BOX_GROUP] = {0};
+    for (size_t field = 0; field < BOX_FIELDS; field++) {
+        groups[place / BOX_GROUP][field][place % BOX_GROUP] = moved[field];
+    }
+    CHECK(f32_box_overlaps(box, &groups[0][0][0], 2, 0.33F));
+    CHECK(!f32_box_overlaps(box, &groups[0][0][0], 2, 0.34F));
+    CHECK(!f32_box_overlaps(apart, &groups[0][0][0], 2, 0));
+}
+
+int main(void) {
+    for (size_t count = 1; count < 400; count += count < 70 ? 1 : 47) {
+        test_sort(count, UINT64_MAX);
+        test_sort(count, 0x8000000000300001);
+        for (size_t k = 1; k <= count; k = 2 * k + count % 2) {
+            test_top(count, k, true);
+            test_top(count, k, false);
+        }
+    }
+    for (size_t place = 0; place < 2 * (size_t)BOX_GROUP; place++) {
+        test_overlap(place);
+    }
+    return 0;
+}
