@@ -125,7 +125,8 @@ export const mainRows = [
 /** @type {Row[]} */
 export const allRows = [
   ...mainRows,
-  ...["ocr-recognizer", "detr", "wav2vec2", "text-classifier"].map((model) => run(model)),
+  ...["ocr-recognizer", "detr", "wav2vec2", "kokoro", "text-classifier"].map((model) => run(model)),
+  run("whisper-decoder", "whisper-decoder", "last step"),
   ...["smollm2", "smollm2-q8", "smollm2-q4f16"].map((model) =>
     run(`${model}/decode`, model, "decode after 128"),
   ),

@@ -38,11 +38,13 @@ export async function tensorFlowSampler(backendUrl, model) {
   const expected = await model.loadCase();
   const [, weights] = decodeValue(await model.read(`${model.name}/weights.pb`));
   const kernel = kernels[model.name]?.(tf, toTensor(weights));
-  const step = () =>
-    tf.tidy(() => {
-      const y = kernel?.(toTensor(expected.inputs.x));
-      return { y: { type: y.dtype, dims: y.shape, data: y.dataSync() } };
-    });
+  const step = () => {
+    // `tidy` searches its result for tensors, so the output's data must be read outside it.
+    const tensor = tf.tidy(() => kernel?.(toTensor(expected.inputs.x)));
+    const y = { type: tensor.dtype, dims: tensor.shape, data: tensor.dataSync() };
+    tensor.dispose();
+    return { y };
+  };
   checkOutputs(step(), expected);
   return burstsOf(step);
 }
