@@ -86,7 +86,8 @@ static uint64_t divide(Binary *binary, uint64_t a, uint64_t b) {
 
 static uint64_t power(Binary *binary, uint64_t base, uint64_t exponent) {
     // A negative power is a fraction, which truncates to zero unless the base is 1 or -1.
-    if (dtype_in(binary->types[1], T_SIGNED) && (int64_t)exponent < 0 && base * base != 1) {
+    bool is_unit = base == 1 || (int64_t)base == -1;
+    if (dtype_in(binary->types[1], T_SIGNED) && (int64_t)exponent < 0 && !is_unit) {
         if (base == 0) {
             binary->divided_by_zero = true;
         }
