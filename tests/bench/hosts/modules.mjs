@@ -7,7 +7,7 @@ const dependencies = "tests/bench/node_modules";
 /** Paths from the project's root. onnxruntime-web is in its smallest form that has the CPU. */
 const modulePaths = {
   node: {
-    weft: "dist/index.js",
+    weft: "dist/node/index.mjs",
     "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.node.min.mjs`,
     tfjs: `${dependencies}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.node.js`,
   },

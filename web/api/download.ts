@@ -1,0 +1,74 @@
+// Brings a model or its external data to where an engine can read it.
+import { fileSystem } from "weft:host";
+import type { ModelFile, ProgressListener } from "../engine/engine.ts";
+import { explained, kindOf } from "../errors.ts";
+import { isUrl } from "./settings.ts";
+
+export async function fetchOk(url: string): Promise<Response> {
+  const response = await fetch(url);
+  if (!response.ok) {
+    throw new Error(`the server answered ${response.status} ${response.statusText}`.trimEnd());
+  }
+  return response;
+}
+
+export function isBuffer(value: unknown): value is ArrayBufferLike {
+  return kindOf(value).endsWith("ArrayBuffer");
+}
+
+export async function obtainFile(
+  file: unknown,
+  what: string,
+  onProgress: ProgressListener | undefined,
+): Promise<ModelFile> {
+  if (typeof file === "string" || isUrl(file)) {
+    return (
+      fileSystem?.pathOf(file) ??
+      download(String(file), onProgress).catch((error) => {
+        throw explained(`cannot download ${what} from ${file}`, error);
+      })
+    );
+  }
+  if (ArrayBuffer.isView(file)) {
+    return new Uint8Array(file.buffer, file.byteOffset, file.byteLength);
+  }
+  if (isBuffer(file)) {
+    return new Uint8Array(file);
+  }
+  if (["Blob", "File"].includes(kindOf(file))) {
+    return (file as Blob).arrayBuffer();
+  }
+  throw new TypeError(`${what} must be a path, a URL, a Blob or bytes, not ${kindOf(file)}`);
+}
+
+async function download(url: string, onProgress?: ProgressListener): Promise<ArrayBuffer> {
+  const response = await fetchOk(url);
+  if (!onProgress || !response.body) {
+    return response.arrayBuffer();
+  }
+  // With an encoding, the length is that of the compressed bytes, which the stream never shows.
+  const { headers } = response;
+  const total = headers.has("content-encoding") ? 0 : Number(headers.get("content-length"));
+  const chunks: Uint8Array[] = [];
+  const reader = response.body.getReader();
+  let loaded = 0;
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    chunks.push(next.value);
+    loaded += next.value.length;
+    onProgress({ phase: "download", url, loaded, ...(loaded <= total && { total }) });
+  }
+  if (loaded !== total) {
+    onProgress({ phase: "download", url, loaded, total: loaded });
+  }
+  return concatenate(chunks, loaded);
+}
+
+function concatenate(chunks: readonly Uint8Array[], size: number): ArrayBuffer {
+  const whole = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole.buffer;
+}

@@ -1,0 +1,115 @@
+// Translates between the names in the arguments and result of a run, and the core's positions.
+import type { Tensor } from "onnxruntime-common";
+import type { CoreValue, Port, RunRequest, Signature } from "../engine/engine.ts";
+import { kindOf } from "../errors.ts";
+import type { Value } from "../weft.js";
+import { fromCoreValue } from "./from-core.ts";
+import { checkObject } from "./load-request.ts";
+import { toCoreValue } from "./to-core.ts";
+
+type Named = Record<string, unknown>;
+
+export class PortNames {
+  readonly #signature: Signature;
+  readonly #inputs: Map<string, number>;
+  readonly #outputs: Map<unknown, number>;
+  /** State stays inside unless it is fetched by name. */
+  readonly #usualOutputs: number[];
+
+  constructor(signature: Signature) {
+    this.#signature = signature;
+    this.#inputs = new Map(signature.inputs.map(({ name }, index) => [name, index]));
+    this.#outputs = new Map(signature.outputs.map(({ name }, index) => [name, index]));
+    this.#usualOutputs = signature.outputs.flatMap(({ isState }, index) => (isState ? [] : index));
+  }
+
+  /** The second argument of `run` is options, unless it gives some output a tensor or null. */
+  areFetches(argument: unknown): boolean {
+    if (argument === undefined || Array.isArray(argument)) {
+      return argument !== undefined;
+    }
+    return Object.entries(checkObject<Named>(argument, "fetches or options")).some(
+      ([name, value]) => this.#outputs.has(name) && (value === null || "dims" in Object(value)),
+    );
+  }
+
+  request(feeds: unknown, fetches: unknown): RunRequest {
+    return {
+      inputs: this.#inputValues(feeds),
+      outputs: fetches === undefined ? this.#usualOutputs : this.#outputIndices(fetches),
+    };
+  }
+
+  /** fromEntries, unlike assignment, makes even `__proto__` an ordinary key. */
+  results({ outputs }: RunRequest, values: CoreValue[], fetches: unknown): Record<string, Value> {
+    const targets = Array.isArray(fetches) ? undefined : (fetches as Named | undefined);
+    return Object.fromEntries(
+      outputs.map((index, i) => {
+        const { name } = this.#signature.outputs[index] as Port;
+        const value = fromCoreValue(values[i] as CoreValue);
+        const target = targets?.[name] as Tensor | null | undefined;
+        return [name, target ? copyInto(target, value, name) : value];
+      }),
+    );
+  }
+
+  #inputValues(feeds: unknown): CoreValue[] {
+    if (typeof feeds !== "object" || !feeds || Symbol.iterator in feeds) {
+      throw new TypeError(
+        `feeds must be an object with a key for each input, not ${kindOf(feeds)}`,
+      );
+    }
+    const { inputs } = this.#signature;
+    const values: CoreValue[] = inputs.map(() => null);
+    for (const name of Object.keys(feeds)) {
+      const index = this.#inputs.get(name);
+      if (index === undefined) {
+        throw new RangeError(`the model has no input '${name}': it has ${quotedNames(inputs)}`);
+      }
+      const { type } = inputs[index] as Port;
+      values[index] = toCoreValue((feeds as Named)[name], `input '${name}'`, type);
+    }
+    return values;
+  }
+
+  #outputIndices(fetches: unknown): number[] {
+    const names = Array.isArray(fetches) ? fetches : Object.keys(checkObject(fetches, "fetches"));
+    if (names.length === 0) {
+      throw new RangeError("fetches must name at least one output");
+    }
+    return names.map((name) => {
+      const index = this.#outputs.get(name);
+      if (index === undefined) {
+        const known = quotedNames(this.#signature.outputs);
+        throw new RangeError(`the model has no output '${String(name)}': it has ${known}`);
+      }
+      return index;
+    });
+  }
+}
+
+function quotedNames(ports: Port[]): string {
+  return ports.map(({ name }) => `'${name}'`).join(", ") || "none";
+}
+
+function copyInto(target: Tensor, value: Value, name: string): Tensor {
+  const source = value as Tensor | null;
+  const describe = (tensor: Tensor | null) =>
+    tensor?.dims ? `${tensor.type} [${tensor.dims}]` : kindOf(tensor);
+  if (!source?.dims || describe(source) !== describe(target)) {
+    throw new TypeError(
+      `output '${name}' is ${describe(source)}, but fetches gives ${describe(target)} for it`,
+    );
+  }
+  if (Array.isArray(source.data)) {
+    Object.assign(target.data, source.data);
+  } else {
+    bytesOf(target).set(bytesOf(source));
+  }
+  return target;
+}
+
+function bytesOf(tensor: Tensor): Uint8Array {
+  const { buffer, byteOffset, byteLength } = tensor.data as ArrayBufferView;
+  return new Uint8Array(buffer, byteOffset, byteLength);
+}

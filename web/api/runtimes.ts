@@ -1,0 +1,127 @@
+// Decides when engines start and end.
+//
+// Sessions that are created under the same settings share one runtime. Linear memory cannot shrink,
+// so the only way to give it back is to drop the whole engine once its last user has left. The
+// compiled binary outlives that, which keeps the next start quick.
+import { threadObstacle, variables } from "weft:host";
+import type { Engine, EngineSetup } from "../engine/engine.ts";
+import { LocalEngine } from "../engine/local.ts";
+import { INITIAL_BYTES } from "../engine/memory.ts";
+import { messageOf } from "../errors.ts";
+import { ProxyEngine } from "../proxy/client.ts";
+import type { Stats } from "../weft.js";
+import { compileBinary } from "./binary.ts";
+import { env, warnOnce } from "./env.ts";
+import { areSame, checkCount, readSettings, type Settings } from "./settings.ts";
+
+const runtimes = new Set<Runtime>();
+let cacheCapacity: number | undefined;
+
+export class Runtime {
+  readonly engine: Promise<Engine>;
+  readonly #settings: Settings;
+  #users = 0;
+
+  /** The runtime for the settings in `env.wasm`. The caller must `leave` it. */
+  static join(): Runtime {
+    const settings = readSettings(env.wasm);
+    for (const runtime of runtimes) {
+      if (areSame(runtime.#settings, settings)) {
+        return runtime.share();
+      }
+      runtime.#endIfUnused();
+    }
+    return new Runtime(settings).share();
+  }
+
+  private constructor(settings: Settings) {
+    this.#settings = settings;
+    this.engine = startEngine(settings);
+    runtimes.add(this);
+    this.engine.catch(() => runtimes.delete(this));
+  }
+
+  /** Adds a user, who must `leave`. */
+  share(): Runtime {
+    this.#users++;
+    return this;
+  }
+
+  /** An engine that has never grown has nothing to give back, and stays for the next user. */
+  async leave(): Promise<void> {
+    if (--this.#users === 0) {
+      const last = await this.engine.then((engine) => engine.stats()).catch(() => undefined);
+      if (!last || last.heapBytes > INITIAL_BYTES) {
+        this.#endIfUnused();
+      }
+    }
+  }
+
+  #endIfUnused(): void {
+    if (this.#users === 0 && runtimes.delete(this)) {
+      // An engine that never started, or whose worker has died, has nothing left to close.
+      this.engine.then((engine) => engine.close()).catch(() => undefined);
+    }
+  }
+}
+
+export async function stats(): Promise<Stats> {
+  return visit(Runtime.join(), (engine) => engine.stats());
+}
+
+/** Engines that start later take the capacity as they do, so this starts none. */
+export async function setCacheCapacity(capacity: number): Promise<void> {
+  cacheCapacity = checkCount(capacity, "the cache capacity");
+  const update = (engine: Engine) => engine.setCacheCapacity(capacity);
+  await Promise.all([...runtimes].map((runtime) => visit(runtime.share(), update)));
+}
+
+/** Makes one call on a runtime that the caller has joined, and leaves it. */
+async function visit<Result>(
+  runtime: Runtime,
+  action: (engine: Engine) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await action(await runtime.engine);
+  } finally {
+    await runtime.leave();
+  }
+}
+
+async function startEngine(settings: Settings): Promise<Engine> {
+  const setup: EngineSetup = {
+    module: await compileBinary(settings),
+    threads: settings.threads,
+    threadObstacle: threadObstacle(),
+    workerTimeout: settings.workerTimeout,
+    variables: variables(),
+  };
+  const engine = await (settings.proxy ? startProxy(setup) : LocalEngine.start(setup));
+  if (cacheCapacity !== undefined) {
+    await engine.setCacheCapacity(cacheCapacity);
+  }
+  // Not awaited, so that a model can load while the workers start. The next call meets any failure.
+  engine.stats().then(warnOfFallback, () => undefined);
+  return engine;
+}
+
+async function startProxy(setup: EngineSetup): Promise<Engine> {
+  try {
+    return await ProxyEngine.start(setup);
+  } catch (error) {
+    const threadObstacle = `the proxy worker could not start: ${messageOf(error)}`;
+    const engine = await LocalEngine.start({ ...setup, threadObstacle });
+    warnOnce(fallbackWarning(threadObstacle));
+    return engine;
+  }
+}
+
+function warnOfFallback({ fallback }: Stats): void {
+  if (fallback) {
+    warnOnce(fallbackWarning(fallback));
+  }
+}
+
+function fallbackWarning(reason: string): string {
+  return `Weft runs on one thread, because ${reason}`;
+}

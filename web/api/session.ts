@@ -1,0 +1,122 @@
+// InferenceSession: onnxruntime-web's interface over a context of some engine.
+import type { Context } from "../engine/engine.ts";
+import type * as Weft from "../weft.js";
+import { describePort } from "./from-core.ts";
+import { checkObject, prepareLoad, splitArguments } from "./load-request.ts";
+import { PortNames } from "./port-names.ts";
+import { Runtime } from "./runtimes.ts";
+
+type Metadata = readonly Weft.InferenceSession.ValueMetadata[];
+
+export class InferenceSession implements Weft.InferenceSession {
+  readonly inputNames: readonly string[];
+  readonly outputNames: readonly string[];
+  readonly inputMetadata: Metadata;
+  readonly outputMetadata: Metadata;
+  readonly #names: PortNames;
+  /** Dropped on release, so that a session which someone still holds does not hold the memory. */
+  #live: { runtime: Runtime; context: Context } | undefined;
+
+  static async create(source: unknown, ...rest: unknown[]): Promise<InferenceSession> {
+    const [model, options] = splitArguments(source, rest);
+    // Joining comes first, so that the binary and the model download side by side.
+    const runtime = Runtime.join();
+    const session = await InferenceSession.#open(runtime, async () => {
+      const [request, engine] = await Promise.all([prepareLoad(model, options), runtime.engine]);
+      return engine.load(request, options.onProgress);
+    });
+    if (options.enableProfiling) {
+      session.startProfiling();
+    }
+    return session;
+  }
+
+  /** Takes over the caller's place among the users of `runtime`. */
+  static async #open(runtime: Runtime, make: () => Promise<Context>): Promise<InferenceSession> {
+    try {
+      return new InferenceSession(runtime, await make());
+    } catch (error) {
+      await runtime.leave();
+      throw error;
+    }
+  }
+
+  private constructor(runtime: Runtime, context: Context) {
+    const { inputs, outputs } = context.signature;
+    this.inputNames = inputs.map(({ name }) => name);
+    this.outputNames = outputs.map(({ name }) => name);
+    this.inputMetadata = inputs.map(describePort);
+    this.outputMetadata = outputs.map(describePort);
+    this.#names = new PortNames(context.signature);
+    this.#live = { runtime, context };
+  }
+
+  async run<Outputs>(feeds: unknown, second?: unknown, third?: unknown): Promise<Outputs> {
+    const { context } = this.#alive();
+    const fetches = this.#names.areFetches(second) ? second : undefined;
+    const signal = readSignal(fetches ? third : (second ?? third));
+    const request = this.#names.request(feeds, fetches);
+    return this.#names.results(request, await context.run(request, signal), fetches) as Outputs;
+  }
+
+  runSync<Outputs>(feeds: unknown, fetches?: unknown): Outputs {
+    const { context } = this.#alive();
+    const request = this.#names.request(feeds, fetches);
+    return this.#names.results(request, context.runSync(request), fetches) as Outputs;
+  }
+
+  async fork(): Promise<InferenceSession> {
+    const { runtime, context } = this.#alive();
+    return InferenceSession.#open(runtime.share(), () => context.fork());
+  }
+
+  async resetState(): Promise<void> {
+    return this.#alive().context.resetState();
+  }
+
+  startProfiling(): void {
+    // It can only fail by the session's end, which every later call reports.
+    this.#alive()
+      .context.startProfiling()
+      .catch(() => undefined);
+  }
+
+  async endProfiling(): Promise<string> {
+    return this.#alive().context.endProfiling();
+  }
+
+  async release(): Promise<void> {
+    const live = this.#live;
+    this.#live = undefined;
+    try {
+      await live?.context.release();
+    } finally {
+      await live?.runtime.leave();
+    }
+  }
+
+  #alive(): { runtime: Runtime; context: Context } {
+    if (!this.#live) {
+      throw new Error("the session has been released");
+    }
+    return this.#live;
+  }
+}
+
+/** Checks the options of a run, of which only the signal has an effect. */
+function readSignal(argument: unknown): AbortSignal | undefined {
+  if (argument === undefined) {
+    return undefined;
+  }
+  const options = checkObject<Weft.InferenceSession.RunOptions>(argument, "options");
+  if (options.terminate) {
+    throw new Error("the run was not started, because the option `terminate` is set");
+  }
+  if (options.activeLoraAdapters?.length) {
+    throw new Error("Weft has no LoRA adapters, so activeLoraAdapters must be empty");
+  }
+  if (options.signal && typeof options.signal.throwIfAborted !== "function") {
+    throw new TypeError("the option `signal` must be an AbortSignal");
+  }
+  return options.signal;
+}

@@ -1,0 +1,121 @@
+// One instance of the binary: its exports, its memory and its strings.
+//
+// Memory may grow during any call into C, which makes every older view of it useless. So a view is
+// asked for after the last such call, and is never kept.
+import startSingleGlue from "weft:glue/single";
+import startThreadsGlue from "weft:glue/threads";
+import type { NumberArray, NumberArrayClass } from "./element-types.ts";
+import type { Exports, FileCallbacks, Pointer } from "./exports.ts";
+import { createSharedMemory, usesSharedMemory } from "./memory.ts";
+
+interface GlueOptions {
+  instantiateWasm(
+    this: Glue,
+    imports: WebAssembly.Imports,
+    receive: (instance: WebAssembly.Instance) => void,
+  ): void;
+  wasmMemory: WebAssembly.Memory | undefined;
+}
+
+interface Glue {
+  readonly HEAPU8: Uint8Array;
+  readonly HEAPU32: Uint32Array;
+  readonly ENV: Record<string, string | undefined>;
+  UTF8ToString(text: Pointer, size?: number): string;
+  stringToUTF8(text: string, destination: Pointer, capacity: number): number;
+  lengthBytesUTF8(text: string): number;
+  /** What imports.js calls during a load. */
+  files?: FileCallbacks | undefined;
+}
+
+export type StartGlue = (options: GlueOptions) => Promise<Glue>;
+
+export class Core {
+  readonly c: Exports;
+  readonly glue: Glue;
+  readonly sharedMemory: WebAssembly.Memory | undefined;
+  #views = new Map<NumberArrayClass, NumberArray>();
+  #viewed: Uint8Array | undefined;
+
+  static async start(module: WebAssembly.Module, variables: Glue["ENV"]): Promise<Core> {
+    const wasmMemory = usesSharedMemory(module) ? createSharedMemory() : undefined;
+    const startGlue = wasmMemory ? startThreadsGlue : startSingleGlue;
+    let exports: unknown;
+    const glue = await new Promise<Glue>((resolve, reject) => {
+      const instantiateWasm: GlueOptions["instantiateWasm"] = function (imports, receive) {
+        Object.assign(this.ENV, variables);
+        WebAssembly.instantiate(module, imports)
+          .then((instance) => {
+            exports = instance.exports;
+            receive(instance);
+          })
+          .catch(reject);
+      };
+      startGlue({ instantiateWasm, wasmMemory }).then(resolve, reject);
+    });
+    return new Core(exports as Exports, glue, wasmMemory);
+  }
+
+  private constructor(c: Exports, glue: Glue, sharedMemory: WebAssembly.Memory | undefined) {
+    this.c = c;
+    this.glue = glue;
+    this.sharedMemory = sharedMemory;
+  }
+
+  /** The whole of memory as an array of one element type. */
+  view(ArrayClass: NumberArrayClass): NumberArray {
+    if (this.#viewed !== this.glue.HEAPU8) {
+      this.#viewed = this.glue.HEAPU8;
+      this.#views.clear();
+    }
+    let view = this.#views.get(ArrayClass);
+    if (!view) {
+      view = new ArrayClass(this.#viewed.buffer);
+      this.#views.set(ArrayClass, view);
+    }
+    return view;
+  }
+
+  /** The 32-bit word `index` of the structure or array at `address`. */
+  word(address: Pointer, index = 0): number {
+    return this.glue.HEAPU32[(address >>> 2) + index] as number;
+  }
+
+  setWord(address: Pointer, index: number, value: number): void {
+    this.glue.HEAPU32[(address >>> 2) + index] = value;
+  }
+
+  /** Element `index` of an int64 array, exact up to 2^53. */
+  int64(address: Pointer, index: number): number {
+    return (this.word(address, 2 * index + 1) | 0) * 2 ** 32 + this.word(address, 2 * index);
+  }
+
+  setInt64(address: Pointer, index: number, value: number): void {
+    this.setWord(address, 2 * index, value);
+    this.setWord(address, 2 * index + 1, Math.floor(value / 2 ** 32));
+  }
+
+  /** A terminated string. */
+  text(address: Pointer): string {
+    return this.glue.UTF8ToString(address);
+  }
+
+  /** Throws the core's message unless `status` is WEFT_OK. */
+  check(status: number): void {
+    if (status !== 0) {
+      throw this.error();
+    }
+  }
+
+  /** Throws the core's message if a function that gives a pointer has failed. */
+  checked(address: Pointer): Pointer {
+    if (address === 0) {
+      throw this.error();
+    }
+    return address >>> 0;
+  }
+
+  error(): Error {
+    return new Error(this.text(this.c.weft_error()));
+  }
+}

@@ -1,0 +1,94 @@
+// An engine is one instance of the C core with its threads. The API talks to it through these
+// interfaces, whether it is on the same thread (local.ts) or in a worker (../proxy), so everything
+// that crosses them can be posted as a message.
+import type { Progress, Stats } from "../weft.js";
+import type { ElementData } from "./element-types.ts";
+
+/** weft_kind. */
+export const Kind = { none: 0, tensor: 1, sequence: 2, map: 3 } as const;
+
+/** A tensor as the core has it: float16 as its bits, and 4-bit integers one to a byte. */
+export interface CoreTensor {
+  kind: typeof Kind.tensor;
+  type: number;
+  dims: number[];
+  data: ElementData;
+}
+
+/** A sequence, or a map as two 1-D tensors: its keys and its values. */
+export interface CoreCollection {
+  kind: typeof Kind.sequence | typeof Kind.map;
+  type: number;
+  items: CoreValue[];
+}
+
+export type CoreValue = CoreTensor | CoreCollection | null;
+
+/** weft_port. */
+export interface Port {
+  name: string;
+  kind: number;
+  type: number;
+  typeName: string;
+  /** A size or a symbolic name for each dimension. Empty if the model gives no rank. */
+  shape: (number | string)[];
+  isState: boolean;
+}
+
+export interface Signature {
+  inputs: Port[];
+  outputs: Port[];
+}
+
+export interface EngineSetup {
+  module: WebAssembly.Module;
+  /** weft_threads. */
+  threads: { count: number; affinity: number; cores: readonly number[] };
+  /** Why only one thread can run, if that is known beforehand. */
+  threadObstacle: string | undefined;
+  /** Milliseconds that a worker has to start. */
+  workerTimeout: number;
+  variables: Record<string, string | undefined>;
+}
+
+/** A path, the caller's bytes, or a buffer that is Weft's own and so may be transferred. */
+export type ModelFile = string | Uint8Array | ArrayBuffer;
+
+export interface LoadRequest {
+  model: ModelFile;
+  externalData: [location: string, file: ModelFile][];
+  states: [output: string, input: string][];
+  constants: [name: string, value: CoreValue][];
+  dimensions: [name: string, size: number][];
+  disabledPasses: string;
+}
+
+export interface RunRequest {
+  /** One for each input, in the model's order. */
+  inputs: CoreValue[];
+  /** The indices of the outputs to give back. */
+  outputs: readonly number[];
+}
+
+export type ProgressListener = (progress: Progress) => void;
+
+/** A weft_context. Its calls take effect in the order in which they are made. */
+export interface Context {
+  readonly signature: Signature;
+  run(request: RunRequest, signal?: AbortSignal): Promise<CoreValue[]>;
+  runSync(request: RunRequest): CoreValue[];
+  fork(): Promise<Context>;
+  resetState(): Promise<void>;
+  startProfiling(): Promise<void>;
+  endProfiling(): Promise<string>;
+  /** Rejects whatever is still running or waiting. */
+  release(): Promise<void>;
+}
+
+export interface Engine {
+  load(request: LoadRequest, onProgress?: ProgressListener): Promise<Context>;
+  stats(): Promise<Stats>;
+  setCacheCapacity(capacity: number): Promise<void>;
+  /** Ends the engine's workers. Its memory goes once nothing refers to it. */
+  close(): Promise<void>;
+}

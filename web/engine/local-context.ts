@@ -1,0 +1,117 @@
+// A weft_context on this thread.
+import type { Core } from "./core.ts";
+import { lackedType, typesByCode } from "./element-types.ts";
+import type { Context, CoreValue, Port, RunRequest, Signature } from "./engine.ts";
+import { PENDING, type Pointer } from "./exports.ts";
+import { JobQueue, type Steps } from "./job-queue.ts";
+import { readValue } from "./reading.ts";
+import { Staging } from "./staging.ts";
+
+/** How long a run with a signal computes before it lets the event loop turn. */
+const STEP_MILLISECONDS = 8;
+
+export class LocalContext implements Context {
+  readonly signature: Signature;
+  readonly #core: Core;
+  /** Kept alive by the context. */
+  readonly #model: Pointer;
+  readonly #context: Pointer;
+  readonly #result: Pointer;
+  readonly #staging: Staging;
+  readonly #queue = new JobQueue();
+
+  constructor(core: Core, model: Pointer, signature: Signature) {
+    this.signature = signature;
+    this.#core = core;
+    this.#model = model;
+    this.#result = core.c.web_result();
+    this.#staging = new Staging(core);
+    if (core.c.weft_context_create(model, this.#result) !== 0) {
+      this.#staging.release();
+      throw core.error();
+    }
+    this.#context = core.word(this.#result);
+  }
+
+  run(request: RunRequest, signal?: AbortSignal): Promise<CoreValue[]> {
+    return signal
+      ? this.#queue.add(this.#runInSteps(request), signal)
+      : this.#queue.call(() => this.#runWhole(request));
+  }
+
+  runSync(request: RunRequest): CoreValue[] {
+    if (!this.#queue.isIdle) {
+      throw new Error("runSync cannot wait for the run that is under way in this session");
+    }
+    return this.#runWhole(request);
+  }
+
+  async fork(): Promise<Context> {
+    return new LocalContext(this.#core, this.#model, this.signature);
+  }
+
+  resetState(): Promise<void> {
+    return this.#queue.call(() => this.#core.c.weft_reset_state(this.#context));
+  }
+
+  startProfiling(): Promise<void> {
+    return this.#queue.call(() => this.#core.c.weft_profile_start(this.#context));
+  }
+
+  endProfiling(): Promise<string> {
+    const core = this.#core;
+    return this.#queue.call(() => {
+      core.check(core.c.weft_profile_end(this.#context, this.#result));
+      return core.text(core.word(this.#result));
+    });
+  }
+
+  async release(): Promise<void> {
+    this.#queue.stopAll(new Error("the session was released before this call ended"));
+    this.#core.c.weft_context_release(this.#context);
+    this.#staging.release();
+  }
+
+  #runWhole(request: RunRequest): CoreValue[] {
+    this.#core.check(this.#core.c.weft_run(this.#context, this.#stage(request)));
+    return this.#outputs(request);
+  }
+
+  *#runInSteps(request: RunRequest): Steps<CoreValue[]> {
+    const { c } = this.#core;
+    this.#core.check(c.weft_start(this.#context, this.#stage(request)));
+    let status = c.weft_step(this.#context, STEP_MILLISECONDS);
+    try {
+      while (status === PENDING) {
+        yield;
+        status = c.weft_step(this.#context, STEP_MILLISECONDS);
+      }
+    } finally {
+      if (status === PENDING) {
+        c.weft_cancel(this.#context);
+      }
+    }
+    this.#core.check(status);
+    return this.#outputs(request);
+  }
+
+  /** Outputs that cannot cross are refused here, before the run can change the state. */
+  #stage({ inputs, outputs }: RunRequest): Pointer {
+    for (const index of outputs) {
+      const { name, type, typeName } = this.signature.outputs[index] as Port;
+      if (type !== 0 && !typesByCode.has(type)) {
+        throw new Error(`output '${name}' ${lackedType(typeName)}`);
+      }
+    }
+    this.#staging.reset();
+    return this.#staging.values(inputs);
+  }
+
+  #outputs({ outputs }: RunRequest): CoreValue[] {
+    const core = this.#core;
+    return outputs.map((index) => {
+      core.check(core.c.weft_output(this.#context, index, this.#result));
+      return readValue(core, this.#result, (this.signature.outputs[index] as Port).name);
+    });
+  }
+}

@@ -1,0 +1,53 @@
+// An engine on this thread.
+import { explained } from "../errors.ts";
+import type { Stats } from "../weft.js";
+import { Core } from "./core.ts";
+import type { Context, Engine, EngineSetup, LoadRequest, ProgressListener } from "./engine.ts";
+import { loadModel } from "./load.ts";
+import { LocalContext } from "./local-context.ts";
+import { Pool } from "./pool.ts";
+import { readSignature, readStats } from "./reading.ts";
+
+export class LocalEngine implements Engine {
+  readonly #core: Core;
+  readonly #pool: Pool;
+
+  static async start(setup: EngineSetup): Promise<Engine> {
+    const core = await Core.start(setup.module, setup.variables).catch((error) => {
+      throw explained("cannot start Weft's binary", error);
+    });
+    return new LocalEngine(core, new Pool(core, setup));
+  }
+
+  private constructor(core: Core, pool: Pool) {
+    this.#core = core;
+    this.#pool = pool;
+  }
+
+  async load(request: LoadRequest, onProgress?: ProgressListener): Promise<Context> {
+    const core = this.#core;
+    const model = loadModel(core, request, onProgress);
+    try {
+      // The workers start while the model loads. A caller that goes straight into a loop of runs
+      // may never let the event loop turn again, so this is the last chance to hear from them.
+      await this.#pool.started;
+      return new LocalContext(core, model, readSignature(core, model));
+    } finally {
+      core.c.weft_model_release(model);
+    }
+  }
+
+  async stats(): Promise<Stats> {
+    const fallback = await this.#pool.started;
+    return { ...readStats(this.#core), ...(fallback && { fallback }) };
+  }
+
+  async setCacheCapacity(capacity: number): Promise<void> {
+    this.#core.check(this.#core.c.weft_set_cache_capacity(capacity));
+  }
+
+  async close(): Promise<void> {
+    await this.#pool.started;
+    this.#pool.terminate();
+  }
+}

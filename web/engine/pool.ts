@@ -1,0 +1,71 @@
+// The workers under the core's pool. Each instantiates the same module on the same memory, and then
+// never leaves src/threads/platform_web.c. The core hears of them only once all have started.
+import { coreCount, startPoolWorker } from "weft:host";
+import { messageOf } from "../errors.ts";
+import type { HostWorker } from "../host/host.ts";
+import type { Core } from "./core.ts";
+import type { EngineSetup } from "./engine.ts";
+import type { Pointer } from "./exports.ts";
+import { Staging } from "./staging.ts";
+import { firstMessage } from "./worker-start.ts";
+
+export interface PoolWorkerSetup {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  stackTop: Pointer;
+}
+
+export class Pool {
+  /** Resolves to nothing, or to the reason why the caller has to compute alone. */
+  readonly started: Promise<string | undefined>;
+  readonly #workers: HostWorker<PoolWorkerSetup, unknown>[] = [];
+
+  constructor(core: Core, setup: EngineSetup) {
+    this.started = this.#start(core, setup, threadCount(core, setup.threads));
+  }
+
+  terminate(): void {
+    for (const worker of this.#workers.splice(0)) {
+      worker.terminate();
+    }
+  }
+
+  async #start(core: Core, setup: EngineSetup, count: number): Promise<string | undefined> {
+    const memory = core.sharedMemory;
+    if (count === 1) {
+      return undefined;
+    }
+    if (setup.threadObstacle || !memory) {
+      return setup.threadObstacle ?? "env.wasm.binary is a binary without threads";
+    }
+    try {
+      const starts = Array.from({ length: count - 1 }, async () => {
+        const stackTop = core.checked(core.c.web_worker_stack());
+        const worker = startPoolWorker<PoolWorkerSetup, unknown>();
+        this.#workers.push(worker);
+        worker.post({ module: setup.module, memory, stackTop });
+        await firstMessage(worker, setup.workerTimeout);
+      });
+      await Promise.all(starts);
+      core.check(core.c.web_start_threads(count));
+      return undefined;
+    } catch (error) {
+      this.terminate();
+      return `a worker could not start: ${messageOf(error)}`;
+    }
+  }
+}
+
+function threadCount(core: Core, { count, affinity, cores }: EngineSetup["threads"]): number {
+  const staging = new Staging(core);
+  try {
+    const threads = staging.words([count, affinity, staging.words(cores), cores.length]);
+    const chosen = core.c.web_thread_count(threads, coreCount());
+    if (chosen === 0) {
+      throw core.error();
+    }
+    return chosen;
+  } finally {
+    staging.release();
+  }
+}

@@ -1,0 +1,55 @@
+// What differs between browsers and Node. The rest of this folder imports "weft:host", which the
+// bundler resolves to browser.ts or node.ts.
+
+/** Bytes that are read piece by piece. */
+export interface ByteSource {
+  readonly size: number;
+  /** Fills `target` with the bytes from `offset` on, or throws. */
+  read(offset: number, target: Uint8Array): void;
+  close?(): void;
+}
+
+export interface FileSystem {
+  /** The path that a location names, or undefined if it has to be fetched. */
+  pathOf(location: string | URL): string | undefined;
+  readAll(path: string): Uint8Array<ArrayBuffer>;
+  open(path: string): ByteSource;
+  /** Opens a file that a model names, which must lie in the model's folder. */
+  openBeside(modelPath: string, location: string): ByteSource;
+}
+
+/** One end of the channel between a worker and its parent. */
+export interface Channel<Sent, Received> {
+  post(message: Sent, transfer?: ArrayBuffer[]): void;
+  onMessage(listener: (message: Received) => void): void;
+}
+
+export interface HostWorker<Sent, Received> extends Channel<Sent, Received> {
+  onError(listener: (error: Error) => void): void;
+  /** Whether the worker keeps the process running. At first it does not. */
+  keepAlive(isNeeded: boolean): void;
+  terminate(): void;
+}
+
+export type BinaryName = `weft${"" | "-relaxed"}${"" | "-threads"}.wasm`;
+
+export interface Host {
+  fileSystem: FileSystem | undefined;
+  /** The environment variables that the core reads. */
+  variables(): Record<string, string | undefined>;
+  coreCount(): number;
+  /** Why threads cannot share memory here, if they cannot. */
+  threadObstacle(): string | undefined;
+  /** Where the package keeps a binary. */
+  packagedBinary(name: BinaryName): URL;
+  startPoolWorker<Sent, Received>(): HostWorker<Sent, Received>;
+  startProxyWorker<Sent, Received>(): HostWorker<Sent, Received>;
+  parentChannel<Sent, Received>(): Channel<Sent, Received>;
+  /** Resolves once timers, messages and input have had a turn. */
+  nextTurn(): Promise<void>;
+}
+
+/** Fails to compile unless a module exports all that a host must. */
+type Checked<Module extends Host> = Module;
+
+export type Hosts = [Checked<typeof import("./browser.ts")>, Checked<typeof import("./node.ts")>];

@@ -1,0 +1,62 @@
+// Node. Its bundles lie in dist/node, one folder below the binaries.
+import { availableParallelism } from "node:os";
+import { type MessagePort, parentPort, Worker } from "node:worker_threads";
+import type { BinaryName, Channel, HostWorker } from "./host.ts";
+
+export * as fileSystem from "./node-files.ts";
+
+export function variables(): Record<string, string | undefined> {
+  return { WEFT_PRIMITIVE_CACHE_CAPACITY: process.env.WEFT_PRIMITIVE_CACHE_CAPACITY };
+}
+
+export function coreCount(): number {
+  return availableParallelism();
+}
+
+export function threadObstacle(): undefined {
+  return undefined;
+}
+
+export function packagedBinary(name: BinaryName): URL {
+  return new URL(`../${name}`, import.meta.url);
+}
+
+export function startPoolWorker<Sent, Received>(): HostWorker<Sent, Received> {
+  return startWorker(new URL("./weft-pool.cjs", import.meta.url));
+}
+
+export function startProxyWorker<Sent, Received>(): HostWorker<Sent, Received> {
+  return startWorker(new URL("./weft-proxy.cjs", import.meta.url));
+}
+
+export function parentChannel<Sent, Received>(): Channel<Sent, Received> {
+  return channelTo(parentPort as MessagePort);
+}
+
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}
+
+function channelTo<Sent, Received>(target: Worker | MessagePort): Channel<Sent, Received> {
+  return {
+    post: (message, transfer) => target.postMessage(message, transfer),
+    onMessage: (listener) => target.on("message", listener),
+  };
+}
+
+function startWorker<Sent, Received>(script: URL): HostWorker<Sent, Received> {
+  // The program's own flags, such as --input-type or --import, are not meant for these scripts.
+  const worker = new Worker(script, { execArgv: [] });
+  const channel = channelTo<Sent, Received>(worker);
+  return {
+    post: channel.post,
+    onMessage(listener) {
+      channel.onMessage(listener);
+      // Listening makes Node wait for the worker, so this has to come second.
+      worker.unref();
+    },
+    onError: (listener) => worker.on("error", listener),
+    keepAlive: (isNeeded) => (isNeeded ? worker.ref() : worker.unref()),
+    terminate: () => worker.terminate(),
+  };
+}

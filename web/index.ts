@@ -1,0 +1,22 @@
+// The entry of the package, for every host. Importing it starts nothing and reads no host global.
+import { Tensor } from "onnxruntime-common";
+import { env } from "./api/env.ts";
+import { setCacheCapacity, stats } from "./api/runtimes.ts";
+import { InferenceSession } from "./api/session.ts";
+import type Weft from "./weft.js";
+
+const LoraAdapter = {
+  create: () =>
+    Promise.reject(new Error("Weft has no LoRA adapters: pass the weights as `constants`")),
+};
+
+export { env, InferenceSession, LoraAdapter, setCacheCapacity, stats, Tensor };
+
+export default {
+  env,
+  InferenceSession,
+  LoraAdapter,
+  setCacheCapacity,
+  stats,
+  Tensor,
+} satisfies typeof Weft;

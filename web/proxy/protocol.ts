@@ -1,0 +1,47 @@
+// The messages between a ProxyEngine and its worker: the calls of Engine and Context, by name.
+import type {
+  CoreValue,
+  EngineSetup,
+  LoadRequest,
+  RunRequest,
+  Signature,
+} from "../engine/engine.ts";
+import { Kind } from "../engine/engine.ts";
+import type { Progress, Stats } from "../weft.js";
+
+/** A context is known by the id of the call that made it. */
+export type ContextId = number;
+
+export interface Calls {
+  start(setup: EngineSetup): void;
+  load(request: LoadRequest, wantsProgress: boolean): Signature;
+  stats(): Stats;
+  setCacheCapacity(capacity: number): void;
+  close(): void;
+  run(context: ContextId, request: RunRequest, hasSignal: boolean): CoreValue[];
+  fork(context: ContextId): void;
+  resetState(context: ContextId): void;
+  startProfiling(context: ContextId): void;
+  endProfiling(context: ContextId): string;
+  release(context: ContextId): void;
+}
+
+export type Request =
+  { id: number; name: keyof Calls; parameters: unknown[] } | { id: number; name: "abort" };
+
+export type Reply =
+  | { type: "started" }
+  | { type: "result"; id: number; result: unknown }
+  | { type: "error"; id: number; error: unknown }
+  | { type: "aborted"; id: number }
+  | { type: "progress"; id: number; progress: Progress };
+
+/** The buffers under some values, to transfer instead of copying. */
+export function buffersOf(values: readonly CoreValue[]): ArrayBuffer[] {
+  return values.flatMap((value) => {
+    if (value?.kind !== Kind.tensor) {
+      return buffersOf(value?.items ?? []);
+    }
+    return ArrayBuffer.isView(value.data) ? [value.data.buffer as ArrayBuffer] : [];
+  });
+}
