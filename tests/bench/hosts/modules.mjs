@@ -12,7 +12,7 @@ const modulePaths = {
     tfjs: `${dependencies}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.node.js`,
   },
   chromium: {
-    weft: "dist/index.js",
+    weft: "dist/node/index.mjs",
     "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.wasm.min.mjs`,
   },
 };

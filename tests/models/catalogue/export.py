@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 from optimum.exporters.onnx import main_export
@@ -16,33 +17,15 @@ def export_with_torchscript(
     module: torch.nn.Module, folder: Path, example: Feeds, outputs: list[str], axes: DynamicAxes
 ) -> None:
     """Exports by tracing, as most files on the hub were."""
-    torch.onnx.export(
-        module.eval(),
-        _arguments(example),
-        folder / MODEL,
-        input_names=list(example),
-        output_names=outputs,
-        dynamic_axes=axes,
-        opset_version=17,
-        dynamo=False,
-    )
+    _export(module, folder, example, outputs, dynamo=False, dynamic_axes=axes, opset_version=17)
 
 
 def export_with_dynamo(
     module: torch.nn.Module, folder: Path, example: Feeds, outputs: list[str], axes: DynamicAxes
 ) -> None:
     """Exports through torch.export, PyTorch's default. It fixes axes whose example size is 1."""
-    torch.onnx.export(
-        module.eval(),
-        _arguments(example),
-        folder / MODEL,
-        input_names=list(example),
-        output_names=outputs,
-        dynamic_shapes=tuple(axes[name] for name in example),
-        external_data=False,
-        verbose=False,
-        dynamo=True,
-    )
+    shapes = tuple(axes[name] for name in example)
+    _export(module, folder, example, outputs, dynamo=True, dynamic_shapes=shapes)
 
 
 def export_with_optimum(repository: str, task: str, file: str, folder: Path) -> None:
@@ -55,5 +38,16 @@ def export_with_optimum(repository: str, task: str, file: str, folder: Path) -> 
         shutil.move(Path(scratch, file), folder / MODEL)
 
 
-def _arguments(example: Feeds) -> tuple[torch.Tensor, ...]:
-    return tuple(torch.from_numpy(array) for array in example.values())
+def _export(
+    module: torch.nn.Module, folder: Path, example: Feeds, outputs: list[str], **options: Any
+) -> None:
+    torch.onnx.export(
+        module.eval(),
+        tuple(torch.from_numpy(array) for array in example.values()),
+        folder / MODEL,
+        input_names=list(example),
+        output_names=outputs,
+        external_data=False,
+        verbose=False,
+        **options,
+    )
