@@ -51,6 +51,7 @@ const suites = {
   },
   comparison: () => nodeTests("models"),
   fuzz: () => run(process.execPath, ["tests/fuzz/run.mjs"]),
+  differential: () => run(process.execPath, ["tests/differential/run.mjs"]),
   package: () => nodeTests("package"),
   scripts: () => run(python("test"), ["-m", "pytest", "--quiet", "tests/scripts"]),
 };

@@ -54,6 +54,9 @@ static Status read_tolerance(Case *test) {
     if (status == OK) {
         status = read_json_number(json, "\"atol\"", &test->tolerance.absolute);
     }
+    if (status == OK) {
+        status = read_json_number(json, "\"largest_tol\"", &test->tolerance.of_largest);
+    }
     mem_free(json);
     return status;
 }

@@ -33,9 +33,20 @@ static Status fail_with(Text *text) {
     return status;
 }
 
+static double largest_magnitude(const weft_value *tensor) {
+    size_t count = dtype_in(tensor->type, T_FLOAT | T_SMALL_FLOAT) ? value_count(tensor) : 0;
+    double largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        double magnitude = fabs(value_number(tensor, i));
+        largest = isfinite(magnitude) ? fmax(largest, magnitude) : largest;
+    }
+    return largest;
+}
+
 static Status compare_elements(const weft_value *actual, const weft_value *expected,
                                Tolerance tolerance) {
     size_t count = value_count(expected);
+    tolerance.absolute += tolerance.of_largest * largest_magnitude(expected);
     size_t misses = 0;
     size_t first = 0;
     for (size_t i = 0; i < count; i++) {

@@ -3,10 +3,12 @@
 
 #include "base/status.h"
 
-// A float passes if it is within `absolute + relative * |expected|`. Other types must be equal.
+// A float passes if it is within `absolute + relative * |expected|`, plus `of_largest` times the
+// largest finite magnitude in the expected tensor. Other types must be equal.
 typedef struct {
     double relative;
     double absolute;
+    double of_largest;
 } Tolerance;
 
 // Fails with WEFT_INVALID, and says where, unless the two agree.

@@ -82,6 +82,15 @@ class Case:
         """An axis, counted from either end."""
         return self.integer(-rank, rank - 1)
 
+    def axes(self, rank: int) -> list[int]:
+        """At least one axis, in any order."""
+        chosen = self.rng.permutation(rank)[: self.integer(1, rank)]
+        return [int(axis) - self.pick(0, rank) for axis in chosen]
+
+    def any_type(self) -> Any:
+        """A type of any element size, or strings."""
+        return self.pick(np.float32, np.float32, np.uint8, np.float16, np.int64, np.bool_, object)
+
     # Sizes that may change between runs.
 
     def dim(self, low: int = 0, high: int = 9) -> int:

@@ -6,6 +6,7 @@ folders named MODULE-FUNCTION-SEED. A case depends on nothing but that name.
 
 import argparse
 import importlib
+import json
 import warnings
 import zlib
 from pathlib import Path
@@ -20,7 +21,9 @@ from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
 
 RUNS = 4
+FATAL_ONLY = 4
 IR_VERSION = 11
+TOLERANCE = {"atol": 1e-5, "largest_tol": 1e-4, "rtol": 1e-3}
 
 
 def declare_input(name: str, runs: list[Case], symbols: dict[tuple[int, ...], str]) -> Any:
@@ -57,7 +60,6 @@ def open_oracle(model: onnx.ModelProto, use_reference: bool) -> Any:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         try:
             return onnxruntime.InferenceSession(model.SerializeToString(), options)
         except MissingKernel:
@@ -110,6 +112,7 @@ def write_case(folder: Path, generator: Generator) -> None:
         declare_output(port, value)
     folder.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
+    (folder / "data.json").write_text(json.dumps(TOLERANCE))
     for index, (run, expected) in enumerate(answered):
         data_set = folder / f"test_data_set_{index}"
         data_set.mkdir()
@@ -125,6 +128,7 @@ def main() -> None:
     arguments = parser.parse_args()
     module, function, only_seed = [*arguments.only.split("-"), "", ""][:3]
 
+    onnxruntime.set_default_logger_severity(FATAL_ONLY)
     warnings.simplefilter("ignore", RuntimeWarning)
     for path in sorted((Path(__file__).parent / "generators").glob(f"{module or '*'}.py")):
         importlib.import_module(f"generators.{path.stem}")

@@ -1,7 +1,6 @@
 """Operators that reshape, slice, join and pad."""
 
 import math
-from typing import Any
 
 import numpy as np
 from case import Case, Value, cases
@@ -9,31 +8,20 @@ from case import Case, Value, cases
 INT64_MAX = 2**63 - 1
 
 
-def any_type(c: Case) -> Any:
-    """A type of each element size."""
-    return c.pick(np.float32, np.float32, np.uint8, np.float16, np.int64, np.bool_, object)
-
-
-def some_axes(c: Case, rank: int) -> list[int]:
-    """At least one axis, in any order, counted from either end."""
-    axes = c.rng.permutation(rank)[: c.integer(1, rank)]
-    return [int(axis) - c.pick(0, rank) for axis in axes]
-
-
 @cases(12)
 def transpose(c: Case) -> Value:
     rank = c.integer(0, 5)
     shape = c.shape(rank, high=40 if rank <= 3 else 6)
     perm = c.rng.permutation(rank).tolist() if rank and c.chance(0.9) else None
-    return c.op("Transpose", c.input(shape, any_type(c), 0, 255), perm=perm)
+    return c.op("Transpose", c.input(shape, c.any_type(), 0, 255), perm=perm)
 
 
 @cases(6)
 def reshape(c: Case) -> list[Value]:
     shape = c.shape(c.integer(1, 4), low=1)
-    x = c.input(shape, any_type(c))
+    x = c.input(shape, c.any_type())
     kept = c.integer(0, len(shape) - 1)
-    axes = some_axes(c, len(shape) + 1)[:1]
+    axes = c.axes(len(shape) + 1)[:1]
     wider = c.op("Unsqueeze", x, c.either(axes, np.int64))
     return [
         c.op("Reshape", x, c.either([0] * kept + c.pick([-1], [1, -1], [-1, 1]), np.int64)),
@@ -76,8 +64,8 @@ def shape_arithmetic(c: Case) -> list[Value]:
 @cases(12)
 def slices(c: Case) -> Value:
     rank = c.integer(1, 4)
-    x = c.input(c.shape(rank), any_type(c))
-    axes = some_axes(c, rank)
+    x = c.input(c.shape(rank), c.any_type())
+    axes = c.axes(rank)
     steps = [c.pick(1, 1, 1, 2, 3, -1, -2, 100) for _ in axes]
     starts = [c.pick(0, 1, -2, -100) if step > 0 else c.pick(-1, 3, INT64_MAX) for step in steps]
     ends = [c.pick(-1, 4, INT64_MAX) if step > 0 else c.pick(0, -4, -INT64_MAX) for step in steps]
@@ -90,7 +78,7 @@ def slices(c: Case) -> Value:
 @cases(8)
 def concat(c: Case) -> Value:
     shape = c.shape(c.integer(1, 4))
-    axis, dtype = c.axis(len(shape)), any_type(c)
+    axis, dtype = c.axis(len(shape)), c.any_type()
     parts = []
     for _ in range(c.integer(1, 5)):
         shape[axis] = c.dim(high=20)
@@ -107,7 +95,7 @@ def split(c: Case) -> list[Value]:
     shape[axis] = {"equal": count * (lengths[0] + 1), "uneven": 5 * count - 1}.get(
         form, sum(lengths)
     )
-    x = c.input(shape, any_type(c))
+    x = c.input(shape, c.any_type())
     c.opset = {"attribute": 11, "equal": 13}.get(form, 18)
     return c.multi(
         "Split",
@@ -123,7 +111,7 @@ def split(c: Case) -> list[Value]:
 @cases(8)
 def expand(c: Case) -> Value:
     shape = c.shape(c.integer(0, 4), high=12)
-    x = c.input(c.broadcastable(shape), any_type(c))
+    x = c.input(c.broadcastable(shape), c.any_type())
     return c.op("Expand", x, c.feed(c.pick(shape, c.broadcastable(shape)), np.int64))
 
 
@@ -131,7 +119,7 @@ def expand(c: Case) -> Value:
 def tile(c: Case) -> Value:
     rank = c.integer(1, 4)
     repeats = [c.pick(1, 1, 2, 3, 5, 0) for _ in range(rank)]
-    x = c.input(c.shape(rank, high=5), any_type(c))
+    x = c.input(c.shape(rank, high=5), c.any_type())
     c.expected = [np.tile(c.feeds[x], repeats)]
     return c.op("Tile", x, c.either(repeats, np.int64))
 
@@ -140,7 +128,7 @@ def tile(c: Case) -> Value:
 def pad(c: Case) -> Value:
     """Against NumPy, as onnxruntime refuses a reflection that is wider than the input."""
     mode, rank = c.pick("constant", "reflect", "edge", "wrap"), c.integer(1, 4)
-    axes = some_axes(c, rank) if c.chance() else list(range(rank))
+    axes = c.axes(rank) if c.chance() else list(range(rank))
     pads = [c.pick(0, 0, 1, 2, 7, -1) for _ in axes * 2]
     shape = c.shape(rank, high=4)
     margins = [(0, 0)] * rank
@@ -174,7 +162,7 @@ def pad_by_attributes(c: Case) -> Value:
 
 @cases(3)
 def center_crop_pad(c: Case) -> Value:
-    axes = some_axes(c, 3)
+    axes = c.axes(3)
     sizes = c.feed(c.shape(len(axes), low=1), np.int64)
     return c.op("CenterCropPad", c.input(c.shape(3, low=1)), sizes, axes=axes)
 

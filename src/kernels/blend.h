@@ -1,0 +1,20 @@
+// Weighted sums of pixels, for the operators that interpolate. A pixel is `width` floats side by
+// side. The kernels are pure, and safe on any thread.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int32_t pixel; // A negative one is outside the image, and adds nothing.
+    float weight;
+} Tap;
+
+// Writes `count` pixels. Each is the sum, in order, over its own `tap_count` taps into `from`.
+void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size_t tap_count,
+               size_t width);
+
+// Adds `weight` times the pixel `from` to the pixel `to`, or keeps the larger of the two.
+void f32_merge_weighted(float *to, const float *from, float weight, size_t width,
+                        bool keeps_larger);

@@ -1,0 +1,72 @@
+// Generates the differential cases, and runs them on each build with the passes on and off.
+import { spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { build, buildFolder } from "../../scripts/lib/presets.mjs";
+import { Failure, main, root, run } from "../../scripts/lib/process.mjs";
+import { node24, python } from "../../scripts/lib/tools.mjs";
+
+const usage = `Usage: node tests/differential/run.mjs [OPTIONS]
+
+  --only NAME  a module of generators/, MODULE-FUNCTION, or one case, MODULE-FUNCTION-SEED
+  --rounds N   N times as many seeds
+  --native     skip the WebAssembly build`;
+
+const cases = join(root, "build", "differential");
+
+/**
+ * Runs `weft test`, prints all but the cases that pass, and tells whether every one did.
+ * @param {string} title
+ * @param {string[]} weft The program and its first arguments.
+ * @param {string[]} options
+ */
+function passes(title, [program = "", ...start], options) {
+  const result = spawnSync(program, [...start, "test", cases, ...options], {
+    stdio: ["ignore", "pipe", "inherit"],
+    encoding: "utf8",
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  const lines = (result.stdout ?? String(result.error)).trimEnd().split("\n");
+  const notable = lines.filter((line, index) => !/^pass/i.test(line) || index === lines.length - 1);
+  console.log(`${title}: ${notable.join("\n  ")}`);
+  return result.status === 0;
+}
+
+/** @param {boolean} nativeOnly */
+function buildTargets(nativeOnly) {
+  build("debug", "weft");
+  const targets = { native: [join(buildFolder("debug"), "weft")] };
+  if (nativeOnly) {
+    return targets;
+  }
+  build("wasi");
+  return { ...targets, wasm: [node24(), join(root, "wasi", "weft.mjs")] };
+}
+
+await main(() => {
+  const { values } = parseArgs({
+    options: {
+      only: { type: "string", default: "" },
+      rounds: { type: "string", default: "1" },
+      native: { type: "boolean", default: false },
+      help: { type: "boolean", default: false },
+    },
+  });
+  if (values.help) {
+    console.log(usage);
+    return;
+  }
+  const targets = buildTargets(values.native);
+  rmSync(cases, { recursive: true, force: true });
+  const selection = ["--only", values.only, "--rounds", values.rounds];
+  run(python("test"), ["-B", "tests/differential/generate.py", cases, ...selection]);
+
+  const results = Object.entries(targets).flatMap(([name, weft]) => [
+    passes(`${name}, passes on`, weft, name === "native" ? ["--threads", "3"] : []),
+    passes(`${name}, passes off`, weft, ["--disable-passes", "all"]),
+  ]);
+  if (results.includes(false)) {
+    throw new Failure(`Some cases did not pass. They are in ${cases}`);
+  }
+});
