@@ -104,7 +104,7 @@ void int8_sum_rows(const Int8Rows *a, int32_t *row_sums);
 typedef enum {
     INT8_TO_SUMS,   // int32: the sums.
     INT8_TO_FLOATS, // float32: activation(sums * (a_scale * b_scale) + bias + addend)
-    INT8_TO_BYTES,  // sums * (a_scale * b_scale / c_scale), as `output` says.
+    INT8_TO_BYTES,  // sums * (a_scale * b_scale / c_scale) + bias / c_scale, as `output` says.
 } Int8Target;
 
 // A block of C, and how sums become it. The pointers all start at column zero.

@@ -18,19 +18,24 @@ uint64_t int8_pack_size(size_t depth, size_t columns) {
     return sizeof(Int8Pack) + (panels * (SUMS_SIZE + (steps * STEP_SIZE)));
 }
 
+static size_t depth_offset(size_t k) {
+    return (k / INT8_DEPTH_STEP * STEP_SIZE) + (k % INT8_DEPTH_STEP);
+}
+
+static size_t column_offset(size_t n, size_t panel_size) {
+    return (n / INT8_PANEL_WIDTH * panel_size) + (n % INT8_PANEL_WIDTH * INT8_DEPTH_STEP);
+}
+
 void int8_pack_put(Int8Pack *pack, const Int8Piece *piece) {
     Int8Piece own = *piece;
     uint8_t flip = own.is_signed ? 0 : SIGN_FLIP;
+    uint8_t *weights = (uint8_t *)pack->panels + SUMS_SIZE;
     size_t panel_size = int8_panel_size(pack->depth);
     for (size_t n = 0; n < own.columns; n++) {
-        size_t column = own.first_column + n;
-        uint8_t *target = (uint8_t *)pack->panels + (column / INT8_PANEL_WIDTH * panel_size) +
-                          SUMS_SIZE + (column % INT8_PANEL_WIDTH * INT8_DEPTH_STEP);
+        uint8_t *target = weights + column_offset(own.first_column + n, panel_size);
         const uint8_t *source = own.data + (n * own.column_stride);
-        SIMD_NO_UNROLL for (size_t i = 0; i < own.depth; i++) {
-            size_t k = own.first_depth + i;
-            target[(k / INT8_DEPTH_STEP * STEP_SIZE) + (k % INT8_DEPTH_STEP)] =
-                source[i * own.depth_stride] ^ flip;
+        SIMD_NO_UNROLL for (size_t k = 0; k < own.depth; k++) {
+            target[depth_offset(own.first_depth + k)] = source[k * own.depth_stride] ^ flip;
         }
     }
 }

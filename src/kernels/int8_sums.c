@@ -12,6 +12,7 @@ void int8_start_sums(Int8Sums *sums, const Int8Block *block, float a_scale) {
         size_t lane = vector % GROUP_VECTORS * 4;
         sums->initial[vector] = (u32x4)i32x4_load(group->integer_bias + lane);
         sums->scales[vector] = a_scale * f32x4_load(group->scale + lane) / c_scale;
+        sums->biases[vector] = f32x4_load(group->bias + lane) / c_scale;
     }
 }
 
@@ -25,8 +26,7 @@ static SIMD_NOINLINE void store_floats(const Int8Sums *sums, const Int8Block *bl
     size_t columns = block->columns;
     size_t stride = sums->stride;
     SIMD_NO_UNROLL for (size_t column = 0; column < columns; column += 4) {
-        const Int8Columns *group = &sums->groups[column / INT8_COLUMN_GROUP];
-        f32x4 bias = f32x4_load(group->bias + (column % INT8_COLUMN_GROUP));
+        f32x4 bias = sums->biases[column / 4];
         f32x4 scale = sums->scales[column / 4];
         const u32x4 *sum = &sums->at[column / 4];
         SIMD_NO_UNROLL for (size_t row = 0, at = column; row < rows; row++, at += c_stride) {
@@ -51,13 +51,16 @@ static SIMD_NOINLINE void store_codes(const Int8Sums *sums, const Int8Block *blo
     uint8_t *c = (uint8_t *)block->c + offset;
     SIMD_NO_UNROLL for (size_t column = 0; column < columns; column += BYTE_LANES) {
         f32x4 scales[GROUP_VECTORS];
+        f32x4 biases[GROUP_VECTORS];
         memcpy(scales, &sums->scales[column / 4], sizeof scales);
+        memcpy(biases, &sums->biases[column / 4], sizeof biases);
         SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
             const u32x4 *group = &sums->at[(row * stride) + (column / 4)];
             SIMD_OPAQUE(group);
             f32x4 values[GROUP_VECTORS];
             SIMD_UNROLL for (size_t part = 0; part < GROUP_VECTORS; part++) {
-                values[part] = f32x4_from_i32x4((i32x4)group[part]) * scales[part];
+                values[part] =
+                    f32x4_madd(f32x4_from_i32x4((i32x4)group[part]), scales[part], biases[part]);
             }
             store_bytes(c + (row * c_stride) + column, round_to_output(values, output),
                         columns - column);

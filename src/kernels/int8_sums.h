@@ -16,6 +16,7 @@ typedef struct {
     const Int8Columns *groups;    // From the block's first column on.
     u32x4 initial[BLOCK_VECTORS]; // What a kernel starts each column's sum from.
     f32x4 scales[BLOCK_VECTORS];
+    f32x4 biases[BLOCK_VECTORS];
     u32x4 at[SUMS_VECTORS];
 } Int8Sums;
 

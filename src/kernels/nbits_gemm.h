@@ -32,11 +32,11 @@ static inline size_t nbits_block_bytes(const NBitsLayout *layout) {
     return NBITS_PANEL_WIDTH * (sizeof(float) + codes + (layout->has_zeros ? 1 : 0));
 }
 
-// One block of one column, with a byte for each code.
+// One block of one column. The codes are packed as in a file, from the lowest bits up.
 typedef struct {
     float scale;
     uint8_t zero;
-    uint8_t codes[NBITS_LARGEST_BLOCK];
+    const uint8_t *codes;
 } NBitsBlock;
 
 // Columns that are never put must be zeroed memory.

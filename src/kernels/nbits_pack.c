@@ -9,19 +9,31 @@ static size_t block_offset(const NBitsLayout *layout, size_t column, size_t inde
     return ((column / NBITS_PANEL_WIDTH * layout->blocks) + index) * nbits_block_bytes(layout);
 }
 
+// Exchanges the bits under `mask` with those `distance` above them.
+static uint32_t swap_bits(uint32_t word, uint32_t mask, uint32_t distance) {
+    uint32_t difference = (word ^ (word >> distance)) & mask;
+    return word ^ difference ^ (difference << distance);
+}
+
+// Moves a word's even codes to its low half, and its odd codes to its high half.
+static uint32_t part_codes(uint32_t word, uint32_t bits) {
+    word = bits <= 2 ? swap_bits(word, 0x0C0C0C0C, 2) : word;
+    word = bits <= 4 ? swap_bits(word, 0x00F000F0, 4) : word;
+    return swap_bits(word, 0x0000FF00, 8);
+}
+
 void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t index,
                const NBitsBlock *block) {
     size_t lane = column % NBITS_PANEL_WIDTH;
-    uint32_t bits = layout->bits;
     uint8_t *target = pack + block_offset(layout, column, index);
     memcpy(target + (lane * sizeof(float)), &block->scale, sizeof(float));
     target += NBITS_SCALES_SIZE;
     const uint8_t *codes = block->codes;
-    for (size_t left = nbits_codes_size(layout); left > 0; left -= NBITS_STEP_SIZE) {
-        uint32_t lanes = 0;
-        SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += bits, codes += 2) {
-            lanes |= (codes[0] | ((uint32_t)codes[1] << 16)) << shift;
-        }
+    SIMD_NO_UNROLL for (size_t left = nbits_codes_size(layout); left > 0; left -= NBITS_STEP_SIZE) {
+        uint32_t lanes;
+        memcpy(&lanes, codes, sizeof lanes);
+        codes += sizeof lanes;
+        lanes = part_codes(lanes, layout->bits);
         memcpy(target + (lane * sizeof lanes), &lanes, sizeof lanes);
         target += NBITS_STEP_SIZE;
     }

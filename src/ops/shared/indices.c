@@ -29,6 +29,19 @@ static inline __attribute__((always_inline)) Status read_index(const Tensor *ind
     return OK;
 }
 
+Status gathered_shape(const Shape *data, const Shape *indices, int axis, Shape *shape) {
+    TRY(check_rank_limit(data->rank - 1 + indices->rank));
+    *shape = *data;
+    shape->rank = axis;
+    for (int i = 0; i < indices->rank; i++) {
+        shape->dims[shape->rank++] = indices->dims[i];
+    }
+    for (int i = axis + 1; i < data->rank; i++) {
+        shape->dims[shape->rank++] = data->dims[i];
+    }
+    return OK;
+}
+
 Status axis_positions(const Tensor *indices, const Shape *data, int axis, int32_t *positions) {
     size_t count = tensor_count(indices);
     for (size_t i = 0; i < count; i++) {

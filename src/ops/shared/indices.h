@@ -10,7 +10,8 @@
 // start of the scratch.
 Status reserve_positions(Call *call, size_t count);
 
-// Each index into `data` along `axis`, as for Gather.
+// Each index into `data` along `axis`, as for Gather, and the shape of all that they pick.
+Status gathered_shape(const Shape *data, const Shape *indices, int axis, Shape *shape);
 Status axis_positions(const Tensor *indices, const Shape *data, int axis, int32_t *positions);
 
 // The element of `data` that each index picks along `axis`, as for GatherElements. The shapes must

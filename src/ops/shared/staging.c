@@ -62,11 +62,11 @@ static const Tensor *residual_of(const Call *call, const StagedResult *staged) {
 
 Status plan_result(Call *call, StagedResult *staged) {
     const Tensor *residual = residual_of(call, staged);
-    DType type = call->in[0]->type;
+    DType type = staged->output_type ? staged->output_type : call->in[0]->type;
     Shape shape = staged->shape;
     TRY(shape_check(&shape, type));
     if (residual) {
-        TRY(check_same_type(call, 0, staged->residual_index, staged->residual_index));
+        TRY(check_type(call, staged->residual_index, TYPE_BIT(type)));
         TRY(shape_broadcast(&staged->shape, &residual->shape, &shape));
         TRY(plan_input(call, staged->residual_index, staged->type, false, &staged->residual));
     }

@@ -26,6 +26,7 @@ typedef struct {
     // The operator sets these before plan_result.
     Shape shape;         // Of the result, with the axes in the output's order.
     DType type;          // That the kernels write.
+    DType output_type;   // WEFT_UNDEFINED for that of input 0.
     bool moves_channels; // Whether they write axis 1 last.
     int residual_index;  // The input that holds the residual, which may be omitted; 0 for none.
     double residual_scale;
@@ -46,7 +47,7 @@ typedef struct {
     Activation activation;
 } Epilogue;
 
-// Sets output 0, with input 0's type.
+// Sets output 0.
 Status plan_result(Call *call, StagedResult *staged);
 Epilogue begin_result(const Call *call, const StagedResult *staged);
 void finish_result(const Call *call, const StagedResult *staged);

@@ -12,19 +12,6 @@ typedef struct {
     int64_t index;
 } Gather;
 
-static Status gathered_shape(const Shape *data, const Shape *indices, int axis, Shape *shape) {
-    TRY(check_rank_limit(data->rank - 1 + indices->rank));
-    *shape = *data;
-    shape->rank = axis;
-    for (int i = 0; i < indices->rank; i++) {
-        shape->dims[shape->rank++] = indices->dims[i];
-    }
-    for (int i = axis + 1; i < data->rank; i++) {
-        shape->dims[shape->rank++] = data->dims[i];
-    }
-    return OK;
-}
-
 static void gather_infer(Node *node) {
     const Shape *data = &input_fact(node, 0)->shape;
     const Shape *indices = &input_fact(node, 1)->shape;

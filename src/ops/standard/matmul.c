@@ -6,6 +6,7 @@
 
 #include "ops/builder.h"
 #include "ops/shared/gemm.h"
+#include "ops/shared/product_shape.h"
 #include "ops/shared/staging.h"
 #include "ops/shared/view.h"
 
@@ -296,10 +297,6 @@ static bool reordered_fact(Node *node, const MatMul *op, int index, Shape *shape
     return true;
 }
 
-static int64_t batch_fact(const Shape *shape, int distance) {
-    return shape->rank - 2 - distance >= 0 ? shape->dims[shape->rank - 2 - distance] : 1;
-}
-
 static void matmul_infer(Node *node) {
     infer_product_type(node);
     MatMul op = read_attributes(node);
@@ -310,18 +307,7 @@ static void matmul_infer(Node *node) {
     if (!(knows_a && knows_b) && node->op->variant != GEMM) {
         return;
     }
-    Shape shape = {.rank = MAX(MAX(a.rank, b.rank) - 2, 0)};
-    for (int i = 0; i < shape.rank; i++) {
-        int64_t of_a = batch_fact(&a, shape.rank - i);
-        int64_t of_b = batch_fact(&b, shape.rank - i);
-        shape.dims[i] = of_a == 1 || (of_a == UNKNOWN && of_b != 1) ? of_b : of_a;
-    }
-    if (a.rank > 1) {
-        shape.dims[shape.rank++] = a.dims[a.rank - 2];
-    }
-    if (b.rank > 1) {
-        shape.dims[shape.rank++] = b.dims[b.rank - 1];
-    }
+    Shape shape = product_shape(&a, &b);
     infer_shape(node, 0, &shape);
     if (node->op->variant == FUSED_MATMUL) {
         infer_residual(node, RESIDUAL);

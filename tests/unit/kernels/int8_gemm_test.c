@@ -56,7 +56,7 @@ static Int8Rows random_rows(const Case *test) {
         tap_offsets[tap] = (uint32_t)((test->taps - 1 - tap) * (length + 1));
     }
     size_t stride = tap_offsets[0] + length;
-    ByteCoding coding = {0.03F, (uint8_t)random_int(&generator, 0, 255), random_flip()};
+    ByteCoding coding = {0x1p-5F, (uint8_t)random_int(&generator, 0, 255), random_flip()};
     return (Int8Rows){.data = random_codes(test->rows * stride, test->a_codes, coding.flip),
                       .coding = coding,
                       .rows = test->rows,
@@ -66,6 +66,7 @@ static Int8Rows random_rows(const Case *test) {
                       .run = test->run};
 }
 
+// Scales have few bits, so that it does not matter whether a product is rounded before a sum.
 static Int8Columns *random_groups(size_t columns, bool has_zeros) {
     Int8Columns *groups = calloc(divide_up(columns, INT8_COLUMN_GROUP), sizeof *groups);
     for (size_t n = 0; n < columns; n++) {
@@ -73,7 +74,7 @@ static Int8Columns *random_groups(size_t columns, bool has_zeros) {
         size_t lane = n % INT8_COLUMN_GROUP;
         group->zero[lane] = has_zeros ? random_int(&generator, -128, 127) : 0;
         group->integer_bias[lane] = random_int(&generator, -9999, 9999);
-        group->scale[lane] = random_float(&generator, 0.001F, 0.02F);
+        group->scale[lane] = (float)random_int(&generator, 1, 15) / 1024;
         group->bias[lane] = random_float(&generator, -1, 1);
     }
     return groups;
@@ -99,7 +100,7 @@ static Operands random_operands(const Case *test) {
         .c_stride = test->columns,
         .addend = addend,
         .activation = {ACTIVATION_CLAMP, -20, 30},
-        .output = {{0.1F, (uint8_t)random_int(&generator, 0, 255), random_flip()}, 3, 250},
+        .output = {{0.125F, (uint8_t)random_int(&generator, 0, 255), random_flip()}, 3, 250},
     };
     return operands;
 }
@@ -131,7 +132,8 @@ static void check_element(const Case *test, const Operands *operands, size_t row
         CHECK_NEAR(((const float *)block->c)[at], fminf(fmaxf(value, -20), 30), 0);
     } else {
         ByteCoding coding = block->output.coding;
-        float code = nearbyintf((float)sum * (scale / coding.scale)) + (float)coding.zero;
+        float bias = group->bias[n % INT8_COLUMN_GROUP] / coding.scale;
+        float code = nearbyintf(((float)sum * (scale / coding.scale)) + bias) + (float)coding.zero;
         CHECK_EQUAL(((const uint8_t *)block->c)[at] ^ coding.flip, fminf(fmaxf(code, 3), 250));
     }
 }

@@ -29,14 +29,15 @@ static Weights make_weights(NBitsLayout layout, size_t depth, size_t columns, bo
     for (size_t i = 0; i < columns * layout.blocks; i++) {
         size_t n = i / layout.blocks;
         size_t first = i % layout.blocks * layout.block_size;
-        NBitsBlock block = {.scale = random_float(&generator, -0.1F, 0.1F)};
+        uint8_t codes[NBITS_LARGEST_BLOCK] = {0};
+        NBitsBlock block = {.scale = random_float(&generator, -0.1F, 0.1F), .codes = codes};
         block.zero = (uint8_t)(layout.has_zeros ? random_int(&generator, 0, is_extreme ? 0 : top)
                                                 : (top + 1) / 2);
         for (size_t k = 0; k < layout.block_size; k++) {
-            block.codes[k] = (uint8_t)random_int(&generator, is_extreme ? top : 0, top);
+            int32_t code = random_int(&generator, is_extreme ? top : 0, top);
+            codes[k * layout.bits / 8] |= (uint8_t)(code << (k * layout.bits % 8));
             if (first + k < depth) {
-                weights.plain[(n * depth) + first + k] =
-                    (float)(block.codes[k] - block.zero) * block.scale;
+                weights.plain[(n * depth) + first + k] = (float)(code - block.zero) * block.scale;
             }
         }
         nbits_put(&layout, weights.pack, n, i % layout.blocks, &block);
