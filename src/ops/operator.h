@@ -84,12 +84,13 @@ typedef struct Builder Builder;
 typedef struct Operator {
     // "Conv" in ai.onnx, and "domain:Name" elsewhere. Only passes can name the domain "internal".
     const char *name;
-    uint8_t since;      // The first opset. 0 means 1.
-    uint8_t until;      // The last opset, or 0 if it is still current.
-    uint8_t inputs[2];  // The fewest and the most. Those below the fewest cannot be omitted.
-    uint8_t outputs[2]; // Likewise. {0, 0} means exactly one.
-    uint8_t variant;    // Tells apart the operators that share hooks.
-    uint8_t layout;     // A LayoutClass.
+    uint8_t since;        // The first opset. 0 means 1.
+    uint8_t until;        // The last opset, or 0 if it is still current.
+    uint8_t inputs[2];    // The fewest and the most. Those below the fewest cannot be omitted.
+    uint8_t outputs[2];   // Likewise. {0, 0} means exactly one.
+    uint8_t variant;      // Tells apart the operators that share hooks.
+    uint8_t layout;       // A LayoutClass.
+    uint8_t default_axis; // For LAYOUT_AXIS.
     uint16_t flags;
     uint16_t shape_inputs; // The inputs whose data `reshape` reads.
     uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.

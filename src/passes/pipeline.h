@@ -12,8 +12,13 @@ PASS(merge_duplicates, "merge-duplicates")
 // Attention.
 
 // Products and convolutions.
+PASS(fold_pads, "fold-pads")
+PASS(fold_scales, "fold-scales")
+PASS(fuse_epilogues, "fuse-epilogues")
 
 // Layout.
+PASS(move_channels_last, "channels-last")
+PASS(absorb_transposes, "absorb-transposes")
 
 // Elementwise chains.
 

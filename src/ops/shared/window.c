@@ -195,6 +195,17 @@ uint64_t window_taps(const Window *window) {
     return taps;
 }
 
+int32_t window_common_step(const WindowAxis *axis) {
+    int32_t a = axis->stride;
+    int32_t b = axis->dilation;
+    while (b) {
+        int32_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 static bool is_known_extent(int64_t extent) {
     return extent >= 0 && extent <= INT32_MAX;
 }

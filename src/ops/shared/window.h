@@ -63,6 +63,9 @@ size_t window_input_pixels(const Window *window);
 size_t window_output_pixels(const Window *window);
 uint64_t window_taps(const Window *window);
 
+// The greatest common divisor of the stride and the dilation.
+int32_t window_common_step(const WindowAxis *axis);
+
 // For `infer`: the facts of the first output, all but its type. `weights` is as above, and
 // `channels` may be UNKNOWN.
 void infer_window(Node *node, bool is_transposed, const Shape *weights, int64_t channels);

@@ -15,19 +15,10 @@ typedef struct {
     int64_t padded_count;
 } AxisTaps;
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 // Only taps in step with the stride reach a transposed output. Taken from the last to the first
 // they read rising inputs, like those of any other window.
 static AxisTaps transposed_taps(const WindowAxis *axis, int64_t output) {
-    int64_t divisor = greatest_common_divisor(axis->stride, axis->dilation);
+    int64_t divisor = window_common_step(axis);
     int64_t tap_step = axis->stride / divisor;
     int64_t position = output + axis->pad_begin;
     AxisTaps taps = {.tap_step = -tap_step, .input_step = axis->dilation / divisor, .advance = 1};

@@ -281,6 +281,7 @@ static Status channel_norm_run(Call *call) {
      .types = T_FLOAT,                                               \
      .inputs = {inputs_, inputs_},                                   \
      .outputs = {1, most_outputs},                                   \
+     .layout = LAYOUT_EITHER,                                        \
      .flags = OP_IN_PLACE,                                           \
      .op_size = sizeof(ChannelNorm),                                 \
      .plan_size = sizeof(Plan),                                      \

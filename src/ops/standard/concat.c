@@ -161,6 +161,9 @@ static Status split_run(Call *call) {
 
 const Operator concat_operators[] = {
     {.name = "Concat",
+     .layout = LAYOUT_AXIS,
+     .default_axis = 1,
+     .image_inputs = UINT16_MAX,
      .inputs = {1, VARIADIC},
      .op_size = sizeof(int64_t),
      .plan_size = sizeof(int),
@@ -169,6 +172,7 @@ const Operator concat_operators[] = {
      .reshape = concat_reshape,
      .run = concat_run},
     {.name = "Split",
+     .layout = LAYOUT_AXIS,
      .inputs = {1, 2},
      .outputs = {1, VARIADIC},
      .flags = OP_MAY_VIEW,

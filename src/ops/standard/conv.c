@@ -107,10 +107,20 @@ static Status plan_product(Call *call, ConvPlan *plan) {
     return gemm_plan(call, gemm);
 }
 
-static void run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+const float *conv_padded_image(const Call *call, const ConvPlan *plan,
+                               const ConvOperands *operands) {
     const Window *window = &plan->window;
+    if (!window_has_padding(window)) {
+        return operands->image;
+    }
+    float *padded = scratch_at(call, plan->buffer);
+    window_pad(window, operands->image, (size_t)window->channels * sizeof(float), 0, padded);
+    return padded;
+}
+
+static void run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     GemmOperands product = {
-        .a = operands->image,
+        .a = conv_padded_image(call, plan, operands),
         .b = operands->weights.data,
         .c = operands->epilogue.output,
         .scale = 1,
@@ -118,11 +128,6 @@ static void run_product(const Call *call, const ConvPlan *plan, const ConvOperan
         .addend = operands->epilogue.addend,
         .activation = operands->epilogue.activation,
     };
-    if (window_has_padding(window)) {
-        void *padded = scratch_at(call, plan->buffer);
-        window_pad(window, operands->image, (size_t)window->channels * sizeof(float), 0, padded);
-        product.a = padded;
-    }
     gemm_run(call, &plan->gemm, &product);
 }
 
@@ -165,7 +170,7 @@ static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
     if (is_depthwise(op, &call->in[WEIGHTS]->shape)) {
         return &conv_depthwise;
     }
-    return op->window.is_transposed ? &conv_transposed : &conv_by_product;
+    return op->window.is_transposed ? &conv_transposed : &conv_by_winograd;
 }
 
 static bool packs_late(const Conv *op, const ConvPlan *plan) {

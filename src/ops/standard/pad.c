@@ -224,6 +224,7 @@ static Status center_run(Call *call) {
 
 const Operator pad_operators[] = {
     {.name = "Pad",
+     .layout = LAYOUT_PAD,
      .since = 2,
      .inputs = {1, 4},
      .shape_inputs = INPUT(1) | INPUT(3),

@@ -1,15 +1,16 @@
-// The Reduce operators, ArgMax and ArgMin.
+// The Reduce operators, the global pools, ArgMax and ArgMin.
 #include <math.h>
 
 #include "kernels/cast.h"
 #include "kernels/reduce.h"
-#include "ops/operator.h"
+#include "ops/builder.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/reduction.h"
 #include "threads/pool.h"
 
 // A variant is a ReductionKind, with one of these added for what is then done to each total.
-enum { KIND_MASK = 0x0F, THEN_MEAN = 0x10, THEN_ROOT = 0x20, THEN_LOG = 0x40 };
+// OVER_PIXELS marks a global pool, whose axes are all but the batch and the channels.
+enum { KIND_MASK = 0x07, OVER_PIXELS = 0x08, THEN_MEAN = 0x10, THEN_ROOT = 0x20, THEN_LOG = 0x40 };
 
 typedef struct {
     Ints axes;
@@ -17,13 +18,20 @@ typedef struct {
     bool keeps_dims;
     bool may_skip; // No axes then means none, instead of all.
     bool prefers_last;
+    int first_pixel_axis; // Of a global pool; else 0.
 } Reduce;
 
 static Reduce read_attributes(Node *node) {
-    return (Reduce){node_ints(node, "axes"), node_int(node, "axis", 0),
+    if (node->op->variant & OVER_PIXELS) {
+        return (Reduce){.keeps_dims = true,
+                        .first_pixel_axis = node_flag(node, "channels_last", false) ? 1 : 2};
+    }
+    return (Reduce){node_ints(node, "axes"),
+                    node_int(node, "axis", 0),
                     node_flag(node, "keepdims", true),
                     node_flag(node, "noop_with_empty_axes", false),
-                    node_flag(node, "select_last_index", false)};
+                    node_flag(node, "select_last_index", false),
+                    0};
 }
 
 static Status reduce_prepare(Setup *setup) {
@@ -32,6 +40,11 @@ static Status reduce_prepare(Setup *setup) {
 }
 
 static Status reduced_axes(const Reduce *op, const IntList *list, int rank, uint32_t *axes) {
+    if (op->first_pixel_axis) {
+        REQUIRE(rank >= 2, "the input needs a batch and channels, but has rank %d", rank);
+        *axes = ((1U << (rank - 2)) - 1) << op->first_pixel_axis;
+        return OK;
+    }
     *axes = op->may_skip ? 0 : (1U << rank) - 1;
     if (list->count > 0) {
         *axes = 0;
@@ -219,17 +232,30 @@ static Status search_run(Call *call) {
     return OK;
 }
 
-#define REDUCE(name_, variant_, types_) \
-    {.name = (name_),                   \
-     .variant = (variant_),             \
-     .inputs = {1, 2},                  \
-     .types = (types_),                 \
-     .shape_inputs = INPUT(1),          \
-     .op_size = sizeof(Reduce),         \
-     .plan_size = sizeof(Reduction),    \
-     .infer = reduce_infer,             \
-     .prepare = reduce_prepare,         \
-     .reshape = reduce_reshape,         \
+static Status global_norm_expand(Builder *builder, Node *node) {
+    double power = node->opset < 2 ? node_float(node, "p", 2) : (double)node_int(node, "p", 2);
+    REQUIRE(power > 0, "p must be positive");
+    Value *input = node_input(node, 0);
+    Value *terms = EMIT(builder, "Pow", EMIT(builder, "Abs", input),
+                        emit_scalar(builder, WEFT_FLOAT64, power));
+    Value *sum = EMIT(builder, "internal:GlobalSumPool", terms);
+    replace_output(builder, node, 0,
+                   EMIT(builder, "Pow", sum, emit_scalar(builder, WEFT_FLOAT64, 1 / power)));
+    return builder->status;
+}
+
+#define REDUCE(name_, variant_, types_)                                  \
+    {.name = (name_),                                                    \
+     .variant = (variant_),                                              \
+     .inputs = {1, (variant_) & OVER_PIXELS ? 1 : 2},                    \
+     .layout = (variant_) & OVER_PIXELS ? LAYOUT_EITHER : LAYOUT_REDUCE, \
+     .types = (types_),                                                  \
+     .shape_inputs = INPUT(1),                                           \
+     .op_size = sizeof(Reduce),                                          \
+     .plan_size = sizeof(Reduction),                                     \
+     .infer = reduce_infer,                                              \
+     .prepare = reduce_prepare,                                          \
+     .reshape = reduce_reshape,                                          \
      .run = reduce_run}
 
 #define SEARCH(name_, variant_)   \
@@ -247,6 +273,10 @@ static Status search_run(Call *call) {
 const Operator reduce_operators[] = {
     SEARCH("ArgMax", REDUCE_MAX),
     SEARCH("ArgMin", REDUCE_MIN),
+    REDUCE("GlobalAveragePool", REDUCE_SUM | OVER_PIXELS | THEN_MEAN, T_FLOAT),
+    REDUCE("GlobalMaxPool", REDUCE_MAX | OVER_PIXELS, T_FLOAT),
+    REDUCE("internal:GlobalSumPool", REDUCE_SUM | OVER_PIXELS, T_FLOAT),
+    {.name = "GlobalLpPool", .inputs = {1, 1}, .expand = global_norm_expand},
     REDUCE("ReduceL1", REDUCE_MAGNITUDES, T_NUMBER),
     REDUCE("ReduceL2", REDUCE_SQUARES | THEN_ROOT, T_NUMBER),
     REDUCE("ReduceLogSum", REDUCE_SUM | THEN_LOG, T_NUMBER),

@@ -388,6 +388,7 @@ static Status resize_run(Call *call) {
      .since = (first_opset),                                              \
      .until = (last_opset),                                               \
      .inputs = {1, (most_inputs)},                                        \
+     .layout = LAYOUT_RESIZE,                                             \
      .variant = (form),                                                   \
      .shape_inputs = INPUT(most_inputs) - INPUT(1),                       \
      .op_size = sizeof(Resize),                                           \

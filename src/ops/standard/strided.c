@@ -282,6 +282,7 @@ const Operator strided_operators[] = {
      .reshape = transpose_reshape,
      STRIDED},
     {.name = "Slice",
+     .layout = LAYOUT_SLICE,
      .inputs = {1, 5},
      .shape_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
      .op_size = sizeof(Slice),

@@ -1,0 +1,58 @@
+// The three transforms of Winograd's convolution, over two axes of channels-last data.
+//
+// Along an axis, `outputs` results of a filter of `taps` come from `points` products instead of
+// outputs * taps: a patch of the input and the filter are each transformed to that many points,
+// multiplied point by point, and the products are transformed back. Points are numbered in
+// row-major order, and point p lies at p * point_stride floats. The caller owns every buffer, and
+// none may overlap. Every count of channels is at least 4. The functions are safe on any thread.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "kernels/activation.h"
+
+enum {
+    WINOGRAD_MAX_AXIS_POINTS = 8,
+    WINOGRAD_MAX_AXIS_TAPS = 5,
+    // With more, the rounding error passes 1e-5 of the largest output.
+    WINOGRAD_MAX_POINTS = 48,
+};
+
+// `points` is outputs + taps - 1, and is 4, 6 or 8 with at least two taps and two outputs; or all
+// three are 1, and the axis is left as it is. At least one of two axes is transformed.
+typedef struct {
+    size_t points;
+    size_t outputs;
+    size_t taps;
+} WinogradForm;
+
+// Along one axis, positions from `begin` up to `end` exist, and the others are read as zero or not
+// written. Position `begin` is at the pointer that comes with the span, and they are `step` apart.
+typedef struct {
+    size_t begin;
+    size_t end;
+    size_t step;
+} WinogradSpan;
+
+void f32_winograd_input(const WinogradForm forms[2], const float *patch,
+                        const WinogradSpan spans[2], size_t channels, float *points,
+                        size_t point_stride);
+
+// Each tap is `count` adjacent weights.
+void f32_winograd_weights(const WinogradForm forms[2], const float *taps,
+                          const WinogradSpan spans[2], size_t count, float *points,
+                          size_t point_stride);
+
+typedef struct {
+    float *output;
+    WinogradSpan spans[2]; // Both begin at 0.
+    const float *bias;     // Or NULL.
+    const float *addend;   // Laid out like `output`, or NULL.
+    Activation activation;
+} WinogradTile;
+
+// False if a result was not finite. The transforms spread an infinity or a NaN to neighbours that a
+// direct sum would not reach, so the caller must then compute the convolution that way.
+bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_t point_stride,
+                         size_t channels, const WinogradTile *tile);
