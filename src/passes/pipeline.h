@@ -2,12 +2,15 @@
 // `disabled_passes` and the command line take.
 
 // Simplification.
+PASS(remove_no_ops, "remove-no-ops")
 PASS(fold_constants, "fold-constants")
 PASS(merge_duplicates, "merge-duplicates")
 
 // Quantized patterns.
 
 // Spelled-out activations and normalizations.
+PASS(fuse_activations, "fuse-activations")
+PASS(fuse_normalizations, "fuse-normalizations")
 
 // Attention.
 
@@ -21,6 +24,7 @@ PASS(move_channels_last, "channels-last")
 PASS(absorb_transposes, "absorb-transposes")
 
 // Elementwise chains.
+PASS(fuse_chains, "fuse-chains")
 
 // Memory. It must come last, as any later rewrite could break the order that it proves.
 PASS(order_mutations, "in-place")

@@ -18,7 +18,8 @@ Status apply_binary(BinaryKind kind, const Tensor *a, const Tensor *b, const Ten
 void apply_activation(const Activation *activation, const Tensor *input, const Tensor *output);
 void apply_function(double (*function)(double), const Tensor *input, const Tensor *output);
 
-// One value of an activation, in float64.
+// One value of a binary function, or of an activation, in float64.
+double f64_combine(BinaryKind kind, double a, double b);
 double f64_activate(const Activation *activation, double x);
 
 // About how many operations one value takes.

@@ -36,7 +36,7 @@ static bool compare(BinaryKind kind, bool is_less, bool is_equal, bool is_greate
     }
 }
 
-static double float_result(BinaryKind kind, double a, double b) {
+double f64_combine(BinaryKind kind, double a, double b) {
     switch (kind) {
     case BINARY_ADD:
         return a + b;
@@ -140,7 +140,7 @@ static void scalar_row(Binary *binary, const BlockOperand operands[2], size_t ro
         size_t at = row * columns + i;
         if (binary->computed == WEFT_FLOAT64) {
             ((double *)output)[at] =
-                float_result(binary->kind, ((const double *)left)[a], ((const double *)right)[b]);
+                f64_combine(binary->kind, ((const double *)left)[a], ((const double *)right)[b]);
         } else if (binary->computed == WEFT_STRING) {
             String x = ((const String *)left)[a];
             String y = ((const String *)right)[b];

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     size_t rows;
     size_t length;
-    // Whether the sweep applies the scale and the bias, as it can if each has a value a column.
+    // Whether the sweep applies the scale and the bias, as it can unless they vary by row.
     bool is_fused;
 } Plan;
 
@@ -61,8 +61,9 @@ static Status layer_norm_reshape(Call *call) {
             REQUIRE(broadcasts_to(&given->shape, shape),
                     "input %d, of shape %s, does not broadcast to %s", i,
                     shape_text(&given->shape).text, shape_text(shape).text);
+            size_t count = tensor_count(given);
             plan->is_fused &=
-                broadcasts_to(&given->shape, &row) && tensor_count(given) == plan->length;
+                count == 1 || (count == plan->length && broadcasts_to(&given->shape, &row));
         }
     }
     TRY(set_output(call, 0, call->in[1]->type, shape));
@@ -73,7 +74,8 @@ static Status layer_norm_reshape(Call *call) {
 static Parameter column_parameter(const Call *call, int index, const float *otherwise) {
     const Plan *plan = call->plan;
     if (plan->is_fused && index < call->input_count && is_present(call->in[index])) {
-        return (Parameter){call->in[index]->type, call->in[index]->data, 1};
+        return (Parameter){call->in[index]->type, call->in[index]->data,
+                           tensor_count(call->in[index]) > 1};
     }
     return (Parameter){WEFT_FLOAT32, otherwise, 0};
 }

@@ -1,0 +1,302 @@
+// Finds layer, RMS, instance and group normalization where they are spelled out.
+//
+// The first three are found from their sqrt(mean(d * d) + epsilon), where d is x or x - mean(x).
+// PyTorch then divides d by that root. TensorFlow scales the root's reciprocal, and applies the
+// result to x and to the mean apart.
+#include "ops/standard/elementwise.h"
+#include "passes/affine.h"
+
+typedef struct {
+    Value *x;
+    Value *mean; // NULL for RMS normalization.
+    Value *deviations;
+    uint32_t axes; // Bit i stands for the axis that has i axes after it.
+    float epsilon;
+    Value *scale; // These two may be NULL.
+    Value *bias;
+    Node *last;
+} Norm;
+
+// The input of which `value` is the mean, with its rank kept; or NULL.
+static Value *averaged_input(const Value *value, uint32_t *axes) {
+    Node *node = value->producer;
+    int rank = node ? input_fact(node, 0)->shape.rank : UNKNOWN;
+    if (node_is(node, "GlobalAveragePool") && rank > 2 && !node->attributes) {
+        *axes = (1U << (rank - 2)) - 1;
+        return node_input(node, 0);
+    }
+    IntList list;
+    if (!node_is(node, "ReduceMean") || !node_flag(node, "keepdims", true) ||
+        !known_ints(node, 1, "axes", &list) || list.count == 0) {
+        return NULL;
+    }
+    *axes = 0;
+    for (int i = 0; i < list.count; i++) {
+        int64_t axis = list.values[i];
+        if (axis >= MAX(rank, 0) || axis < -(rank == UNKNOWN ? MAX_RANK : rank)) {
+            return NULL;
+        }
+        *axes |= 1U << (axis < 0 ? -1 - axis : rank - 1 - axis);
+    }
+    return node_input(node, 0);
+}
+
+static bool applies(Node *node, ActivationKind kind) {
+    Activation activation;
+    return node && node_activation(node, &activation) && activation.kind == kind;
+}
+
+static Value *squared_input(const Value *value) {
+    Node *node = value->producer;
+    bool is_product = node_is(node, "Mul") && node_input(node, 0) == node_input(node, 1);
+    return is_product || applies(node, ACTIVATION_SQUARE) ? node_input(node, 0) : NULL;
+}
+
+// Matches mean(d * d) + epsilon.
+static bool match_variance(const Value *value, Norm *norm) {
+    Affine sum;
+    if (!match_affine(value->producer, &sum) || sum.scale != 1) {
+        sum = (Affine){(Value *)value, 1, 0};
+    }
+    Value *squares = averaged_input(sum.input, &norm->axes);
+    norm->epsilon = (float)sum.shift;
+    norm->x = norm->deviations = squares ? squared_input(squares) : NULL;
+    Node *difference = producer_of(norm->deviations, "Sub");
+    uint32_t axes = 0;
+    if (difference &&
+        averaged_input(node_input(difference, 1), &axes) == node_input(difference, 0) &&
+        axes == norm->axes) {
+        norm->x = node_input(difference, 0);
+        norm->mean = node_input(difference, 1);
+    }
+    // Float64 would notice that epsilon is a float32.
+    return norm->x && dtype_in(norm->x->fact.type, T_FLOAT & ~T_F64);
+}
+
+static bool is_trailing(uint32_t axes) {
+    return (axes & (axes + 1)) == 0;
+}
+
+// Whether `value` is a constant that varies along the axes from `first` to `end` of x, as x does,
+// and along no other.
+static bool is_parameter(const Value *value, const Value *x, int first, int end) {
+    const Shape *own = &value->fact.shape;
+    const Shape *whole = &x->fact.shape;
+    int skipped = whole->rank - own->rank;
+    if (!value->constant || value->fact.type != x->fact.type || skipped < 0 || first < skipped) {
+        return false;
+    }
+    for (int axis = skipped; axis < whole->rank; axis++) {
+        if (own->dims[axis - skipped] != (axis >= first && axis < end ? whole->dims[axis] : 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Takes in the next node, if it is the operator `name` with such a parameter, and gives that.
+static Value *take_parameter(Norm *norm, const char *name, int first, int end) {
+    Value *result = node_output(norm->last, 0);
+    Node *next = sole_user_of(result, name);
+    Value *parameter = next ? other_input(next, result) : NULL;
+    if (!parameter || !is_parameter(parameter, norm->x, first, end)) {
+        return NULL;
+    }
+    norm->last = next;
+    return parameter;
+}
+
+static int first_axis(const Norm *norm) {
+    return norm->x->fact.shape.rank - __builtin_popcount(norm->axes);
+}
+
+// The node that multiplies `value` by `other`, if `value` has just the two uses that this form has.
+static Node *product_with(const Value *value, const Value *other) {
+    int count = 0;
+    Node *found = NULL;
+    for (const Use *use = value->uses; use && count <= 2; use = use->next, count++) {
+        found =
+            node_is(use->node, "Mul") && other_input(use->node, value) == other ? use->node : found;
+    }
+    return count == 2 ? found : NULL;
+}
+
+// Matches x * factor + (bias - mean * factor), from the root's reciprocal on.
+static bool match_distributed(Norm *norm) {
+    int rank = norm->x->fact.shape.rank;
+    if (!norm->mean || !is_trailing(norm->axes)) {
+        return false;
+    }
+    norm->scale = take_parameter(norm, "Mul", first_axis(norm), rank);
+    Node *scaled = product_with(node_output(norm->last, 0), norm->x);
+    Node *moved = product_with(node_output(norm->last, 0), norm->mean);
+    Node *shift = moved ? sole_user_of(node_output(moved, 0), "Sub") : NULL;
+    norm->last = scaled ? sole_user_of(node_output(scaled, 0), "Add") : NULL;
+    if (!shift || !norm->last || value_sole_user(node_output(shift, 0)) != norm->last) {
+        return false;
+    }
+    norm->bias = node_input(shift, 0);
+    return is_parameter(norm->bias, norm->x, first_axis(norm), rank);
+}
+
+static bool is_number(const Value *value, double expected) {
+    double number = 0;
+    return known_scalar(value, &number) && number == expected && value->fact.shape.rank <= 1;
+}
+
+// Matches what is done with the root, or with its reciprocal, that `norm->last` gives.
+static bool match_division(Norm *norm, bool is_reciprocal) {
+    Node *next = value_sole_user(node_output(norm->last, 0));
+    if (!is_reciprocal && (applies(next, ACTIVATION_RECIPROCAL) ||
+                           (node_is(next, "Div") && is_number(node_input(next, 0), 1)))) {
+        norm->last = next;
+        next = value_sole_user(node_output(next, 0));
+        is_reciprocal = true;
+    }
+    if (!node_is(next, is_reciprocal ? "Mul" : "Div") ||
+        (node_input(next, 0) != norm->deviations &&
+         (!is_reciprocal || node_input(next, 1) != norm->deviations))) {
+        return is_reciprocal && match_distributed(norm);
+    }
+    norm->last = next;
+    if (is_trailing(norm->axes)) {
+        int rank = norm->x->fact.shape.rank;
+        norm->scale = take_parameter(norm, "Mul", first_axis(norm), rank);
+        norm->bias = norm->mean ? take_parameter(norm, "Add", first_axis(norm), rank) : NULL;
+    }
+    return true;
+}
+
+// `given` as a vector with a value for each channel of x, or else one that is full of `otherwise`.
+static Value *emit_by_channel(Builder *builder, const Value *x, Value *given, double otherwise) {
+    Value *shape = emit_ints(builder, &x->fact.shape.dims[1], 1);
+    return given ? EMIT(builder, "Reshape", given, shape)
+                 : EMIT(builder, "Expand", emit_scalar(builder, x->fact.type, otherwise), shape);
+}
+
+static Value *emit_layer_norm(Builder *builder, const Norm *norm, Value *x) {
+    Value *scale = norm->scale ? norm->scale : emit_scalar(builder, norm->x->fact.type, 1);
+    with_int(builder, "axis", -__builtin_popcount(norm->axes));
+    with_float(builder, "epsilon", norm->epsilon);
+    return norm->mean ? EMIT(builder, "LayerNormalization", x, scale, norm->bias)
+                      : EMIT(builder, "RMSNormalization", x, scale);
+}
+
+// Moves an axis to the end and back. Around a convolution, the layout pass cancels both moves.
+static Value *emit_moved(Builder *builder, const Norm *norm) {
+    int rank = norm->x->fact.shape.rank;
+    int axis = rank - 1 - __builtin_ctz(norm->axes);
+    int64_t there[MAX_RANK];
+    int64_t back[MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        there[i] = i + 1 == rank ? axis : i + (i >= axis);
+        back[there[i]] = i;
+    }
+    with_ints(builder, "perm", there, (size_t)rank);
+    Value *result = emit_layer_norm(builder, norm, EMIT(builder, "Transpose", norm->x));
+    with_ints(builder, "perm", back, (size_t)rank);
+    return EMIT(builder, "Transpose", result);
+}
+
+// NULL, with nothing emitted, if no operator has these axes.
+static Value *emit_norm(Builder *builder, const Norm *norm) {
+    const Shape *shape = &norm->x->fact.shape;
+    if (!is_trailing(norm->axes)) {
+        bool can_move = __builtin_popcount(norm->axes) == 1 && shape->rank != UNKNOWN;
+        return can_move ? emit_moved(builder, norm) : NULL;
+    }
+    // Unlike LayerNormalization, this form is as fast with the channels last.
+    if (first_axis(norm) == 2 && shape->dims[1] > 0 && norm->mean && !norm->scale && !norm->bias) {
+        Value *ones = emit_by_channel(builder, norm->x, NULL, 1);
+        Value *zeros = emit_by_channel(builder, norm->x, NULL, 0);
+        with_float(builder, "epsilon", norm->epsilon);
+        return EMIT(builder, "InstanceNormalization", norm->x, ones, zeros);
+    }
+    return emit_layer_norm(builder, norm, norm->x);
+}
+
+static Status fuse_from_root(Node *root) {
+    bool is_reciprocal = node_is(root, "Pow") && is_number(node_input(root, 1), -0.5);
+    Norm norm = {.last = root};
+    if (!(is_reciprocal || applies(root, ACTIVATION_SQRT) ||
+          applies(root, ACTIVATION_HALF_POWER)) ||
+        !match_variance(node_input(root, 0), &norm) || !match_division(&norm, is_reciprocal)) {
+        return OK;
+    }
+    Builder builder = builder_before(norm.last);
+    Value *result = emit_norm(&builder, &norm);
+    if (result) {
+        replace_output(&builder, norm.last, 0, result);
+    }
+    return builder.status;
+}
+
+// ---- PyTorch exports GroupNorm as an InstanceNormalization of x reshaped to [N, groups, -1] ----
+
+static bool is_filled(const Value *value, int64_t count, double expected) {
+    Constant *constant = value->constant;
+    if (!constant || !dtype_in(constant->tensor.type, T_FLOAT) ||
+        (int64_t)tensor_count(&constant->tensor) != count || constant_load(constant) != OK) {
+        return false;
+    }
+    int64_t i = 0;
+    while (i < count && tensor_float(&constant->tensor, (size_t)i) == expected) {
+        i++;
+    }
+    return i == count;
+}
+
+static bool restores_shape(Node *reshape, const Value *x) {
+    const Node *shape = producer_of(node_input(reshape, 1), "Shape");
+    if (shape) {
+        return !shape->attributes && node_input(shape, 0) == x;
+    }
+    for (int axis = 0; axis < x->fact.shape.rank; axis++) {
+        if (x->fact.shape.dims[axis] == UNKNOWN) {
+            return false;
+        }
+    }
+    return shape_equal(&node_output(reshape, 0)->fact.shape, &x->fact.shape);
+}
+
+// How many groups a Reshape splits the channels of its input into, or 0.
+static int64_t split_groups(Node *reshape) {
+    const Shape *shape = &input_fact(reshape, 0)->shape;
+    IntList dims;
+    if (shape->rank < 2 || shape->dims[1] <= 0 || !known_ints(reshape, 1, "shape", &dims) ||
+        dims.count != 3 || dims.values[1] <= 0 || shape->dims[1] % dims.values[1] != 0) {
+        return 0;
+    }
+    bool copies_batch = dims.values[0] == 0 && !node_flag(reshape, "allowzero", false);
+    return copies_batch || (dims.values[0] > 0 && dims.values[0] == shape->dims[0]) ? dims.values[1]
+                                                                                    : 0;
+}
+
+static Status fuse_groups(Node *instance) {
+    Node *split = producer_of(node_input(instance, 0), "Reshape");
+    int64_t groups = split ? split_groups(split) : 0;
+    Norm norm = {.x = groups ? node_input(split, 0) : NULL,
+                 .last = sole_user_of(node_output(instance, 0), "Reshape")};
+    if (!norm.x || !norm.last || !restores_shape(norm.last, norm.x) ||
+        !is_filled(node_input(instance, 1), groups, 1) ||
+        !is_filled(node_input(instance, 2), groups, 0) || !dtype_in(norm.x->fact.type, T_FLOAT)) {
+        return OK;
+    }
+    norm.scale = take_parameter(&norm, "Mul", 1, 2);
+    norm.bias = take_parameter(&norm, "Add", 1, 2);
+    Builder builder = builder_before(norm.last);
+    Value *scale = emit_by_channel(&builder, norm.x, norm.scale, 1);
+    Value *bias = emit_by_channel(&builder, norm.x, norm.bias, 0);
+    with_int(&builder, "num_groups", groups);
+    with_attributes_of(&builder, instance);
+    replace_output(&builder, norm.last, 0,
+                   EMIT(&builder, "GroupNormalization", norm.x, scale, bias));
+    return builder.status;
+}
+
+Status fuse_normalizations(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        TRY(node_is(node, "InstanceNormalization") ? fuse_groups(node) : fuse_from_root(node));
+    }
+    return OK;
+}
