@@ -183,7 +183,7 @@ void weft_model_release(weft_model *model);
 typedef struct weft_port {
     const char *name;
     weft_kind kind;               // WEFT_NONE if the model does not say.
-    weft_type type;               // Of a tensor's elements, or of those in a sequence of tensors.
+    weft_type type;               // Of a tensor, a sequence's tensors or a map's values.
     int rank;                     // -1 if the model does not say.
     const int64_t *dims;          // -1 for each dimension that is not fixed.
     const char *const *dim_names; // "" for each dimension that has no symbolic name.
@@ -218,7 +218,7 @@ void weft_cancel(weft_context *context);
 // An output of the latest run, valid until the next run starts.
 weft_status weft_output(weft_context *context, size_t index, weft_value *value);
 
-// Returns every state input to how it starts.
+// Returns every state input to how it starts. It cancels a run that is under way.
 void weft_reset_state(weft_context *context);
 
 // Records the time of every instruction from now on. weft_profile_end stops and gives Chrome trace

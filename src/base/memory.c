@@ -73,6 +73,14 @@ MemoryUse mem_use(void) {
     return (MemoryUse){.allocations = allocations, .live_bytes = live_bytes};
 }
 
+size_t mem_heap_bytes(void) {
+#ifdef __wasm__
+    return (size_t)MIN((uint64_t)__builtin_wasm_memory_size(0) << 16, SIZE_MAX);
+#else
+    return live_bytes;
+#endif
+}
+
 void mem_fail_after(int64_t count) {
     failing_allocation = count < 0 ? UINT64_MAX : allocations + (uint64_t)count;
 }

@@ -24,6 +24,8 @@ typedef struct {
 } MemoryUse;
 
 MemoryUse mem_use(void);
+// What the host sees: linear memory in WebAssembly, and the live bytes natively.
+size_t mem_heap_bytes(void);
 
 // For tests: makes the allocation after the next `count` fail. A negative count turns that off.
 void mem_fail_after(int64_t count);

@@ -15,6 +15,7 @@ typedef struct Constant {
     uint64_t offset;
     struct Pack *packs;
     struct Constant *next;
+    int pending_uses; // While compiling: operands that have yet to be prepared.
     bool is_marked;
 } Constant;
 

@@ -80,6 +80,9 @@ struct Node {
     int id; // Dense within the graph, for a pass's own tables.
 };
 
+// Questions that can be put to a graph. See registry.h.
+typedef enum { CHECK_STRUCTURE, CHECK_INLINABLE, CHECKER_COUNT } Checker;
+
 struct Graph {
     const char *name;
     Module *module;
@@ -94,15 +97,18 @@ struct Graph {
     Value **captures; // Capture i is operand `first_capture + i` of the owning node.
     int capture_count;
     int first_capture;
-    Attribute *defaults; // For a function: its attributes' default values.
+    const weft_port *declared_outputs; // For a body. They are hints.
+    Attribute *defaults;               // For a function: its attributes' default values.
 
     int node_ids;
     int value_ids;
     Arena arena;
 
     // The registry's.
+    Status (*checkers[CHECKER_COUNT])(Graph *graph);
     int references;
     bool is_marked;
+    Graph *next_swept;
     Graph *previous;
     Graph *next;
 };
@@ -113,11 +119,21 @@ struct Graph {
     for (Node * (node) = graph_live_node((graph)->first); (node) != (graph)->sink; \
          (node) = graph_live_node((node)->next))
 
+// Visits the attributes of a node that hold bodies.
+#define FOR_EACH_BODY(attribute, node)                                              \
+    for (Attribute * (attribute) = next_with_body((node)->attributes); (attribute); \
+         (attribute) = next_with_body((attribute)->next))
+
 // The body must not change the value's uses.
 #define FOR_EACH_USE(use, value) for (Use * (use) = (value)->uses; (use); (use) = (use)->next)
 
 // `node`, or if it is removed, the first after it that is not.
 Node *graph_live_node(Node *node);
+
+Attribute *next_with_body(Attribute *attribute);
+
+// Calls `visit` on a graph and then, in turn, on each body that it has by then.
+Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user);
 
 // ---- Reading ----
 

@@ -26,6 +26,7 @@ struct Module {
     Arena arena;
     Graph *main;
     Table functions; // From a node's type to the Graph that defines it.
+    struct FunctionLink *function_list;
     Constant *constants;
     OpenSource *sources;
     Ports inputs; // In the order of the main graph's inputs.
@@ -34,11 +35,19 @@ struct Module {
     size_t opset_count;
     int64_t ir_version;
     const char *producer;
+    size_t edits;      // Changes to its graphs, so that a driver can tell when there were none.
     size_t node_count; // Ever made, for the limit.
 };
 
 // Pass the result to TRY_ALLOC.
 Module *module_create(void);
+// Takes over `source`, even if it fails, and gives the module's own copy.
+Status module_add_source(Module *module, const weft_source *source, const char *location,
+                         const weft_source **added);
+// Takes over a reference to `function`, even if it fails.
+Status module_add_function(Module *module, Graph *function);
+// Frees the functions, once no node calls them.
+void module_drop_functions(Module *module);
 void module_close_sources(Module *module);
 // Frees the data and packs of every constant that no graph refers to.
 void module_trim_constants(Module *module);

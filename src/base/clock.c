@@ -1,0 +1,10 @@
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for clock_gettime.
+#include "base/clock.h"
+
+#include <time.h>
+
+double clock_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}

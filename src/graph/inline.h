@@ -1,0 +1,16 @@
+// Copying one graph's nodes into another: for function calls, and for bodies that need no loop.
+#pragma once
+
+#include "graph/graph.h"
+
+typedef struct {
+    Graph *source;
+    // The node that calls the function or owns the body. It gives attribute values and captures.
+    const Node *owner;
+    Value *const *inputs; // Those past the last are omitted.
+    int input_count;
+} Inlining;
+
+// Puts the copies before `before`, if the source's checker allows. `outputs` gets one value for
+// each output of the source.
+Status graph_inline(const Inlining *inlining, Node *before, Value **outputs);
