@@ -1,0 +1,36 @@
+// The readers of ONNX's messages, as they call each other.
+#pragma once
+
+#include "graph/module.h"
+#include "onnx/wire.h"
+
+typedef struct {
+    Module *module;
+    const weft_options *options;
+    Table external_files; // From a location to its weft_source.
+    Table opsets;         // From a domain to its Opset, for the graph or function being read.
+    Arena scratch;        // For a name that is only being looked up.
+    Wire wire;
+} Reader;
+
+// The module takes over `source`. After a success, call reader_close.
+Status reader_open(Reader *reader, Module *module, const weft_source *source,
+                   const weft_options *options, Message *whole);
+void reader_close(Reader *reader);
+
+Status read_tensor(Reader *reader, Message message, Constant **constant, const char **name);
+Status read_sparse_tensor(Reader *reader, Message message, Constant **constant, const char **name);
+// A ValueInfoProto.
+Status read_port(Reader *reader, Message message, weft_port *port);
+
+// Fills in all of an attribute but its body, whose bytes it gives instead.
+Status read_attribute(Reader *reader, Message message, Attribute *attribute, Message *body);
+
+// The type that nodes of this domain and operator have, or that this function defines.
+Status qualify_name(Reader *reader, const char *domain, const char *name, const char *overload,
+                    const char **type);
+// Reads a domain, under which "ai.onnx" is "".
+Status find_domain(Reader *reader, Message message, uint64_t tag, const char **domain);
+
+Status read_main_graph(Reader *reader, Message message);
+Status read_function(Reader *reader, Message message);

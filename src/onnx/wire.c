@@ -1,0 +1,186 @@
+#include "onnx/wire.h"
+
+#include <string.h>
+
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5, WIRE_TYPE_MASK = 7 };
+
+Message wire_open(Wire *wire, const weft_source *source) {
+    wire->source = source;
+    wire->status = OK;
+    wire->window_start = 0;
+    wire->window_size = 0;
+    return (Message){wire, 0, source->size};
+}
+
+static void refuse(const Message *message, const char *fault) {
+    Wire *wire = message->wire;
+    if (wire->status == OK) {
+        wire->status =
+            invalid("the file is %s at byte %llu of %llu", fault, (unsigned long long)message->at,
+                    (unsigned long long)wire->source->size);
+    }
+}
+
+static void refuse_overrun(const Message *message) {
+    refuse(message, message->end == message->wire->source->size ? "truncated" : "damaged");
+}
+
+static uint8_t next_byte(Message *message) {
+    Wire *wire = message->wire;
+    if (message->at >= message->end) {
+        refuse_overrun(message);
+    }
+    bool is_outside =
+        message->at < wire->window_start || message->at - wire->window_start >= wire->window_size;
+    if (wire->status == OK && is_outside) {
+        wire->window_start = message->at;
+        wire->window_size = (size_t)MIN(wire->source->size - message->at, sizeof wire->window);
+        wire->status =
+            wire->source->read(wire->source->user, message->at, wire->window_size, wire->window);
+    }
+    return wire->status == OK ? wire->window[message->at++ - wire->window_start] : 0;
+}
+
+static uint64_t next_varint(Message *message) {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = next_byte(message);
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+    refuse(message, "damaged");
+    return 0;
+}
+
+static uint64_t next_scalar(Message *message, uint64_t tag) {
+    uint64_t type = tag & WIRE_TYPE_MASK;
+    if (type == WIRE_VARINT) {
+        return next_varint(message);
+    }
+    if (type != WIRE_FIXED32 && type != WIRE_FIXED64) {
+        refuse(message, "damaged");
+    }
+    uint64_t value = 0;
+    for (int shift = 0; shift < (type == WIRE_FIXED32 ? 32 : 64); shift += 8) {
+        value |= (uint64_t)next_byte(message) << shift;
+    }
+    return value;
+}
+
+static bool has_more(const Message *message) {
+    return message->at < message->end && message->wire->status == OK;
+}
+
+bool next_field(Message *message, Field *field) {
+    if (!has_more(message)) {
+        return false;
+    }
+    *field = (Field){.tag = next_varint(message), .bytes.wire = message->wire};
+    if (field->tag < VARINT(1)) {
+        refuse(message, "damaged");
+    } else if ((field->tag & WIRE_TYPE_MASK) == WIRE_BYTES) {
+        uint64_t size = next_varint(message);
+        if (size > message_size(*message)) {
+            refuse_overrun(message);
+            return false;
+        }
+        field->bytes.at = message->at;
+        message->at += size;
+        field->bytes.end = message->at;
+    } else {
+        field->number = next_scalar(message, field->tag);
+    }
+    return message->wire->status == OK;
+}
+
+bool next_tagged(Message *message, uint64_t tag, Field *field) {
+    while (next_field(message, field)) {
+        if (field->tag == tag) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool find_field(Message message, uint64_t tag, Field *field) {
+    *field = (Field){.bytes.wire = message.wire};
+    for (Field candidate; next_tagged(&message, tag, &candidate);) {
+        *field = candidate;
+    }
+    return field->tag == tag;
+}
+
+size_t count_fields(Message message, uint64_t tag) {
+    size_t count = 0;
+    for (Field field; next_tagged(&message, tag, &field);) {
+        count++;
+    }
+    return count;
+}
+
+Numbers numbers_in(Message message, uint64_t tag) {
+    return (Numbers){.rest = message, .packed.wire = message.wire, .tag = tag};
+}
+
+bool next_number(Numbers *numbers, uint64_t *bits) {
+    while (!has_more(&numbers->packed)) {
+        Field field;
+        if (!next_field(&numbers->rest, &field)) {
+            return false;
+        }
+        if (field.tag == numbers->tag) {
+            *bits = field.number;
+            return true;
+        }
+        if (field.tag == BYTES(numbers->tag >> 3)) {
+            numbers->packed = field.bytes;
+        }
+    }
+    *bits = next_scalar(&numbers->packed, numbers->tag);
+    return numbers->packed.wire->status == OK;
+}
+
+size_t count_numbers(Numbers numbers) {
+    size_t count = 0;
+    for (uint64_t bits = 0; next_number(&numbers, &bits);) {
+        count++;
+    }
+    return count;
+}
+
+Status read_bytes(Message bytes, void *destination) {
+    Wire *wire = bytes.wire;
+    size_t size = (size_t)message_size(bytes);
+    if (wire->status != OK || size == 0) {
+        return wire->status;
+    }
+    if (bytes.at >= wire->window_start && bytes.end <= wire->window_start + wire->window_size) {
+        memcpy(destination, wire->window + (bytes.at - wire->window_start), size);
+        return OK;
+    }
+    return wire->source->read(wire->source->user, bytes.at, size, destination);
+}
+
+Status read_string(Message bytes, Arena *arena, String *string) {
+    char *chars = arena_alloc(arena, message_size(bytes) + 1, 1);
+    TRY_ALLOC(chars);
+    *string = (String){chars, (size_t)message_size(bytes)};
+    return read_bytes(bytes, chars);
+}
+
+Status read_name(Message bytes, Arena *arena, const char **name) {
+    String string;
+    TRY(read_string(bytes, arena, &string));
+    REQUIRE(strlen(string.data) == string.size, "the name '%s' is cut by a zero byte", string.data);
+    *name = string.data;
+    return OK;
+}
+
+Status find_name(Message message, uint64_t tag, Arena *arena, const char **name) {
+    Field field;
+    *name = "";
+    return find_field(message, tag, &field) ? read_name(field.bytes, arena, name)
+                                            : message.wire->status;
+}
