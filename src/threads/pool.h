@@ -22,7 +22,8 @@ void parallel_for(size_t count, uint64_t cost, Task *task, void *job);
 // The same for many small items, which it groups into ranges. `cost` is that of one item.
 void parallel_ranges(size_t count, uint64_t cost, RangeTask *task, void *job);
 
-// A run brackets its loops with these, which keeps weft_set_threads from changing the pool.
+// A load or a run brackets its loops with these, which keeps weft_set_threads from changing the
+// pool.
 void pool_enter(void);
 void pool_leave(void);
 
