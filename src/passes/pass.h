@@ -23,3 +23,6 @@ Value *other_input(const Node *node, const Value *value);
 // Removes the nodes and optional outputs that nothing uses. The driver does so after each pass; a
 // pass calls it when it needs exact uses between two sweeps of its own.
 void remove_dead_nodes(Graph *graph);
+
+// Tells a node's bodies the facts of what they capture. A captured constant becomes their own.
+void link_captures(Node *node);

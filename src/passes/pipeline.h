@@ -8,6 +8,9 @@ PASS(merge_duplicates, "merge-duplicates")
 
 // Quantized patterns.
 
+// Weights that no quantized pattern took.
+PASS(fold_all_constants, "fold-constants")
+
 // Spelled-out activations and normalizations.
 PASS(fuse_activations, "fuse-activations")
 PASS(fuse_normalizations, "fuse-normalizations")

@@ -1,0 +1,248 @@
+// Computes at load whatever no input can change, with the operators' own hooks. It also removes
+// Identity, and replaces an If whose condition is known with the branch that it takes.
+#include <string.h>
+
+#include "ops/evaluate.h"
+#include "passes/pass.h"
+
+// A result may be this much larger than what it is made from, and all of a graph's results that
+// much. So a tiny file cannot claim much memory, and compact weights stay compact.
+enum { NODE_GROWTH_BYTES = 1 << 20, GRAPH_GROWTH_BYTES = 64 << 20 };
+#define LARGEST_FLOPS 2e8
+
+typedef struct {
+    Workspace workspace;
+    Arena arena; // For one node's evaluation.
+    uint64_t growth;
+    bool folds_dequantization;
+} Folder;
+
+static bool is_fully_known(const Fact *fact) {
+    bool is_known = fact->type != WEFT_UNDEFINED && fact->shape.rank != UNKNOWN;
+    return is_known && shape_check(&fact->shape, fact->type) == OK;
+}
+
+// A product reads its weights either way round, and may share them with an embedding.
+static bool is_transposed_weight(const Node *node) {
+    const Constant *weights = node_is(node, "Transpose") ? node_constant(node, 0) : NULL;
+    const Node *user = weights ? sole_user_of(node->outputs[0], "MatMul") : NULL;
+    return user && weights->tensor.shape.rank == 2 &&
+           tensor_bytes(&weights->tensor) > NODE_GROWTH_BYTES &&
+           node_input(user, 1) == node->outputs[0];
+}
+
+static bool is_foldable(const Folder *folder, const Node *node) {
+    const Operator *op = node->op;
+    if (op->expand || op->flags & (OP_DATA_DEPENDENT | OP_SIDE_EFFECT)) {
+        return false;
+    }
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && !input->constant &&
+            !(op->flags & OP_READS_SHAPE && is_fully_known(&input->fact))) {
+            return false;
+        }
+    }
+    return !is_transposed_weight(node) &&
+           (folder->folds_dequantization || !strstr(op->name, "DequantizeLinear"));
+}
+
+// Loads the inputs in `wanted`, a set in which the last bit stands for all later inputs too.
+static Status load_inputs(Call *call, uint32_t wanted) {
+    for (int i = 0; i < call->input_count; i++) {
+        Constant *constant = node_constant(call->node, i);
+        if (constant && wanted & INPUT(MIN(i, 31))) {
+            TRY(constant_load(constant));
+            slot_of(call->in[i])->tensor = constant->tensor;
+        }
+    }
+    return OK;
+}
+
+static Status connect(Folder *folder, Node *node, Call *call, Setup *setup) {
+    int count = node->input_count + node->output_count;
+    Slot *slots = arena_alloc(&folder->arena, (uint64_t)count + 1, sizeof(Slot));
+    TRY_ALLOC(slots);
+    TRY(operator_prepare(setup));
+    TRY(call_init(call, node, setup->op, &folder->workspace, &folder->arena, &slots[count]));
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input) {
+            slots[i].tensor =
+                (Tensor){.kind = WEFT_TENSOR, .type = input->fact.type, .shape = input->fact.shape};
+            call->in[i] = &slots[i].tensor;
+        }
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        call->out[i] = &slots[node->input_count + i].tensor;
+    }
+    return OK;
+}
+
+static bool is_affordable(Folder *folder, const Call *call) {
+    uint64_t taken = 0;
+    uint64_t made = 0;
+    for (int i = 0; i < call->input_count; i++) {
+        const Value *input = node_input(call->node, i);
+        // An input that others use stays in memory, so it does not pay for the result.
+        bool is_freed = input && input->constant && value_sole_user(input);
+        taken += is_freed ? tensor_bytes(call->in[i]) : 0;
+    }
+    for (int i = 0; i < call->output_count; i++) {
+        made += tensor_bytes(call->out[i]);
+    }
+    uint64_t growth = made > taken ? made - taken : 0;
+    if (growth > NODE_GROWTH_BYTES || folder->growth + growth > GRAPH_GROWTH_BYTES ||
+        call->flops > LARGEST_FLOPS || call->scratch_size > GRAPH_GROWTH_BYTES) {
+        return false;
+    }
+    folder->growth += growth;
+    return true;
+}
+
+static Status keep_strings(Module *module, const Tensor *tensor) {
+    String *strings = tensor->data;
+    for (size_t i = 0; tensor->type == WEFT_STRING && i < tensor_count(tensor); i++) {
+        TRY_ALLOC(strings[i].data = arena_string(&module->arena, strings[i].data, strings[i].size));
+    }
+    return OK;
+}
+
+static Status replace_with_constant(Node *node, int index, Constant *constant) {
+    Builder builder = builder_before(node);
+    replace_output(&builder, node, index, emit_constant(&builder, constant));
+    return builder.status;
+}
+
+// The operator writes straight into the new constants.
+static Status compute(Node *node, Call *call, Constant **results) {
+    Module *module = node->graph->module;
+    for (int i = 0; i < node->output_count; i++) {
+        Tensor *output = call->out[i];
+        if (is_present(output)) {
+            TRY(constant_create(module, output->type, &output->shape, &results[i]));
+            output->data = results[i]->tensor.data;
+        }
+        if (output_is_view(call, i)) {
+            size_t first = slot_of(output)->view_offset / dtype_size(output->type);
+            TRY(constant_read(node_constant(node, 0), first, tensor_count(output), output->data));
+        }
+    }
+    if (call_has_work(call)) {
+        TRY_ALLOC(call->scratch = call_temporary(call, call->scratch_size, 1));
+        TRY(node->op->run(call));
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        if (results[i]) {
+            TRY(keep_strings(module, &results[i]->tensor));
+            TRY(replace_with_constant(node, i, results[i]));
+        }
+    }
+    return OK;
+}
+
+static Status evaluate(Folder *folder, Node *node, Call *call) {
+    Setup setup = {.node = node, .arena = &folder->arena};
+    TRY(connect(folder, node, call, &setup));
+    TRY(load_inputs(call, node->op->shape_inputs));
+    TRY(call_reshape(call));
+    if (node->output_count == 1 && output_is_view(call, 0) &&
+        tensor_count(call->out[0]) == tensor_count(call->in[0])) {
+        Constant *reshaped = NULL;
+        TRY(constant_reshape(node->graph->module, node_constant(node, 0), &call->out[0]->shape,
+                             &reshaped));
+        return replace_with_constant(node, 0, reshaped);
+    }
+    if (!is_affordable(folder, call)) {
+        return OK;
+    }
+    if (call_has_work(call) && !(node->op->flags & OP_READS_SHAPE)) {
+        TRY(load_inputs(call, ~setup.packed_inputs));
+    }
+    Constant **results =
+        (Constant **)arena_alloc(&folder->arena, (uint64_t)node->output_count, sizeof(Constant *));
+    TRY_ALLOC(results);
+    return compute(node, call, results);
+}
+
+static Status fold(Folder *folder, Node *node) {
+    Call call = {0};
+    Status status = evaluate(folder, node, &call);
+    call_release(&call);
+    arena_reset(&folder->arena);
+    for (int i = 0; i < node->input_count; i++) {
+        Constant *constant = node_constant(node, i);
+        if (constant && constant->source && tensor_bytes(&constant->tensor) > 1024) {
+            constant_unload(constant);
+        }
+    }
+    // A node that fails may be in a branch that is never taken. If it does run, it will say why.
+    return status == WEFT_INVALID || status == WEFT_UNSUPPORTED ? OK : status;
+}
+
+static bool fits_branch(const Node *node, const Graph *branch) {
+    return branch && branch->input_count == 0 && branch->sink->input_count == node->output_count;
+}
+
+static Status inline_branch(Folder *folder, Node *node, const Graph *branch) {
+    Value **results =
+        (Value **)arena_alloc(&folder->arena, (uint64_t)node->output_count, sizeof(Value *));
+    TRY_ALLOC(results);
+    Builder builder = builder_before(node);
+    emit_body(&builder, node, branch, NULL, 0, results, node->output_count);
+    for (int i = 0; i < node->output_count; i++) {
+        replace_output(&builder, node, i, results[i]);
+    }
+    graph_remove_node(node);
+    return builder.status;
+}
+
+static const Graph *known_branch(Node *node) {
+    double condition = 0;
+    if (!node_is(node, "If") || input_fact(node, 0)->type != WEFT_BOOL ||
+        !known_scalar(node_input(node, 0), &condition)) {
+        return NULL;
+    }
+    const Graph *branch = node_body(node, condition != 0 ? "then_branch" : "else_branch");
+    return fits_branch(node, branch) ? branch : NULL;
+}
+
+static Status fold_nodes(Folder *folder, Graph *graph) {
+    for (Node *node = graph->first; node != graph->sink;) {
+        // Facts sharpen as constants appear, which may make a later Shape foldable.
+        node_infer(node);
+        const Graph *branch = known_branch(node);
+        if (branch) {
+            Node *previous = node->previous;
+            TRY(inline_branch(folder, node, branch));
+            node = previous ? previous->next : graph->first;
+            continue;
+        }
+        if (node_is(node, "Identity")) {
+            value_replace(node->outputs[0], node_input(node, 0));
+        } else if (is_foldable(folder, node)) {
+            TRY(blame_node(node, fold(folder, node)));
+        }
+        link_captures(node);
+        node = node->next;
+    }
+    return OK;
+}
+
+static Status fold_graph(Graph *graph, bool folds_dequantization) {
+    Folder folder = {.folds_dequantization = folds_dequantization};
+    Status status = fold_nodes(&folder, graph);
+    buffer_pool_free(&folder.workspace.buffers);
+    arena_free(&folder.workspace.strings);
+    arena_free(&folder.arena);
+    return status;
+}
+
+// Leaves DequantizeLinear, which marks the weights that the quantized fusions look for.
+Status fold_constants(Graph *graph) {
+    return fold_graph(graph, false);
+}
+
+Status fold_all_constants(Graph *graph) {
+    return fold_graph(graph, true);
+}
