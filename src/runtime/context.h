@@ -1,0 +1,21 @@
+// A model bound to one caller.
+#pragma once
+
+#include "runtime/state.h"
+#include "runtime/trace.h"
+
+struct weft_context {
+    weft_model *model;
+    Arena arena; // Frames and states.
+    Workspace workspace;
+    Frame *frame;
+    Interpreter interpreter;
+    State *states;
+    Trace trace;
+    int thread_count; // What the frames' shapes were worked out for.
+    bool has_outputs;
+};
+
+// For people: the instruction list, and the memory plan of a context's latest run.
+void describe_program(const weft_model *model, Text *text);
+void describe_memory_plan(const weft_context *context, Text *text);

@@ -1,0 +1,88 @@
+// Programs and memory plans as text, for people.
+#include "runtime/context.h"
+
+static void add_slots(Text *text, const Program *program, const int *ids, int count) {
+    static const char *const marks[] = {
+        [SLOT_ABSENT] = "_",    [SLOT_CONSTANT] = "const", [SLOT_BOUND] = "in",
+        [SLOT_EARLY] = "early", [SLOT_PLANNED] = "t",      [SLOT_COUNTED] = "kept"};
+    for (int i = 0; i < count; i++) {
+        text_add(text, "%s%s", i ? ", " : "", marks[program->slots[ids[i]].kind]);
+        if (ids[i]) {
+            text_add(text, "%d", ids[i]);
+        }
+    }
+}
+
+static void add_program(Text *text, const Program *program, int indent);
+
+static void add_instruction(Text *text, const Program *program, int position, int indent) {
+    const Instruction *instruction = &program->instructions[position];
+    const Node *node = instruction->node;
+    text_add(text, "%*s%4d  ", indent, "", position);
+    add_slots(text, program, instruction->outputs, node->output_count);
+    text_add(text, " = %s(", node->type);
+    add_slots(text, program, instruction->operands, node->operand_count);
+    text_add(text, ")");
+    if (instruction->overwrites >= 0) {
+        text_add(text, " overwriting ");
+        add_slots(text, program, &instruction->operands[instruction->overwrites], 1);
+    }
+    text_add(text, "  # %s\n", node->name);
+    for (int i = 0; i < MAX_BODIES && instruction->bodies[i]; i++) {
+        add_program(text, instruction->bodies[i], indent + 6);
+    }
+}
+
+static void add_program(Text *text, const Program *program, int indent) {
+    const Graph *graph = program->graph;
+    text_add(text, "%*sgraph '%s' (", indent, "", graph->name);
+    add_slots(text, program, program->inputs, graph->input_count);
+    text_add(text, ") -> (");
+    add_slots(text, program, program->outputs, graph->sink->input_count);
+    text_add(text, ")\n");
+    for (int i = 0; i < program->segment_count; i++) {
+        text_add(text, "%*ssegment %d\n", indent, "", i);
+        for (int position = program->segments[i].begin; position < program->segments[i].end;
+             position++) {
+            add_instruction(text, program, position, indent);
+        }
+    }
+}
+
+void describe_program(const weft_model *model, Text *text) {
+    add_program(text, model->program, 0);
+}
+
+static void add_blocks(Text *text, const Frame *frame, int position) {
+    const Instruction *instruction = &frame->program->instructions[position];
+    const Node *node = instruction->node;
+    for (int i = 0; !instruction->is_early && i <= node->output_count; i++) {
+        const Block *block = &frame->steps[position].blocks[i];
+        if (block->demand.size > 0) {
+            text_add(text, "%12zu %12zu %12zu %6d %6d  %s%s\n", block->offset, block->demand.size,
+                     block->capacity, block->demand.first, block->demand.last,
+                     i < node->output_count ? node->outputs[i]->name : node->name,
+                     i < node->output_count ? "" : " (scratch)");
+        }
+    }
+}
+
+static void add_frame(Text *text, const Frame *frame) {
+    const Program *program = frame->program;
+    text_add(text, "graph '%s': an arena of %zu bytes, planned %zu times\n", program->graph->name,
+             frame->arena_size, frame->plan_count);
+    text_add(text, "%12s %12s %12s %6s %6s  %s\n", "offset", "bytes", "capacity", "first", "last",
+             "value");
+    for (int position = 0; position < program->instruction_count; position++) {
+        add_blocks(text, frame, position);
+    }
+    for (int position = 0; position < program->instruction_count; position++) {
+        for (int i = 0; i < MAX_BODIES && frame->steps[position].bodies[i]; i++) {
+            add_frame(text, frame->steps[position].bodies[i]);
+        }
+    }
+}
+
+void describe_memory_plan(const weft_context *context, Text *text) {
+    add_frame(text, context->frame);
+}

@@ -1,0 +1,76 @@
+// A program bound to one context: its slots, its memory plan, and how far it has run. Because all
+// of that is here and not on the C stack, a run can stop between any two instructions.
+//
+// No program can be entered from inside itself, so each has exactly one frame in a context.
+#pragma once
+
+#include "ops/evaluate.h"
+#include "runtime/memory_plan.h"
+#include "runtime/program.h"
+
+typedef struct Frame Frame;
+
+typedef struct {
+    Call call;     // First, so that a control-flow operator can get from its Call to its Step.
+    Block *blocks; // One for each output, and then one for the scratch.
+    uint32_t seen; // The sum of its inputs' versions at the last `reshape`.
+    bool is_shaped;
+    bool has_work;
+    bool may_overwrite; // The instruction's `overwrites`, if the shapes allow it.
+
+    // For control flow.
+    Frame *bodies[MAX_BODIES];
+    Frame *entering; // Set by the operator: the body to run next.
+    Frame *returned; // Set for the operator: the body that has just run, or NULL at first.
+} Step;
+
+typedef struct {
+    Block *blocks;
+    size_t block_count;
+    size_t arena_size;
+    uint64_t walked_at; // The frame's `changes` after the last whole walk.
+    bool is_planned;
+    bool must_walk;
+} SegmentPlan;
+
+struct Frame {
+    const Program *program;
+    Frame *parent;
+    Workspace *workspace;
+    Slot *slots;
+    Block **homes; // By slot: the block that a planned value's memory is in, or NULL.
+    Step *steps;
+    SegmentPlan *plans;
+    uint64_t changes;  // Counts the changes of shape that come from outside a walk.
+    size_t plan_count; // How often offsets have been planned.
+
+    // Entering takes over the arguments, and leaving fills the results. Both hold references.
+    Tensor *arguments;
+    Tensor *results;
+
+    int position; // The next instruction.
+    int segment;  // The next segment to walk.
+    int segment_end;
+    Buffer *arena;
+    size_t arena_size; // The most that any segment has needed.
+};
+
+// Makes the frames of a program and of all its bodies, in `arena`. After a failure, `*frame` is
+// NULL or fit for frame_destroy.
+Status frame_create(const Program *program, Frame *parent, Workspace *workspace, Arena *arena,
+                    Frame **frame);
+
+// Moves the arguments into their slots. `captures` are the owning node's operands, if any.
+void frame_enter(Frame *frame, const Tensor *const *captures);
+// Moves the outputs into the results, and releases all else.
+Status frame_leave(Frame *frame);
+
+void frame_release_results(Frame *frame);
+// Releases what an unfinished run holds, in this frame and in its bodies.
+void frame_abandon(Frame *frame);
+// Makes the next run call every `reshape` again.
+void frame_forget_shapes(Frame *frame);
+void frame_destroy(Frame *frame);
+
+// Brings the shapes, early values and memory plan of the next segment up to date, and enters it.
+Status frame_walk_segment(Frame *frame);

@@ -1,0 +1,166 @@
+#include "runtime/interpreter.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+static void *in_arena(const Frame *frame, const Block *block) {
+    return (char *)buffer_bytes(frame->arena) + block->offset;
+}
+
+// The graph's control edges make the value dead. In the arena that is all it takes; a counted
+// buffer must have no other holder as well.
+static bool takes_over_input(const Frame *frame, const Instruction *instruction, const Step *step) {
+    if (!step->may_overwrite) {
+        return false;
+    }
+    const Buffer *buffer = step->call.in[instruction->overwrites]->buffer;
+    if (buffer) {
+        return buffer->references == 1;
+    }
+    const Block *home = frame->homes[instruction->outputs[0]];
+    return home && home == frame->homes[instruction->operands[instruction->overwrites]];
+}
+
+static Status place_output(Frame *frame, const Instruction *instruction, Step *step, int index) {
+    int id = instruction->outputs[index];
+    Slot *slot = &frame->slots[id];
+    Tensor *output = &slot->tensor;
+    BufferPool *pool = &frame->workspace->buffers;
+    bool is_counted = frame->program->slots[id].kind == SLOT_COUNTED;
+    if (slot->is_view) {
+        call_place_view(&step->call, index);
+        if (is_counted && !output->buffer) {
+            Tensor copy;
+            TRY(tensor_hold(pool, output, &copy));
+            *output = copy;
+        }
+    } else if (index == 0 && takes_over_input(frame, instruction, step)) {
+        const Tensor *input = step->call.in[instruction->overwrites];
+        output->data = input->data;
+        output->buffer = input->buffer;
+        buffer_retain(output->buffer);
+    } else if (is_counted) {
+        TRY_ALLOC(output->buffer = buffer_acquire(pool, tensor_bytes(output)));
+        output->data = buffer_bytes(output->buffer);
+    } else {
+        output->data = in_arena(frame, frame->homes[id]);
+    }
+    return OK;
+}
+
+static Status run_planned(Frame *frame, const Instruction *instruction, Step *step) {
+    Call *call = &step->call;
+    for (int i = 0; i < call->output_count; i++) {
+        if (instruction->outputs[i]) {
+            TRY(place_output(frame, instruction, step, i));
+        }
+    }
+    call->scratch = in_arena(frame, &step->blocks[call->output_count]);
+    return step->has_work ? instruction->node->op->run(call) : OK;
+}
+
+static uint32_t sum_output_versions(const Call *call) {
+    uint32_t sum = 0;
+    for (int i = 0; i < call->output_count; i++) {
+        sum += slot_of(call->out[i])->version;
+    }
+    return sum;
+}
+
+static Status run_data_dependent(Frame *frame, Step *step) {
+    uint32_t versions = sum_output_versions(&step->call);
+    Status status = call_run_data_dependent(&step->call);
+    frame->changes += sum_output_versions(&step->call) != versions;
+    if (step->returned) {
+        frame_release_results(step->returned);
+        step->returned = NULL;
+    }
+    return status;
+}
+
+static Status run_instruction(Interpreter *interpreter) {
+    Frame *frame = interpreter->frame;
+    const Instruction *instruction = &frame->program->instructions[frame->position];
+    Step *step = &frame->steps[frame->position];
+    const Hooks *hooks = interpreter->hooks;
+    if (hooks) {
+        hooks->before(hooks->user);
+    }
+    TRY(blame_node(instruction->node, instruction->node->op->flags & OP_DATA_DEPENDENT
+                                          ? run_data_dependent(frame, step)
+                                          : run_planned(frame, instruction, step)));
+    if (hooks) {
+        hooks->after(hooks->user, &step->call);
+    }
+    if (step->entering) {
+        interpreter->frame = step->entering;
+        step->entering = NULL;
+        frame_enter(interpreter->frame, step->call.in);
+        return OK;
+    }
+    for (int id = instruction->first_release; id; id = frame->program->slots[id].next_release) {
+        tensor_release(&frame->slots[id].tensor);
+    }
+    frame->position++;
+    return OK;
+}
+
+static Status walk_segment(const Interpreter *interpreter) {
+    const Hooks *hooks = interpreter->hooks;
+    if (hooks) {
+        hooks->before(hooks->user);
+    }
+    TRY(frame_walk_segment(interpreter->frame));
+    if (hooks) {
+        hooks->after(hooks->user, NULL);
+    }
+    return OK;
+}
+
+static Status leave(Interpreter *interpreter) {
+    Frame *frame = interpreter->frame;
+    TRY(frame_leave(frame));
+    interpreter->frame = frame->parent;
+    if (frame->parent) {
+        frame->parent->steps[frame->parent->position].returned = frame;
+    }
+    return OK;
+}
+
+static Status advance(Interpreter *interpreter) {
+    Frame *frame = interpreter->frame;
+    const Program *program = frame->program;
+    while (frame->position < frame->segment_end &&
+           program->instructions[frame->position].is_early) {
+        frame->position++;
+    }
+    if (frame->position < frame->segment_end) {
+        return run_instruction(interpreter);
+    }
+    return frame->segment < program->segment_count ? walk_segment(interpreter) : leave(interpreter);
+}
+
+// Names the control-flow nodes around the one that failed.
+static Status blame_callers(const Frame *frame, Status status) {
+    for (frame = frame->parent; frame; frame = frame->parent) {
+        blame_node(frame->program->instructions[frame->position].node, status);
+    }
+    return status;
+}
+
+Status interpret(Interpreter *interpreter, double milliseconds) {
+    // An unlimited run never reads the clock, which some hosts lack.
+    bool is_limited = isfinite(milliseconds);
+    double deadline = is_limited ? clock_milliseconds() + milliseconds : 0;
+    while (interpreter->frame) {
+        Status status = advance(interpreter);
+        if (status != OK) {
+            return blame_callers(interpreter->frame, status);
+        }
+        if (is_limited && interpreter->frame && clock_milliseconds() >= deadline) {
+            return WEFT_PENDING;
+        }
+    }
+    return OK;
+}

@@ -1,0 +1,100 @@
+#include "runtime/state.h"
+
+#include <string.h>
+
+// The size that the inputs which are there give to a symbolic dimension, or UNKNOWN.
+static int64_t size_of_symbol(const Ports *inputs, const Frame *frame, const char *symbol) {
+    for (size_t i = 0; *symbol && i < inputs->count; i++) {
+        const weft_port *port = &inputs->items[i];
+        const Tensor *fed = &frame->arguments[i];
+        for (int axis = 0; fed->kind == WEFT_TENSOR && axis < MIN(port->rank, fed->shape.rank);
+             axis++) {
+            if (strcmp(port->dim_names[axis], symbol) == 0) {
+                return fed->shape.dims[axis];
+            }
+        }
+    }
+    return UNKNOWN;
+}
+
+// An axis that the output names just as the input does keeps its size, so it cannot start empty.
+static bool may_grow(const weft_port *input, const weft_port *output, int axis) {
+    return output->rank != input->rank || !*input->dim_names[axis] ||
+           strcmp(input->dim_names[axis], output->dim_names[axis]) != 0;
+}
+
+static Status ask_for_seed(const weft_port *input) {
+    return invalid("state input '%s' needs a seed: its starting shape is ambiguous, so feed it on "
+                   "the first run",
+                   input->name);
+}
+
+// A state starts as zeros, and empty along the one axis that is neither fixed nor shared with
+// another input.
+static Status start_state(const weft_model *model, StateLink link, State *state, Frame *frame) {
+    const weft_port *input = &model->module->inputs.items[link.input];
+    const weft_port *output = &model->module->outputs.items[link.output];
+    if (input->rank < 0 || !input->type) {
+        return ask_for_seed(input);
+    }
+    Shape shape;
+    TRY(shape_from_dims(&shape, input->rank, input->dims));
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] == UNKNOWN) {
+            shape.dims[axis] =
+                size_of_symbol(&model->module->inputs, frame, input->dim_names[axis]);
+        }
+        if (shape.dims[axis] == UNKNOWN) {
+            if (state->has_started_empty || !may_grow(input, output, axis)) {
+                return ask_for_seed(input);
+            }
+            shape.dims[axis] = 0;
+            state->has_started_empty = true;
+        }
+    }
+    Tensor *zeros = &frame->arguments[link.input];
+    TRY(tensor_create(&frame->workspace->buffers, input->type, &shape, zeros));
+    memset(zeros->data, 0, tensor_bytes(zeros));
+    return OK;
+}
+
+Status feed_states(const weft_model *model, State *states, Frame *frame) {
+    for (size_t i = 0; i < model->state_count; i++) {
+        Tensor *argument = &frame->arguments[model->states[i].input];
+        states[i].has_started_empty = false;
+        if (!is_present(argument)) {
+            TRY(tensor_hold(&frame->workspace->buffers, &states[i].value, argument));
+        }
+    }
+    for (size_t i = 0; i < model->state_count; i++) {
+        if (!is_present(&frame->arguments[model->states[i].input])) {
+            TRY(start_state(model, model->states[i], &states[i], frame));
+        }
+    }
+    return OK;
+}
+
+void commit_states(const weft_model *model, State *states, const Frame *frame) {
+    for (size_t i = 0; i < model->state_count; i++) {
+        tensor_release(&states[i].value);
+        states[i].value = frame->results[model->states[i].output];
+        buffer_retain(states[i].value.buffer);
+    }
+}
+
+void suggest_seed(const weft_model *model, const State *states) {
+    for (size_t i = 0; i < model->state_count; i++) {
+        if (states[i].has_started_empty) {
+            append_error(". State input '%s' started empty; if it should not, feed it a seed",
+                         model->module->inputs.items[model->states[i].input].name);
+            return;
+        }
+    }
+}
+
+void reset_states(const weft_model *model, State *states) {
+    for (size_t i = 0; i < model->state_count; i++) {
+        tensor_release(&states[i].value);
+        states[i].value = (Tensor){0};
+    }
+}

@@ -1,0 +1,21 @@
+// Values that a context keeps from one run to the next.
+//
+// The context holds a reference to each, so no instruction can overwrite it, and it is replaced
+// only when a run has succeeded. A run that fails or is cancelled therefore changes nothing.
+#pragma once
+
+#include "runtime/frame.h"
+#include "runtime/model.h"
+
+typedef struct {
+    Tensor value;           // Absent before the first run and after a reset.
+    bool has_started_empty; // In the current run, along an axis that nothing else decided.
+} State;
+
+// Gives every state input that the caller omitted its value, or what it starts as.
+Status feed_states(const weft_model *model, State *states, Frame *frame);
+// Takes the new values from the results of a run.
+void commit_states(const weft_model *model, State *states, const Frame *frame);
+// Adds to the message of a failed run, if the start of a state may be its cause.
+void suggest_seed(const weft_model *model, const State *states);
+void reset_states(const weft_model *model, State *states);

@@ -1,0 +1,172 @@
+// The walk that comes before a segment runs. It calls `reshape` only where an input has changed,
+// computes the early values, and keeps the memory plan valid.
+#include <string.h>
+
+#include "runtime/frame.h"
+
+// Versions only grow, so their sum changes whenever any of them does.
+static uint32_t sum_versions(const Call *call) {
+    uint32_t sum = 0;
+    for (int i = 0; i < call->input_count; i++) {
+        sum += slot_of(call->in[i])->version;
+    }
+    return sum;
+}
+
+static Status reshape(const Instruction *instruction, Step *step) {
+    Call *call = &step->call;
+    TRY(call_reshape(call));
+    step->has_work = call_has_work(call);
+    step->may_overwrite = false;
+    if (instruction->overwrites >= 0 && is_present(call->out[0]) && !output_is_view(call, 0)) {
+        const Tensor *input = call->in[instruction->overwrites];
+        step->may_overwrite = is_present(input) &&
+                              shape_equal(&input->shape, &call->out[0]->shape) &&
+                              dtype_size(input->type) == dtype_size(call->out[0]->type);
+    }
+    return OK;
+}
+
+static bool has_same_data(const Tensor *old, const Tensor *fresh) {
+    return old->data && tensor_bytes(old) == tensor_bytes(fresh) && old->type != WEFT_STRING &&
+           memcmp(old->data, fresh->data, tensor_bytes(old)) == 0;
+}
+
+// Readers of an early value depend on its data, so its version follows that too. Most often the
+// data is as it was, and then the change stops spreading here.
+static Status evaluate_early(Step *step) {
+    Call *call = &step->call;
+    Tensor old = *call->out[0];
+    buffer_retain(old.buffer);
+    Status status = call_reshape(call);
+    if (status == OK) {
+        status = call_run_counted(call);
+    }
+    for (int i = 0; i < call->output_count; i++) {
+        if (wants_output(call, i) &&
+            (status != OK || i > 0 || !has_same_data(&old, call->out[0]))) {
+            slot_of(call->out[i])->version++;
+        }
+    }
+    tensor_release(&old);
+    return status;
+}
+
+// The characters of strings last for one run only.
+static bool makes_strings(const Call *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->out[i]->type == WEFT_STRING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void demand_output(Frame *frame, int position, int index) {
+    const Instruction *instruction = &frame->program->instructions[position];
+    const Step *step = &frame->steps[position];
+    int id = instruction->outputs[index];
+    const SlotInfo *info = &frame->program->slots[id];
+    Block *own = &step->blocks[index];
+    own->demand = (Demand){.first = position, .last = position};
+    if (info->kind != SLOT_PLANNED) {
+        return;
+    }
+    Block *home = NULL;
+    if (frame->slots[id].is_view) {
+        home = frame->homes[instruction->operands[0]];
+    } else {
+        home = index == 0 && step->may_overwrite
+                   ? frame->homes[instruction->operands[instruction->overwrites]]
+                   : NULL;
+        if (!home) {
+            home = own;
+            own->demand.size = tensor_bytes(&frame->slots[id].tensor);
+        }
+    }
+    frame->homes[id] = home;
+    if (home) {
+        home->demand.last = MAX(home->demand.last, info->last_use);
+    }
+}
+
+static Status update_plan(Frame *frame, Segment segment, SegmentPlan *plan) {
+    for (int position = segment.begin; position < segment.end; position++) {
+        const Step *step = &frame->steps[position];
+        if (frame->program->instructions[position].is_early) {
+            continue;
+        }
+        for (int i = 0; i < step->call.output_count; i++) {
+            demand_output(frame, position, i);
+        }
+        size_t scratch = step->has_work ? step->call.scratch_size : 0;
+        step->blocks[step->call.output_count].demand = (Demand){scratch, position, position};
+    }
+    if (!plan_holds(plan->blocks, plan->block_count)) {
+        frame->plan_count++;
+        TRY(plan_blocks(plan->blocks, plan->block_count, &plan->arena_size));
+    }
+    plan->is_planned = true;
+    return OK;
+}
+
+static Status walk(Frame *frame, Segment segment, SegmentPlan *plan) {
+    bool is_volatile = false;
+    plan->must_walk = true;
+    for (int position = segment.begin; position < segment.end; position++) {
+        const Instruction *instruction = &frame->program->instructions[position];
+        Step *step = &frame->steps[position];
+        uint32_t versions = sum_versions(&step->call);
+        if (instruction->node->op->flags & OP_DATA_DEPENDENT ||
+            (step->is_shaped && step->seen == versions)) {
+            continue;
+        }
+        step->is_shaped = false;
+        plan->is_planned &= instruction->is_early;
+        // What changes here may be read in a later segment.
+        frame->changes++;
+        TRY(blame_node(instruction->node,
+                       instruction->is_early ? evaluate_early(step) : reshape(instruction, step)));
+        step->seen = versions;
+        step->is_shaped =
+            !instruction->is_volatile && !(instruction->is_early && makes_strings(&step->call));
+        is_volatile |= !step->is_shaped;
+    }
+    if (!plan->is_planned) {
+        TRY(update_plan(frame, segment, plan));
+    }
+    plan->must_walk = is_volatile;
+    plan->walked_at = frame->changes;
+    return OK;
+}
+
+// Nothing in the arena outlives a segment, so it can be swapped for a larger one between two.
+static Status reserve_arena(Frame *frame, size_t size) {
+    size = MAX(size, frame->arena_size);
+    if (!frame->arena || frame->arena->capacity < size) {
+        buffer_release(frame->arena);
+        TRY_ALLOC(frame->arena = buffer_acquire(&frame->workspace->buffers, size));
+    }
+    frame->arena_size = size;
+    return OK;
+}
+
+Status frame_walk_segment(Frame *frame) {
+    Segment segment = frame->program->segments[frame->segment];
+    SegmentPlan *plan = &frame->plans[frame->segment];
+    Status status =
+        plan->must_walk || plan->walked_at != frame->changes ? walk(frame, segment, plan) : OK;
+    if (status == OK) {
+        status = reserve_arena(frame, plan->arena_size);
+    }
+    if (status == WEFT_OUT_OF_MEMORY) {
+        // Capacities only grow, so one input that was too large would spoil every later run.
+        memset(plan->blocks, 0, plan->block_count * sizeof(Block));
+        plan->arena_size = 0;
+        plan->is_planned = false;
+        plan->must_walk = true;
+    }
+    frame->segment++;
+    frame->segment_end = segment.end;
+    return status;
+}
