@@ -1,8 +1,9 @@
 // Where a row's time goes, from the Chrome trace that `enableProfiling` records.
 import { quantile, warmUp } from "./measure.mjs";
 
-/** @typedef {{ name: string, cat: string, ph: string, dur: number }} TraceEvent */
-/** @typedef {{ name: string, operator: string, milliseconds: number }} Cost */
+/** @typedef {{ op_name: string, inputs?: string, flops?: number }} Details */
+/** @typedef {{ name: string, dur: number, args: Details }} TraceEvent */
+/** @typedef {{ label: string, operator: string, milliseconds: number, flops: number }} Cost */
 
 const NODES_SHOWN = 25;
 
@@ -17,7 +18,7 @@ export async function profile(host, { name, work }, side) {
     await warmUp(remote);
     const reports = (await remote.traces()).map((trace, index) => {
       const nodes = nodeCosts(JSON.parse(trace).traceEvents);
-      const total = sum(nodes);
+      const total = sum(nodes, "milliseconds");
       return [
         `${name}: ${total.toFixed(3)} ms in the ${nodes.length} nodes of ${work.models[index]}`,
         list(operatorCosts(nodes), total),
@@ -31,19 +32,25 @@ export async function profile(host, { name, work }, side) {
 }
 
 /**
- * Each node's median, which leaves out the first runs and the machine's hiccups.
+ * Each node's cost in one run. Medians leave out the first runs and the machine's hiccups.
  * @param {TraceEvent[]} events
  * @returns {Cost[]}
  */
 function nodeCosts(events) {
-  const byNode = groupBy(
-    events.filter(({ ph }) => ph === "X"),
-    ({ name, cat }) => `${cat} ${name}`,
-  );
-  return byNode.map((runs) => {
-    const microseconds = runs.map(({ dur }) => dur);
-    const [{ name, cat }] = runs;
-    return { name, operator: cat, milliseconds: quantile(microseconds, 0.5) / 1000 };
+  const nodes = groupBy(events, ({ name, args }) => `${args.op_name} ${args.inputs} ${name}`);
+  const counts = nodes.map((calls) => calls.length);
+  const runs = quantile(counts, 0.5);
+  return nodes.map((calls) => {
+    const [{ name, args }] = calls;
+    // It is not 1 for a loop's body, or for nodes that share a name.
+    const callsPerRun = calls.length / runs;
+    const times = calls.map(({ dur }) => dur / 1000);
+    return {
+      label: `${name} ${args.inputs ?? ""}`,
+      operator: args.op_name,
+      milliseconds: callsPerRun * quantile(times, 0.5),
+      flops: callsPerRun * (args.flops ?? 0),
+    };
   });
 }
 
@@ -53,9 +60,10 @@ function nodeCosts(events) {
  */
 function operatorCosts(nodes) {
   return groupBy(nodes, ({ operator }) => operator).map((group) => ({
-    name: `${group.length} node(s)`,
+    label: `${group.length} node(s)`,
     operator: group[0].operator,
-    milliseconds: sum(group),
+    milliseconds: sum(group, "milliseconds"),
+    flops: sum(group, "flops"),
   }));
 }
 
@@ -66,15 +74,20 @@ function operatorCosts(nodes) {
  */
 function list(costs, total, limit) {
   const largest = costs.toSorted((a, b) => b.milliseconds - a.milliseconds).slice(0, limit);
-  const lines = largest.map(({ name, operator, milliseconds }) => {
-    const share = ((100 * milliseconds) / total).toFixed(1).padStart(5);
-    return `${milliseconds.toFixed(3).padStart(10)} ms ${share}%  ${operator.padEnd(24)} ${name}`;
-  });
+  const lines = largest.map(({ label, operator, milliseconds, flops }) =>
+    [
+      `${milliseconds.toFixed(3)} ms`.padStart(12),
+      `${((100 * milliseconds) / total).toFixed(1)}%`.padStart(6),
+      (flops ? `${(flops / milliseconds / 1e6).toFixed(1)} GFLOP/s` : "").padStart(14),
+      operator.padEnd(20),
+      label,
+    ].join(" "),
+  );
   return lines.join("\n");
 }
 
-/** @type {(costs: Cost[]) => number} */
-const sum = (costs) => costs.reduce((total, { milliseconds }) => total + milliseconds, 0);
+/** @type {(costs: Cost[], quantity: "milliseconds" | "flops") => number} */
+const sum = (costs, quantity) => costs.reduce((total, cost) => total + cost[quantity], 0);
 
 /**
  * @template Item
