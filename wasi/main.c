@@ -54,7 +54,7 @@ static Status perform(const Arguments *arguments, bool *all_passed) {
     case COMMAND_RUN:
         return command_run(arguments);
     case COMMAND_INFO:
-        return command_info(arguments);
+        return arguments->show ? command_show(arguments) : command_info(arguments);
     case COMMAND_BENCH:
         return command_bench(arguments);
     default:

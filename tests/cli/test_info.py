@@ -56,3 +56,20 @@ def test_a_model_that_cannot_run_is_still_described(weft: Weft) -> None:
     text = weft("info", "model.onnx")
     assert "\x1b" not in text
     assert "Woof" in text.splitlines()[-1]
+
+
+def test_what_a_model_compiles_to(weft: Weft) -> None:
+    nodes = [
+        helper.make_node("Constant", [], ["two"], value_float=2.0),
+        helper.make_node("Sqrt", ["two"], ["root"]),
+        helper.make_node("Mul", ["x", "root"], ["scaled"]),
+        helper.make_node("MatMul", ["scaled", "x"], ["y"]),
+    ]
+    save_model(nodes, [port("x", np.float32, ["n", "n"])], [port("y", np.float32, ["n", "n"])])
+    show = ("info", "model.onnx", "--show")
+    assert "MatMul" in weft(*show, "instructions")
+    assert "Sqrt" not in weft(*show, "instructions")
+    assert "Sqrt" in weft(*show, "instructions", "--disable-passes=all")
+    plan = weft(*show, "memory", "--dim=n=11", "--disable-passes=all")
+    assert [line.split()[1] for line in plan.splitlines() if line.endswith(" scaled")] == ["484"]
+    assert weft(*show, "graphs").startswith("graph 'graph': ")
