@@ -30,7 +30,7 @@ SIMD_INLINE f32x4 load_channels(Tile tile, const float *source, size_t vector) {
 }
 
 SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, const float *input,
-                          size_t weight) {
+                          ptrdiff_t weight) {
     SIMD_NO_UNROLL for (size_t tap = run->taps; tap > 0; tap--) {
         FOR_EACH_RESULT(pixel, vector) {
             f32x4 value = load_channels(tile, input + (pixel * run->input_step), vector);
@@ -46,7 +46,7 @@ SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, con
             }
         }
         input += run->tap_input_step;
-        weight += (size_t)run->tap_weight_step;
+        weight += run->tap_weight_step;
         SIMD_OPAQUE(input);
         SIMD_OPAQUE(weight);
     }
@@ -88,7 +88,7 @@ SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size
     const float *input = (const float *)run->input + (first * run->input_step) + channel;
     const WindowLine *end = run->lines + run->line_count;
     SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
-        add_line(tile, &results, run, input + line->input, line->weight + channel);
+        add_line(tile, &results, run, input + line->input, (ptrdiff_t)(line->weight + channel));
     }
     size_t offset = (first * run->output_step) + channel;
     if (tile.reduction != MAXIMUM) {
