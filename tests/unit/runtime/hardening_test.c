@@ -1,0 +1,160 @@
+// Failed allocations, limits, and files that are not models.
+#include <string.h>
+
+#include "base/memory.h"
+#include "support/model.h"
+
+typedef struct {
+    const char *text;
+    const char *const *inputs;
+    const weft_options *options;
+} Subject;
+
+static Status try_subject(Bytes bytes, const Subject *subject, const weft_value *inputs,
+                          weft_model **model, weft_context **context) {
+    if (!*model) {
+        TRY(weft_load_bytes(bytes.data, bytes.size, subject->options, model));
+    }
+    if (!*context) {
+        TRY(weft_context_create(*model, context));
+    }
+    weft_value output;
+    TRY(weft_run(*context, inputs));
+    return weft_output(*context, 0, &output);
+}
+
+// Fails each allocation in turn. Trying again must then give what an untroubled run gives.
+static void sweep(Subject subject) {
+    Bytes bytes = encode_model(subject.text);
+    const weft_value *inputs = values_of(subject.inputs);
+    weft_context *untroubled = open_model(subject.text, subject.options);
+    weft_value expected;
+    CHECK_OK(weft_run(untroubled, inputs));
+    CHECK_OK(weft_output(untroubled, 0, &expected));
+    size_t resident = mem_use().live_bytes;
+    int failures = 0;
+    for (int64_t count = 0, made = 1; count < made; count++) {
+        weft_model *model = NULL;
+        weft_context *context = NULL;
+        uint64_t before = mem_use().allocations;
+        mem_fail_after(count);
+        Status status = try_subject(bytes, &subject, inputs, &model, &context);
+        made = (int64_t)(mem_use().allocations - before) + (status != OK);
+        mem_fail_after(-1);
+        if (status != OK) {
+            failures++;
+            CHECK_THAT(status == WEFT_OUT_OF_MEMORY, "allocation %lld: %s", (long long)count,
+                       weft_error());
+            CHECK_CONTAINS(weft_error(), "out of memory");
+            CHECK_OK(try_subject(bytes, &subject, inputs, &model, &context));
+        }
+        weft_value actual;
+        CHECK_OK(weft_output(context, 0, &actual));
+        check_same_value(&actual, &expected);
+        weft_context_release(context);
+        weft_model_release(model);
+        CHECK_EQUAL(mem_use().live_bytes, resident);
+    }
+    CHECK(failures > 20);
+    weft_context_release(untroubled);
+}
+
+static void test_every_allocation_may_fail(void) {
+    CHECK_OK(weft_set_cache_capacity(0));
+    CHECK_OK(weft_set_threads(&(weft_threads){.count = 2, .affinity = WEFT_AFFINITY_NONE}));
+    sweep((Subject){
+        "input x float32[n,8,12,12]; const w float32[16,8,3,3]; const k float32[16] = 0.5;"
+        "const scales float32[4] = 1 1 2 2; const m float32[12,4]; const half float32[] = 0.5;"
+        "c = Conv(x, w) pads=[1,1,1,1]; b = BatchNormalization(c, k, k, k, k); r = Relu(b);"
+        "p = MaxPool(r) kernel_shape=[2,2] strides=[2,2]; u = Resize(p, _, scales); t = Mul(m, "
+        "half);"
+        "q = MatMul(u, t); e = Sigmoid(q); g = Mul(q, e); s = Shape(g); y = Reshape(g, s); output "
+        "y;",
+        TEXTS("float32[2,8,12,12]"), NULL});
+    sweep((Subject){
+        "input x float32[2]; input past float32[n]; input c bool[]; const turns int64[] = 3;"
+        "list = SequenceConstruct(x);"
+        "longer, sums = Loop(turns, _, list) body={ input i; input go; input items;"
+        "    d = local:Step(x, c); more = SequenceInsert(items, d); output go; output more; output "
+        "d; };"
+        "last, rows = Scan(x, sums) num_scan_inputs=1 body={ input a; input b; s = Add(a, b); "
+        "output s; output s; };"
+        "joined = ConcatFromSequence(longer) axis=0; all = Concat(past, joined, last) axis=0;"
+        "output all; output rows;"
+        "function local:Step { input v; input flag;"
+        "    r = If(flag) then_branch={ n = Neg(v); output n; } else_branch={ output v; }; output "
+        "r; }",
+        TEXTS("float32[2]", "", "bool[] = 1"),
+        &(weft_options){.states = &(weft_state){"all", "past"}, .state_count = 1}});
+    sweep((Subject){"input x int32[2]; const a int64[1] = 4; t = Cast(x) to=8; c = Cast(a) to=8;"
+                    "y = Concat(t, c) axis=0; output y;",
+                    TEXTS("int32[2] = 1 2"), NULL});
+    CHECK_OK(weft_set_threads(&(weft_threads){.count = 1}));
+}
+
+static void test_limits_are_named(void) {
+    check_refused("input x float32[1,1,1,1,1,1,1,1,1,1,1,1,1]; output x;", NULL,
+                  "rank 13 is past the limit of 12");
+    check_refused("const s int64[2] = 100000; y = ConstantOfShape(s); output y;", NULL,
+                  "past the limit of 2 GiB");
+    check_refused("opset 99; input x float32[1]; output x;", NULL, "opset 99 is too new");
+
+    const char *nested = "output c;";
+    for (int depth = 0; depth < 40; depth++) {
+        nested =
+            formatted("y = If(c) then_branch={ %s } else_branch={ output c; }; output y;", nested);
+    }
+    check_refused(formatted("input c bool[]; %s", nested), NULL, "nested past the limit of 32");
+
+    const char *doubling = "function f:F0 { input a; b = Neg(a); output b; }";
+    for (int level = 1; level <= 30; level++) {
+        doubling = formatted("%s function f:F%d { input a; b = f:F%d(a); c = f:F%d(b); output c; }",
+                             doubling, level, level - 1, level - 1);
+    }
+    check_refused(formatted("input x float32[1]; y = f:F30(x); output y; %s", doubling), NULL,
+                  "past the limit of 1000000 nodes");
+}
+
+static void test_large_results_are_not_folded(void) {
+    size_t before = mem_use().live_bytes;
+    weft_model *model =
+        load_model("const s int64[2] = 20000; y = ConstantOfShape(s); output y;", NULL);
+    CHECK(mem_use().live_bytes - before < 100000);
+    weft_model_release(model);
+}
+
+#define FILE_SAYS(contents, words) {contents, sizeof(contents) - 1, words}
+
+static void test_wrong_files_are_named(void) {
+    const struct {
+        const char *contents;
+        size_t size;
+        const char *words;
+    } files[] = {
+        FILE_SAYS("", "empty"),
+        FILE_SAYS("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
+                  "Git LFS pointer"),
+        FILE_SAYS("\r\n\r\n<!DOCTYPE html><title>404</title>", "HTML"),
+        FILE_SAYS("\x1F\x8B\x08\0\0\0\0\0", "gzip"),
+        FILE_SAYS("PK\x03\x04\0\0\x08\x08", "zip archive or a PyTorch checkpoint"),
+        FILE_SAYS("\x80\x02\x8A\x0Al\xFC\x9C", "PyTorch checkpoint"),
+        FILE_SAYS("\x14\0\0\0ORTM\0\0", ".ort"),
+        FILE_SAYS("\x1C\0\0\0TFL3\0\0", "TFLite"),
+        FILE_SAYS("\x40\0\0\0\0\0\0\0{\"w\":{\"dtype\":\"F32\"", "safetensors"),
+        FILE_SAYS("GGUF\x03\0\0\0", "GGUF"),
+        FILE_SAYS("\x08\x0A\x3A\x7F\x0A\x02", "truncated"),
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        weft_model *model = NULL;
+        CHECK_EQUAL(weft_load_bytes(files[i].contents, files[i].size, NULL, &model), WEFT_INVALID);
+        CHECK_CONTAINS(weft_error(), files[i].words);
+    }
+}
+
+int main(void) {
+    test_every_allocation_may_fail();
+    test_limits_are_named();
+    test_large_results_are_not_folded();
+    test_wrong_files_are_named();
+    return 0;
+}
