@@ -18,16 +18,19 @@ typedef struct {
 } Band;
 
 // A step takes four bytes of each row of A: two depths if they are wide, else four.
-SIMD_INLINE void add_step(bool is_wide, size_t rows, u32x4 sums[][2], const uint8_t *const *a,
-                          size_t offset, const int8_t *b) {
-    i8x16 low = is_wide ? (i8x16)i16x8_load_i8(b) : i8x16_load(b);
-    i8x16 high = is_wide ? (i8x16)i16x8_load_i8(b + 8) : i8x16_load(b + 16);
+SIMD_INLINE void add_step(Int8Form form, size_t rows, u32x4 sums[][2], const uint8_t *const *a,
+                          size_t offset, const int8_t *b, i16x8 ones) {
+    i8x16 low = form == INT8_WIDE ? (i8x16)i16x8_load_i8(b) : i8x16_load(b);
+    i8x16 high = form == INT8_WIDE ? (i8x16)i16x8_load_i8(b + 8) : i8x16_load(b + 16);
     SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
         i32x4 codes = i32x4_load_splat(a[row] + offset);
         u32x4 *pair = sums[row];
-        if (is_wide) {
+        if (form == INT8_WIDE) {
             pair[0] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)low);
             pair[1] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)high);
+        } else if (form == INT8_DOT_PAIRS) {
+            pair[0] += (u32x4)i32x4_dot_i16x8(i16x8_relaxed_dot(low, (u8x16)codes), ones);
+            pair[1] += (u32x4)i32x4_dot_i16x8(i16x8_relaxed_dot(high, (u8x16)codes), ones);
         } else {
             pair[0] = (u32x4)i32x4_relaxed_dot_add(low, (u8x16)codes, (i32x4)pair[0]);
             pair[1] = (u32x4)i32x4_relaxed_dot_add(high, (u8x16)codes, (i32x4)pair[1]);
@@ -37,12 +40,13 @@ SIMD_INLINE void add_step(bool is_wide, size_t rows, u32x4 sums[][2], const uint
 
 // The exit after every step serves any depth, and keeps optimizers from gathering the loads of
 // several steps, which spills the sums.
-SIMD_INLINE void add_panel(bool is_wide, size_t rows, u32x4 sums[][2], const uint8_t **a,
+SIMD_INLINE void add_panel(Int8Form form, size_t rows, u32x4 sums[][2], const uint8_t **a,
                            const int8_t *b, const int8_t *end) {
+    i16x8 ones = i16x8_constant(1);
     SIMD_NO_UNROLL while (b != end) {
         SIMD_UNROLL for (size_t step = 0; step < STEP_UNROLL; step++) {
-            add_step(is_wide, rows, sums, a, step * sizeof(int32_t), b);
-            b += is_wide ? 16 : 32;
+            add_step(form, rows, sums, a, step * sizeof(int32_t), b, ones);
+            b += form == INT8_WIDE ? 16 : 32;
             SIMD_OPAQUE(b);
             if (b == end) {
                 return;
@@ -55,7 +59,7 @@ SIMD_INLINE void add_panel(bool is_wide, size_t rows, u32x4 sums[][2], const uin
     }
 }
 
-SIMD_INLINE void multiply_band(bool is_wide, size_t rows, Band *band) {
+SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
     SIMD_NO_UNROLL for (size_t panel = 0; panel < band->panels; panel++) {
         u32x4 sums[INT8_TILE_ROWS][2];
         const uint8_t *a[INT8_TILE_ROWS];
@@ -65,7 +69,7 @@ SIMD_INLINE void multiply_band(bool is_wide, size_t rows, Band *band) {
             a[row] = band->a + (row * band->a_stride);
         }
         const int8_t *b = band->b + (panel * band->panel_size);
-        add_panel(is_wide, rows, sums, a, b + sizeof sums[0], b + band->panel_size);
+        add_panel(form, rows, sums, a, b + sizeof sums[0], b + band->panel_size);
         SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
             u32x4 *target = int8_sums_row(&band->sums, row) + (2 * panel);
             target[0] = sums[row][0];
@@ -74,13 +78,15 @@ SIMD_INLINE void multiply_band(bool is_wide, size_t rows, Band *band) {
     }
 }
 
-#define DEFINE_TILES(rows)                                            \
-    static SIMD_NOINLINE void int8_wide_gemm_##rows##x8(Band *band) { \
-        multiply_band(true, rows, band);                              \
-    }                                                                 \
-    static SIMD_NOINLINE void int8_dot_gemm_##rows##x8(Band *band) {  \
-        multiply_band(false, rows, band);                             \
+#define DEFINE_TILE(name, form, rows)                                     \
+    static SIMD_NOINLINE void int8_##name##_gemm_##rows##x8(Band *band) { \
+        multiply_band(form, rows, band);                                  \
     }
+
+#define DEFINE_TILES(rows)                   \
+    DEFINE_TILE(wide, INT8_WIDE, rows)       \
+    DEFINE_TILE(pairs, INT8_DOT_PAIRS, rows) \
+    DEFINE_TILE(dot, INT8_DOT_UNSIGNED, rows)
 
 DEFINE_TILES(1)
 DEFINE_TILES(2)
@@ -88,12 +94,17 @@ DEFINE_TILES(5)
 
 typedef struct {
     size_t rows;
-    void (*wide)(Band *band);
-    void (*dot)(Band *band);
+    void (*by_form[INT8_DOT_SIGNED + 1])(Band *band);
 } Tile;
 
-#define TILE(rows) \
-    {rows, int8_wide_gemm_##rows##x8, SIMD_RELAXED_DOT ? int8_dot_gemm_##rows##x8 : NULL}
+#define RELAXED(tile) (SIMD_RELAXED_DOT ? (tile) : NULL)
+#define TILE(rows)                                                                   \
+    {                                                                                \
+        rows, {                                                                      \
+            int8_wide_gemm_##rows##x8, RELAXED(int8_pairs_gemm_##rows##x8),          \
+                RELAXED(int8_dot_gemm_##rows##x8), RELAXED(int8_dot_gemm_##rows##x8) \
+        }                                                                            \
+    }
 
 // Ten sums, two vectors of B, one of A and one product fill all but one of V8's registers on x86.
 static const Tile tiles[] = {TILE(5), TILE(2), TILE(1)};
@@ -134,7 +145,7 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
             tile++;
         }
         band.a = staged + (row * band.a_stride);
-        (b->form == INT8_WIDE ? tile->wide : tile->dot)(&band);
+        tile->by_form[b->form](&band);
         if (row_sums) {
             subtract_b_zeros(&band.sums, tile->rows, row_sums + row);
         }

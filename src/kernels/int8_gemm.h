@@ -25,6 +25,7 @@ enum {
 
 typedef enum {
     INT8_WIDE,         // A in 16 bits, for dot_i16x8.
+    INT8_DOT_PAIRS,    // A in unsigned bytes, for a relaxed dot product that saturates at 16 bits.
     INT8_DOT_UNSIGNED, // A in unsigned bytes, for the relaxed dot product.
     INT8_DOT_SIGNED,   // A in signed bytes, likewise.
 } Int8Form;

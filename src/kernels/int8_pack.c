@@ -77,8 +77,10 @@ void int8_pack_finish(Int8Pack *pack, RelaxedDot dot) {
     }
     if (dot == RELAXED_DOT_SIGNED) {
         pack->form = INT8_DOT_SIGNED;
-    } else if (dot == RELAXED_DOT_UNSIGNED || (dot == RELAXED_DOT_SATURATING && !saturates)) {
+    } else if (dot == RELAXED_DOT_UNSIGNED) {
         pack->form = INT8_DOT_UNSIGNED;
+    } else if (dot == RELAXED_DOT_SATURATING && !saturates) {
+        pack->form = INT8_DOT_PAIRS;
     } else {
         pack->form = INT8_WIDE;
         for (size_t panel = 0; panel < count; panel++) {

@@ -42,28 +42,52 @@ static SIMD_NOINLINE void store_floats(const Int8Sums *sums, const Int8Block *bl
     }
 }
 
-static SIMD_NOINLINE void store_codes(const Int8Sums *sums, const Int8Block *block, size_t offset,
-                                      size_t rows) {
-    ByteOutput output = block->output;
-    size_t c_stride = block->c_stride;
-    size_t columns = block->columns;
+// Stores `groups` whole groups of columns, from group `first` on.
+static SIMD_NOINLINE void store_groups(const Int8Sums *sums, const ByteOutput *output, size_t first,
+                                       size_t groups, size_t rows, uint8_t *c, size_t c_stride) {
+    Rounding rounding = rounding_to(*output);
     size_t stride = sums->stride;
-    uint8_t *c = (uint8_t *)block->c + offset;
-    SIMD_NO_UNROLL for (size_t column = 0; column < columns; column += BYTE_LANES) {
+    SIMD_NO_UNROLL for (size_t group = first; group < first + groups; group++, c += BYTE_LANES) {
+        const u32x4 *source = &sums->at[group * GROUP_VECTORS];
+        const f32x4 *biases = &sums->biases[group * GROUP_VECTORS];
         f32x4 scales[GROUP_VECTORS];
-        f32x4 biases[GROUP_VECTORS];
-        memcpy(scales, &sums->scales[column / 4], sizeof scales);
-        memcpy(biases, &sums->biases[column / 4], sizeof biases);
-        SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
-            const u32x4 *group = &sums->at[(row * stride) + (column / 4)];
-            SIMD_OPAQUE(group);
+        memcpy(scales, &sums->scales[group * GROUP_VECTORS], sizeof scales);
+        uint8_t *target = c;
+        SIMD_NO_UNROLL for (size_t left = rows; left > 0; left--) {
             f32x4 values[GROUP_VECTORS];
+            SIMD_OPAQUE(source);
+            SIMD_OPAQUE(biases);
             SIMD_UNROLL for (size_t part = 0; part < GROUP_VECTORS; part++) {
                 values[part] =
-                    f32x4_madd(f32x4_from_i32x4((i32x4)group[part]), scales[part], biases[part]);
+                    f32x4_madd(f32x4_from_i32x4((i32x4)source[part]), scales[part], biases[part]);
             }
-            store_bytes(c + (row * c_stride) + column, round_to_output(values, output),
-                        columns - column);
+            u8x16_store(target, round_to_bytes(&rounding, values));
+            source += stride;
+            target += c_stride;
+        }
+    }
+}
+
+// A part of a group goes through the stack. A memcpy of unknown length would call the engine.
+static void store_codes(const Int8Sums *sums, const Int8Block *block, size_t offset, size_t rows) {
+    uint8_t *c = (uint8_t *)block->c + offset;
+    size_t whole = block->columns / INT8_COLUMN_GROUP;
+    size_t rest = block->columns % INT8_COLUMN_GROUP;
+    store_groups(sums, &block->output, 0, whole, rows, c, block->c_stride);
+    if (rest == 0) {
+        return;
+    }
+    uint8_t codes[SUMS_VECTORS / GROUP_VECTORS][INT8_COLUMN_GROUP];
+    store_groups(sums, &block->output, whole, 1, rows, codes[0], INT8_COLUMN_GROUP);
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+        uint8_t *target = c + (row * block->c_stride) + (whole * INT8_COLUMN_GROUP);
+        size_t done = rest & sizeof(uint64_t);
+        if (done) {
+            memcpy(target, codes[row], sizeof(uint64_t));
+        }
+        SIMD_NO_UNROLL for (; done < rest; done++) {
+            target[done] = codes[row][done];
+            SIMD_BARRIER();
         }
     }
 }

@@ -8,8 +8,9 @@ typedef struct {
     f32x4 half[2];
 } PanelRow;
 
-SIMD_INLINE i16x8 codes_at(uint32_t bits, u16x8 lanes, uint32_t shift) {
-    return (i16x8)((lanes >> shift) & (uint16_t)((1U << bits) - 1));
+// The highest codes of a lane need no mask.
+SIMD_INLINE i16x8 codes_at(uint32_t bits, u16x8 lanes, uint32_t shift, i16x8 mask) {
+    return shift + bits == 16 ? (i16x8)(lanes >> shift) : (i16x8)(lanes >> shift) & mask;
 }
 
 // `zeros` is where the block has its zero points, if the layout has any.
@@ -22,37 +23,47 @@ SIMD_INLINE f32x4 add_block(f32x4 total, i32x4 sums, const uint8_t *b_scales, f3
     return f32x4_madd(f32x4_from_i32x4(sums) * (f32x4)u8x16_load(b_scales), a_scale, total);
 }
 
+SIMD_INLINE void add_step(uint32_t bits, i32x4 sums[2], const uint8_t *a, const uint8_t *b,
+                          i16x8 mask) {
+    u16x8 low = (u16x8)u8x16_load(b);
+    u16x8 high = (u16x8)u8x16_load(b + 16);
+    SIMD_UNROLL for (uint32_t shift = 0; shift < 16; shift += bits, a += sizeof(int32_t)) {
+        i16x8 values = (i16x8)i32x4_load_splat(a);
+        sums[0] += i32x4_dot_i16x8(values, codes_at(bits, low, shift, mask));
+        sums[1] += i32x4_dot_i16x8(values, codes_at(bits, high, shift, mask));
+    }
+}
+
 SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *a, const uint8_t *b,
                               PanelRow *result) {
     f32x4 totals[2] = {{0}, {0}};
+    i16x8 mask = i16x8_constant((1 << bits) - 1);
     size_t codes_size = nbits_codes_size(&layout);
-    SIMD_NO_UNROLL for (uint32_t block = 0; block < layout.blocks; block++) {
+    SIMD_NO_UNROLL for (uint32_t left = layout.blocks; left > 0; left--) {
         const uint8_t *scales = b;
         b += NBITS_SCALES_SIZE;
         const uint8_t *end = b + codes_size;
         i32x4 sums[2] = {{0}, {0}};
         SIMD_NO_UNROLL while (b != end) {
-            u16x8 low = (u16x8)u8x16_load(b);
-            u16x8 high = (u16x8)u8x16_load(b + 16);
-            SIMD_UNROLL for (uint32_t pair = 0; pair < 16 / bits; pair++) {
-                i16x8 values = (i16x8)i32x4_load_splat(a + (pair * sizeof(int32_t)));
-                sums[0] += i32x4_dot_i16x8(values, codes_at(bits, low, pair * bits));
-                sums[1] += i32x4_dot_i16x8(values, codes_at(bits, high, pair * bits));
-            }
+            add_step(bits, sums, a, b, mask);
             a += 16 / bits * sizeof(int32_t);
             b += NBITS_STEP_SIZE;
             SIMD_OPAQUE(a);
             SIMD_OPAQUE(b);
         }
-        u16x8 zeros = load_zeros(&layout, b);
         f32x4 a_scale = (f32x4)i32x4_load_splat(a + offsetof(RoundedTail, scale));
         i32x4 a_sum = i32x4_load_splat(a + offsetof(RoundedTail, sum));
-        sums[0] -= u16x8_widen_low(zeros) * a_sum;
-        sums[1] -= u16x8_widen_high(zeros) * a_sum;
+        if (layout.has_zeros) {
+            sums[0] -= u16x8_widen_low(load_zeros(&layout, b)) * a_sum;
+            sums[1] -= u16x8_widen_high(load_zeros(&layout, b)) * a_sum;
+            b += NBITS_PANEL_WIDTH;
+        } else {
+            sums[0] -= a_sum * (1 << (bits - 1));
+            sums[1] -= a_sum * (1 << (bits - 1));
+        }
         totals[0] = add_block(totals[0], sums[0], scales, a_scale);
         totals[1] = add_block(totals[1], sums[1], scales + 16, a_scale);
         a += sizeof(RoundedTail);
-        b += layout.has_zeros ? NBITS_PANEL_WIDTH : 0;
     }
     *result = (PanelRow){{totals[0], totals[1]}};
 }
@@ -68,7 +79,9 @@ DEFINE_ROW(4)
 DEFINE_ROW(8)
 
 // Each widened block is its pairs of (code - zero) in order of depth, and then its scales.
-static SIMD_NOINLINE void widen_panel(NBitsLayout layout, const uint8_t *b, uint8_t *wide) {
+static SIMD_NOINLINE void widen_panel(const NBitsLayout *given, const uint8_t *b, uint8_t *wide) {
+    NBitsLayout layout = *given;
+    i16x8 mask = i16x8_constant((1 << layout.bits) - 1);
     size_t codes_size = nbits_codes_size(&layout);
     SIMD_NO_UNROLL for (uint32_t block = 0; block < layout.blocks; block++) {
         const uint8_t *codes = b + NBITS_SCALES_SIZE;
@@ -79,8 +92,8 @@ static SIMD_NOINLINE void widen_panel(NBitsLayout layout, const uint8_t *b, uint
             u16x8 low = (u16x8)u8x16_load(codes + step);
             u16x8 high = (u16x8)u8x16_load(codes + step + 16);
             SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += layout.bits) {
-                u8x16_store(wide, (u8x16)(codes_at(layout.bits, low, shift) - low_zeros));
-                u8x16_store(wide + 16, (u8x16)(codes_at(layout.bits, high, shift) - high_zeros));
+                u8x16_store(wide, (u8x16)(((i16x8)(low >> shift) & mask) - low_zeros));
+                u8x16_store(wide + 16, (u8x16)(((i16x8)(high >> shift) & mask) - high_zeros));
                 wide += NBITS_STEP_SIZE;
             }
         }
@@ -93,8 +106,41 @@ static SIMD_NOINLINE void widen_panel(NBitsLayout layout, const uint8_t *b, uint
 
 #define FOR_EACH_TILE_ROW(row) SIMD_UNROLL for (size_t row = 0; row < NBITS_TILE_ROWS; row++)
 
+enum { STEP_UNROLL = 4 };
+
+SIMD_INLINE void add_wide_step(i32x4 sums[][2], const uint8_t *const *a, size_t offset,
+                               const uint8_t *b) {
+    i16x8 low = (i16x8)u8x16_load(b);
+    i16x8 high = (i16x8)u8x16_load(b + 16);
+    FOR_EACH_TILE_ROW(row) {
+        i16x8 values = (i16x8)i32x4_load_splat(a[row] + offset);
+        sums[row][0] += i32x4_dot_i16x8(values, low);
+        sums[row][1] += i32x4_dot_i16x8(values, high);
+    }
+}
+
+// Leaves `a` at the block's tails. The exit after each step keeps optimizers from gathering the
+// loads of several steps, which spills the sums.
+SIMD_INLINE void add_wide_block(i32x4 sums[][2], const uint8_t **a, const uint8_t *b,
+                                const uint8_t *end) {
+    SIMD_NO_UNROLL while (b != end) {
+        SIMD_UNROLL for (size_t step = 0; step < STEP_UNROLL; step++) {
+            add_wide_step(sums, a, step * sizeof(int32_t), b);
+            b += NBITS_STEP_SIZE;
+            SIMD_OPAQUE(b);
+            if (b == end) {
+                break;
+            }
+        }
+        FOR_EACH_TILE_ROW(row) {
+            a[row] += STEP_UNROLL * sizeof(int32_t);
+            SIMD_OPAQUE(a[row]);
+        }
+    }
+}
+
 // The integer sums fill the registers, so the totals stay in memory.
-static SIMD_NOINLINE void nbits_gemm_4x8(const NBitsLayout *layout, const uint8_t *first_row,
+static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_t *first_row,
                                          const uint8_t *b, PanelRow *totals) {
     size_t block_bytes = (size_t)layout->block_size / 2 * NBITS_STEP_SIZE;
     const uint8_t *a[NBITS_TILE_ROWS];
@@ -104,19 +150,9 @@ static SIMD_NOINLINE void nbits_gemm_4x8(const NBitsLayout *layout, const uint8_
     }
     SIMD_NO_UNROLL for (uint32_t left = layout->blocks; left > 0; left--) {
         i32x4 sums[NBITS_TILE_ROWS][2] = {0};
-        SIMD_NO_UNROLL for (const uint8_t *end = b + block_bytes; b != end;) {
-            i16x8 low = (i16x8)u8x16_load(b);
-            i16x8 high = (i16x8)u8x16_load(b + 16);
-            FOR_EACH_TILE_ROW(row) {
-                i16x8 values = (i16x8)i32x4_load_splat(a[row]);
-                sums[row][0] += i32x4_dot_i16x8(values, low);
-                sums[row][1] += i32x4_dot_i16x8(values, high);
-                a[row] += sizeof(int32_t);
-                SIMD_OPAQUE(a[row]);
-            }
-            b += NBITS_STEP_SIZE;
-            SIMD_OPAQUE(b);
-        }
+        add_wide_block(sums, a, b, b + block_bytes);
+        b += block_bytes;
+        SIMD_BARRIER();
         FOR_EACH_TILE_ROW(row) {
             f32x4 a_scale = (f32x4)i32x4_load_splat(a[row] + offsetof(RoundedTail, scale));
             f32x4 *total = totals[row].half;
@@ -145,10 +181,10 @@ static void multiply_panel(const NBitsGemm *gemm, size_t column, const uint8_t *
     PanelRow totals[NBITS_TILE_ROWS];
     size_t row = 0;
     if (gemm->rows >= NBITS_TILE_ROWS) {
-        widen_panel(*layout, panel, gemm->scratch);
+        widen_panel(layout, panel, gemm->scratch);
     }
     for (; row + NBITS_TILE_ROWS <= gemm->rows; row += NBITS_TILE_ROWS) {
-        nbits_gemm_4x8(layout, gemm->rounded + (row * row_bytes), gemm->scratch, totals);
+        nbits_gemm_5x8(layout, gemm->rounded + (row * row_bytes), gemm->scratch, totals);
         SIMD_NO_UNROLL for (size_t i = 0; i < NBITS_TILE_ROWS; i++) {
             store_row(gemm, row + i, column, &totals[i]);
         }

@@ -12,7 +12,7 @@
 
 enum {
     NBITS_PANEL_WIDTH = 8,
-    NBITS_TILE_ROWS = 4,
+    NBITS_TILE_ROWS = 5,
     NBITS_SMALLEST_BLOCK = 16,
     // The sums of a longer block could overflow. Cut it into several that have the same scale.
     NBITS_LARGEST_BLOCK = 128,

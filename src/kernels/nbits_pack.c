@@ -79,11 +79,13 @@ static SIMD_NOINLINE void round_block(const float *values, size_t count, uint8_t
     const float smallest = 0x1p-110F;
     float largest = largest_magnitude(values, count);
     float factor = INT16_MAX / (largest < smallest ? smallest : largest);
+    Rounding rounding = rounding_to((ByteOutput){0});
+    i16x8 ones = i16x8_constant(1);
     i32x4 sums = {0};
     SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 8) {
-        i16x8 codes = i16x8_narrow(round_plus(f32x4_load(values + k) * factor, 0),
-                                   round_plus(f32x4_load(values + k + 4) * factor, 0));
-        sums += i32x4_dot_i16x8(codes, i16x8_splat(1));
+        i16x8 codes = round_to_16_bits(&rounding, f32x4_load(values + k) * factor,
+                                       f32x4_load(values + k + 4) * factor);
+        sums += i32x4_dot_i16x8(codes, ones);
         u8x16_store(rounded + (k * sizeof(int16_t)), (u8x16)codes);
     }
     RoundedTail tail = {largest <= FLT_MAX ? 1.0F / factor : NAN, i32x4_sum_lanes(sums)};

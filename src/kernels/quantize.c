@@ -5,12 +5,13 @@
 
 static SIMD_NOINLINE void quantize_vectors(ByteCoding coding, const float *input, uint8_t *output,
                                            size_t count) {
+    Rounding rounding = rounding_to((ByteOutput){coding, 0, UINT8_MAX});
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i += BYTE_LANES) {
         f32x4 values[4];
         SIMD_UNROLL for (size_t part = 0; part < 4; part++) {
             values[part] = f32x4_load(input + i + (4 * part)) / coding.scale;
         }
-        u8x16_store(output + i, round_to_codes(values, coding.zero) ^ coding.flip);
+        u8x16_store(output + i, round_to_bytes(&rounding, values));
     }
 }
 
@@ -63,6 +64,7 @@ FloatRange f32_range(const float *input, size_t count) {
 static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, const uint8_t *b,
                                       uint8_t *output, size_t count) {
     ByteSum own = *sum;
+    Rounding rounding = rounding_to(own.output);
     float a_ratio = own.a.scale / own.output.coding.scale;
     float b_ratio = own.b.scale / own.output.coding.scale;
     f32x4 offset = f32x4_splat(-((a_ratio * (float)own.a.zero) + (b_ratio * (float)own.b.zero)));
@@ -76,7 +78,7 @@ static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, cons
             f32x4 rest = f32x4_madd(f32x4_from_i32x4(b_codes[part]), f32x4_splat(b_ratio), offset);
             values[part] = f32x4_madd(f32x4_from_i32x4(a_codes[part]), f32x4_splat(a_ratio), rest);
         }
-        store_bytes(output + i, round_to_output(values, own.output), count - i);
+        u8x16_store(output + i, round_to_bytes(&rounding, values));
     }
 }
 
@@ -88,6 +90,7 @@ void bytes_add(const ByteSum *sum, const uint8_t *a, const uint8_t *b, uint8_t *
         uint8_t rest[2][BYTE_LANES] = {0};
         memcpy(rest[0], a + whole, count - whole);
         memcpy(rest[1], b + whole, count - whole);
-        add_vectors(sum, rest[0], rest[1], output + whole, count - whole);
+        add_vectors(sum, rest[0], rest[1], rest[0], BYTE_LANES);
+        memcpy(output + whole, rest[0], count - whole);
     }
 }

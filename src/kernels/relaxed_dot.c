@@ -11,11 +11,13 @@ static const volatile i8x16 probe_weights = {-128, -128, -128, -128, 127, 127, 1
 static const volatile u8x16 probe_codes = {255, 255, 255, 255, 255, 255, 255, 255,
                                            128, 128, 128, 128, 255, 254, 128, 200};
 
-// Whether the instruction agrees with plain arithmetic that reads the codes as `dot` would.
+// Whether the instruction that kernels use for `dot` agrees with plain arithmetic of that kind.
 static bool behaves_as(RelaxedDot dot) {
     i8x16 weights = probe_weights;
     u8x16 codes = probe_codes;
-    i32x4 sums = i32x4_relaxed_dot_add(weights, codes, i32x4_splat(0));
+    i32x4 sums = dot == RELAXED_DOT_SATURATING
+                     ? i32x4_dot_i16x8(i16x8_relaxed_dot(weights, codes), i16x8_splat(1))
+                     : i32x4_relaxed_dot_add(weights, codes, i32x4_splat(0));
     SIMD_NO_UNROLL for (size_t first = 0; first < sizeof codes; first += 2) {
         int32_t pair = 0;
         for (size_t i = first; i < first + 2; i++) {

@@ -324,6 +324,32 @@ SIMD_INLINE i32x4 i32x4_relaxed_dot_add(i8x16 weights, u8x16 codes, i32x4 sums) 
 #endif
 }
 
+// Lane i is the products of bytes 2i and 2i + 1, with the same proviso.
+SIMD_INLINE i16x8 i16x8_relaxed_dot(i8x16 weights, u8x16 codes) {
+#ifdef __wasm_relaxed_simd__
+    return (i16x8)wasm_i16x8_relaxed_dot_i8x16_i7x16((v128_t)weights, (v128_t)codes);
+#else
+    i16x8 result = {0};
+    for (size_t i = 0; i < sizeof codes; i += 2) {
+        int32_t pair = (weights[i] * codes[i]) + (weights[i + 1] * codes[i + 1]);
+        result[i / 2] = (int16_t)simd_saturate(pair, INT16_MIN, INT16_MAX);
+    }
+    return result;
+#endif
+}
+
+// Like f32x4_constant.
+SIMD_INLINE i16x8 i16x8_constant(int32_t value) {
+#ifdef __wasm_simd128__
+    SIMD_OPAQUE(value);
+#endif
+    return i16x8_splat((int16_t)value);
+}
+
+// Keeps memory accesses as they are written: in a loop, the optimizer would hold what they touch in
+// registers that are not there, or turn them into a call of memcpy.
+#define SIMD_BARRIER() __asm__ volatile("" ::: "memory")
+
 // The same four bytes in every lane.
 SIMD_INLINE i32x4 i32x4_load_splat(const void *source) {
     int32_t value;

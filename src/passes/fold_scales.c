@@ -75,9 +75,9 @@ static Affine affine_of(Node *node, int index, size_t channel) {
 }
 
 static bool can_fold(Node *node, int index, Product *product) {
-    if (!read_sole_product(node, index, product) || !product->is_convolution || product->residual ||
-        product->activation.kind != ACTIVATION_NONE || !product->operands[1]->constant ||
-        node_has(product->node, "channels_last")) {
+    if (!read_sole_product(node, index, product) || !product->is_convolution ||
+        product->is_quantized || product->residual || product->activation.kind != ACTIVATION_NONE ||
+        !product->operands[1]->constant || node_has(product->node, "channels_last")) {
         return false;
     }
     const Shape *result = &node_input(node, index)->fact.shape;

@@ -8,7 +8,7 @@
 static bool take_factor(Product *product, BinaryKind kind, int index, const Value *other) {
     const Shape *result = &node_output(product->node, 0)->fact.shape;
     double factor = 0;
-    if (product->is_convolution || product->bias || product->residual ||
+    if (product->is_convolution || product->is_quantized || product->bias || product->residual ||
         !known_scalar(other, &factor) || other->fact.shape.rank > MAX(result->rank, 0) ||
         (kind == BINARY_DIVIDE && index != 0)) {
         return false;
@@ -36,7 +36,8 @@ static bool take_term(Product *product, Value *term) {
     if (product->residual) {
         return false;
     }
-    if (!product->is_convolution && !product->bias && is_row_of(product, term)) {
+    if (!product->is_convolution && !product->is_quantized && !product->bias &&
+        is_row_of(product, term)) {
         product->bias = term;
         return true;
     }

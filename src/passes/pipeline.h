@@ -7,6 +7,10 @@ PASS(fold_constants, "fold-constants")
 PASS(merge_duplicates, "merge-duplicates")
 
 // Quantized patterns.
+PASS(widen_float16, "widen-float16")
+PASS(move_codes, "move-codes")
+PASS(make_integer_operators, "integer-operators")
+PASS(fuse_dynamic_quantization, "dynamic-quantization")
 
 // Weights that no quantized pattern took.
 PASS(fold_all_constants, "fold-constants")

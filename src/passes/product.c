@@ -1,6 +1,6 @@
 #include "passes/product.h"
 
-#include "ops/shared/staging.h"
+#include "ops/shared/int8_product.h"
 
 static bool read_convolution(Node *node, Product *product) {
     bool is_fused = node_is(node, "internal:Conv") || node_is(node, "internal:ConvTranspose");
@@ -51,15 +51,38 @@ bool read_product(Node *node, Product *product) {
     return true;
 }
 
+static bool read_quantized(Node *node, Product *product) {
+    bool is_convolution = node_is(node, "internal:QuantizedConv");
+    if ((!is_convolution && !node_is(node, "internal:QuantizedMatMul")) ||
+        node_output(node, 0)->fact.type != WEFT_FLOAT32) {
+        return false;
+    }
+    *product = (Product){.node = node,
+                         .is_convolution = is_convolution,
+                         .is_quantized = true,
+                         .residual = node_input(node, INT8_RESIDUAL),
+                         .activation = fused_activation(node)};
+    return true;
+}
+
 bool read_sole_product(const Node *user, int index, Product *product) {
     const Value *value = node_input(user, index);
-    return value && value->uses && !value->uses->next && read_product(value->producer, product);
+    return value && value->uses && !value->uses->next &&
+           (read_product(value->producer, product) || read_quantized(value->producer, product));
 }
 
 static Value *emit_product(Builder *builder, const Product *product) {
     const Node *node = product->node;
     Value *const *operands = product->operands;
     with_fused_activation(builder, &product->activation);
+    if (product->is_quantized) {
+        Value *inputs[INT8_INPUT_COUNT] = {[INT8_RESIDUAL] = product->residual};
+        for (int i = 0; i < INT8_RESIDUAL; i++) {
+            inputs[i] = node_input(node, i);
+        }
+        with_attributes_of(builder, node);
+        return emit(builder, node->type, inputs, INT8_INPUT_COUNT);
+    }
     if (product->is_convolution) {
         bool is_transposed =
             node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");

@@ -8,6 +8,7 @@
 typedef struct {
     Node *node;
     bool is_convolution;
+    bool is_quantized; // It can take in only a residual and an activation.
     Value *operands[2];
     Value *bias; // These three may be NULL.
     Value *residual;
@@ -22,7 +23,8 @@ typedef struct {
 
 // False if `node`, which may be NULL, is not certain to be such a product.
 bool read_product(Node *node, Product *product);
-// The same for the node that makes input `index` of `user`, if nothing else uses that value.
+// The same for the node that makes input `index` of `user`, if nothing else uses that value. This
+// one also finds the 8-bit products that give floats.
 bool read_sole_product(const Node *user, int index, Product *product);
 
 // Puts `product` in the place of `last`, which is its own node or that node's one user, and removes

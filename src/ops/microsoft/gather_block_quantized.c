@@ -2,6 +2,10 @@
 // dequantizes only what it takes. As ONNX Runtime defines it, an index out of range gives zeros.
 //
 // Codes come as 4-bit integers, as small floats, or packed into uint8 along the last axis.
+//
+// internal:GatherDequantized is Gather of the DequantizeLinear of a constant, and follows the rules
+// of those two. The pass that makes it checks its scales and gives them the table's rank.
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/convert.h"
@@ -9,6 +13,7 @@
 #include "ops/shared/quantization.h"
 #include "threads/pool.h"
 
+enum { CONTRIB, INTERNAL };
 enum { DATA, INDICES, SCALES, ZEROS };
 
 enum {
@@ -20,8 +25,8 @@ typedef struct {
     int64_t gather_axis;
     int64_t quantize_axis;
     size_t bits;
-    size_t block_size;   // 0 for the whole axis.
-    const void *nibbles; // A constant 4-bit table, two codes to a byte as in the file.
+    size_t block_size;  // 0 for the whole axis.
+    const void *packed; // A constant table of less than 8 bits, packed as in the file.
 } Gather;
 
 typedef struct {
@@ -57,9 +62,10 @@ static void gather_infer(Node *node) {
     }
 }
 
-static Status fill_nibbles(const Constant *table, const void *key, void *packed) {
+static Status fill_packed(const Constant *table, const void *key, void *packed) {
     (void)key;
     size_t count = tensor_count(&table->tensor);
+    size_t per_byte = 8 / (size_t)dtype_bits(table->tensor.type);
     ReadBuffer buffer = {0};
     Status status = OK;
     for (size_t first = 0; first < count && status == OK; first += READ_CHUNK) {
@@ -67,7 +73,7 @@ static Status fill_nibbles(const Constant *table, const void *key, void *packed)
         const uint8_t *codes = NULL;
         status = borrow_elements(table, first, length, &buffer, &codes);
         if (status == OK) {
-            pack_bits(table->tensor.type, codes, (uint8_t *)packed + (first / 2), length);
+            pack_bits(table->tensor.type, codes, (uint8_t *)packed + (first / per_byte), length);
         }
     }
     mem_free(buffer.memory);
@@ -80,21 +86,25 @@ static Status gather_prepare(Setup *setup) {
     op->gather_axis = node_int(node, "gather_axis", 0);
     op->quantize_axis = node_int(node, "quantize_axis", 1);
     TRY(read_bits(node, &op->bits));
-    if (node_int(node, "block_size", 1) != 0) {
+    op->block_size = (size_t)node_int(node, "block_size", 128);
+    if (node->op->variant == CONTRIB && node_int(node, "block_size", 128) != 0) {
         TRY(read_block_size(node, 128, &op->block_size));
     }
     const Tensor *table = constant_tensor(node, DATA);
-    if (!is_present(table) || dtype_bits(table->type) != 4) {
+    if (!is_present(table) || dtype_bits(table->type) >= 8) {
         return OK;
     }
-    PackFormat format = {.fill = fill_nibbles, .size = divide_up(tensor_count(table), 2)};
-    return pack_input(setup, DATA, &format, &op->nibbles);
+    size_t per_byte = 8 / (size_t)dtype_bits(table->type);
+    PackFormat format = {.fill = fill_packed, .size = divide_up(tensor_count(table), per_byte)};
+    return pack_input(setup, DATA, &format, &op->packed);
 }
 
 static Status check_parameters(const Call *call, const GatherPlan *plan) {
     DType type = call->in[DATA]->type;
     const Shape *scales = &call->in[SCALES]->shape;
     bool is_float = dtype_in(type, T_FLOAT_CODE);
+    REQUIRE(((const Gather *)call->op)->block_size || is_float,
+            "block_size may be 0 only for float data, not for %s", dtype_name(type));
     Shape expected = plan->table;
     for (int i = 0; i < expected.rank; i++) {
         if (i == plan->quantize_axis) {
@@ -123,16 +133,16 @@ static Status gather_reshape(Call *call) {
     const Tensor *data = call->in[DATA];
     TRY(check_type(call, INDICES, T_INDEX));
     TRY(check_type(call, SCALES, T_SCALE));
-    REQUIRE(op->block_size || dtype_in(data->type, T_FLOAT_CODE),
-            "block_size may be 0 only for float data, not for %s", dtype_name(data->type));
     plan->table = table_shape(&data->shape, data->type, op->bits);
     TRY(shape_check(&plan->table, WEFT_UINT8));
     TRY(resolve_axis(op->gather_axis, plan->table.rank, &plan->gather_axis));
     TRY(resolve_axis(op->quantize_axis, plan->table.rank, &plan->quantize_axis));
     plan->block_size = op->block_size ? op->block_size : MAX_ELEMENTS;
-    plan->bits = op->nibbles ? 4 : 8;
+    plan->bits = op->packed ? (size_t)dtype_bits(data->type) : 8;
     plan->bits = data->type == WEFT_UINT8 ? op->bits : plan->bits;
-    TRY(check_parameters(call, plan));
+    if (call_variant(call) == CONTRIB) {
+        TRY(check_parameters(call, plan));
+    }
     Shape shape;
     TRY(gathered_shape(&plan->table, &call->in[INDICES]->shape, plan->gather_axis, &shape));
     return set_output(call, 0, call->in[SCALES]->type, &shape);
@@ -155,7 +165,7 @@ static size_t scale_index(const GatherPlan *plan, const Shape *scales, size_t po
 static float zero_point(const Call *call, size_t index) {
     const GatherPlan *plan = call->plan;
     const Tensor *zeros = call->in[ZEROS];
-    if (call->in[DATA]->type != WEFT_UINT8) {
+    if (call->in[DATA]->type != WEFT_UINT8 || call_variant(call) == INTERNAL) {
         return is_present(zeros) ? (float)tensor_int(zeros, index) : 0;
     }
     if (!is_present(zeros)) {
@@ -173,17 +183,17 @@ static size_t dequantize_run(const Call *call, size_t position, size_t most, cha
     const GatherPlan *plan = call->plan;
     const Tensor *data = call->in[DATA];
     const Tensor *scales = call->in[SCALES];
-    size_t count = 1;
-    if (plan->quantize_axis == plan->table.rank - 1) {
-        size_t length = (size_t)plan->table.dims[plan->quantize_axis];
-        count = MIN(length - (position % length),
-                    plan->block_size - (position % length % plan->block_size));
-        count = MIN(MIN(count, most), CONVERT_CHUNK);
+    int last = plan->table.rank - 1;
+    size_t along = position % (size_t)plan->table.dims[last];
+    size_t count = MIN((size_t)plan->table.dims[last] - along, MIN(most, CONVERT_CHUNK));
+    if (scales->shape.dims[last] > 1) {
+        size_t block = plan->quantize_axis == last ? plan->block_size : 1;
+        count = MIN(count, block - (along % block));
     }
     uint8_t codes[CONVERT_CHUNK];
-    uint8_t sign = data->type == WEFT_INT4 && op->nibbles ? 8 : 0;
+    uint8_t sign = dtype_in(data->type, T_SMALL_SIGNED) ? 1U << (plan->bits - 1) : 0;
     for (size_t i = 0; i < count; i++) {
-        uint8_t code = field_at(op->nibbles ? op->nibbles : data->data, position + i, plan->bits);
+        uint8_t code = field_at(op->packed ? op->packed : data->data, position + i, plan->bits);
         codes[i] = (uint8_t)((code ^ sign) - sign);
     }
     float values[CONVERT_CHUNK];
@@ -227,21 +237,33 @@ static void gather_slices(void *job, size_t begin, size_t end, int worker) {
 }
 
 static Status gather_run(Call *call) {
+    const GatherPlan *plan = call->plan;
+    int64_t dim = plan->table.dims[plan->gather_axis];
+    for (size_t i = 0; call_variant(call) == INTERNAL && i < tensor_count(call->in[INDICES]); i++) {
+        int64_t index = tensor_int(call->in[INDICES], i);
+        REQUIRE(index >= -dim && index < dim,
+                "index %" PRId64 " is out of range for a dimension of %" PRId64, index, dim);
+    }
     size_t length = slice_length(call->plan);
     parallel_ranges(tensor_count(call->out[0]) / length, (uint64_t)length * 50, gather_slices,
                     call);
     return OK;
 }
 
+#define GATHER(operator_name, kind, allowed) \
+    {.name = (operator_name),                \
+     .inputs = {3, 4},                       \
+     .variant = (kind),                      \
+     .types = (allowed),                     \
+     .op_size = sizeof(Gather),              \
+     .plan_size = sizeof(GatherPlan),        \
+     .infer = gather_infer,                  \
+     .prepare = gather_prepare,              \
+     .reshape = gather_reshape,              \
+     .run = gather_run}
+
 const Operator gather_block_quantized_operators[] = {
-    {.name = "com.microsoft:GatherBlockQuantized",
-     .inputs = {3, 4},
-     .types = T_U8 | T_NIBBLE | T_FLOAT_CODE,
-     .op_size = sizeof(Gather),
-     .plan_size = sizeof(GatherPlan),
-     .infer = gather_infer,
-     .prepare = gather_prepare,
-     .reshape = gather_reshape,
-     .run = gather_run},
+    GATHER("com.microsoft:GatherBlockQuantized", CONTRIB, T_U8 | T_NIBBLE | T_FLOAT_CODE),
+    GATHER("internal:GatherDequantized", INTERNAL, T_BYTE | T_SMALL_INTEGER),
     {0},
 };

@@ -30,6 +30,15 @@ Status check_whole_coding(const Tensor *scale, const Tensor *zero, DType type, c
     return check_single(zero, "zero point", name);
 }
 
+Shape scale_shape(const Shape *data, int axis, size_t block_size) {
+    if (!block_size) {
+        return *SHAPE(data->dims[axis]);
+    }
+    Shape shape = *data;
+    shape.dims[axis] = (int64_t)divide_up((size_t)data->dims[axis], block_size);
+    return shape;
+}
+
 ByteCoding coding_at(const Tensor *scale, const Tensor *zero, DType type, size_t index) {
     uint8_t flip = type == WEFT_INT8 ? SIGN_FLIP : 0;
     ByteCoding coding = {1, flip, flip};

@@ -16,6 +16,9 @@ Status check_coding_types(const Tensor *scale, const Tensor *zero, DType type, c
 // The same, and that one scale and one zero point serve the whole tensor.
 Status check_whole_coding(const Tensor *scale, const Tensor *zero, DType type, const char *name);
 
+// The shape of scales that vary along `axis`: by block, or by slice if `block_size` is 0.
+Shape scale_shape(const Shape *data, int axis, size_t block_size);
+
 // The coding of a byte tensor of `type`. Each of the two repeats to reach `index`.
 ByteCoding coding_at(const Tensor *scale, const Tensor *zero, DType type, size_t index);
 

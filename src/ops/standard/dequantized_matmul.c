@@ -1,12 +1,11 @@
-// internal:DequantizedMatMul(A, codes, scale, zero) is MatMul(A, DequantizeLinear(codes, ...)) for
-// a constant matrix of 2, 4 or 8 bits, which stays packed. The pass that makes it checks the
-// shapes.
+// internal:DequantizedMatMul(A, codes, scale, zero, bias) multiplies A by the DequantizeLinear of a
+// constant matrix of 2, 4 or 8 bits, which stays packed. The pass that makes it checks the shapes.
 //
 // `transB` says that the codes have a row for each column. With a `block_size`, the scales are laid
 // out like the codes; without, there is one for each column or one for all.
 #include "ops/shared/block_product.h"
 
-enum { INPUT_A, CODES, SCALES, ZEROS };
+enum { INPUT_A, CODES, SCALES, ZEROS, BIAS };
 
 // It is a pack's key, so it has no padding.
 typedef struct {
@@ -120,7 +119,7 @@ static Status matmul_prepare(Setup *setup) {
 }
 
 static Status matmul_reshape(Call *call) {
-    return plan_block_product(call, &((const MatMul *)call->op)->format.weights, 0, call->plan);
+    return plan_block_product(call, &((const MatMul *)call->op)->format.weights, BIAS, call->plan);
 }
 
 static Status matmul_run(Call *call) {
@@ -135,7 +134,7 @@ static void matmul_infer(Node *node) {
 
 const Operator dequantized_matmul_operators[] = {
     {.name = "internal:DequantizedMatMul",
-     .inputs = {3, 4},
+     .inputs = {3, 5},
      .types = T_F32,
      .op_size = sizeof(MatMul),
      .plan_size = sizeof(BlockPlan),

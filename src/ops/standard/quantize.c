@@ -78,11 +78,7 @@ static Status plan_runs(const Linear *op, const Shape *data, const Shape *scale,
                    .inner = shape_span(data, axis + 1, data->rank),
                    .block = (size_t)MAX(MIN(op->block_size, MAX_ELEMENTS), 1),
                    .is_blocked = op->block_size > 0};
-    Shape expected = *SHAPE(data->dims[axis]);
-    if (runs->is_blocked) {
-        expected = *data;
-        expected.dims[axis] = (int64_t)divide_up(runs->length, runs->block);
-    }
+    Shape expected = scale_shape(data, axis, runs->is_blocked ? runs->block : 0);
     REQUIRE(shape_equal(scale, &expected),
             "the scale has shape %s, but data of shape %s needs %s for axis %d and block_size "
             "%" PRId64,
@@ -275,6 +271,8 @@ static Status dynamic_run(Call *call) {
      .since = (first_opset),                                       \
      .inputs = {2, 3},                                             \
      .variant = (direction),                                       \
+     .layout = LAYOUT_AXIS,                                        \
+     .default_axis = 1,                                            \
      .op_size = sizeof(Linear),                                    \
      .plan_size = sizeof(Runs),                                    \
      .types = (input_types),                                       \

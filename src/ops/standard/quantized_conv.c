@@ -130,6 +130,7 @@ const Operator quantized_conv_operators[] = {
     {.name = "internal:QuantizedConv",
      .inputs = {1, INT8_INPUT_COUNT},
      .layout = LAYOUT_CHANNELS_LAST,
+     .image_inputs = INPUT(INT8_RESIDUAL),
      .op_size = sizeof(Conv),
      .plan_size = sizeof(ConvPlan),
      .infer = conv_infer,
