@@ -12,7 +12,7 @@ const modulePaths = {
     tfjs: `${dependencies}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.node.js`,
   },
   chromium: {
-    weft: "dist/node/index.mjs",
+    weft: "dist/index.js",
     "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.wasm.min.mjs`,
   },
 };
