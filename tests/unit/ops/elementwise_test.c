@@ -1,0 +1,116 @@
+// The edges of the elementwise operators and Cast, where runtimes differ or trap.
+#include "support/one_node.h"
+
+static void test_integer_division(const char *type, const char *lowest) {
+    const char *dividends = formatted("%s[4] = %s 7 -7 7", type, lowest);
+    const char *divisors = formatted("%s[4] = -1 -2 2 2", type);
+    check_call("Div(a, b)", TEXTS(dividends, divisors),
+               formatted("%s[4] = %s -3 -3 3", type, lowest));
+    check_call("Mod(a, b)", TEXTS(dividends, divisors), formatted("%s[4] = 0 -1 1 1", type));
+    check_call("Mod(a, b) fmod=1", TEXTS(dividends, divisors), formatted("%s[4] = 0 1 -1 1", type));
+
+    const char *with_zero = formatted("%s[4] = 1 1 0 1", type);
+    check_call_refused("Div(a, b)", TEXTS(dividends, with_zero), "(Div): integer division by zero");
+    check_call_refused("Mod(a, b)", TEXTS(dividends, with_zero), "(Mod): integer division by zero");
+    check_refused(
+        formatted("const a %s; const b %s; y = Div(a, b); output y;", dividends, with_zero),
+        TEXTS(NULL), "(Div): integer division by zero");
+    check_call("Div(a, b)", TEXTS(formatted("%s[0,1]", type), with_zero),
+               formatted("%s[0,4]", type));
+
+    const char *extreme = formatted("%s[1] = %s", type, lowest);
+    check_call("Abs(a)", TEXTS(extreme), extreme);
+    check_call("Neg(a)", TEXTS(extreme), extreme);
+    check_call("Add(a, a)", TEXTS(extreme), formatted("%s[1] = 0", type));
+}
+
+static void test_nan(const char *type) {
+    const char *first = formatted("%s[3] = nan 2 7", type);
+    const char *second = formatted("%s[3] = 1 3 5", type);
+    check_call("Min(a, b)", TEXTS(first, second), formatted("%s[3] = nan 2 5", type));
+    check_call("Min(b, a)", TEXTS(first, second), formatted("%s[3] = nan 2 5", type));
+    check_call("Max(a, b)", TEXTS(first, second), formatted("%s[3] = nan 3 7", type));
+    check_call("Max(b, b, a)", TEXTS(first, second), formatted("%s[3] = nan 3 7", type));
+    check_call("Relu(a)", TEXTS(first), first);
+    check_call("Clip(a, _, b)", TEXTS(first, formatted("%s[] = 4", type)),
+               formatted("%s[3] = nan 2 4", type));
+}
+
+static void test_wide_integers(void) {
+    const char *large = "int64[2] = 9007199254740993 -9007199254740993";
+    check_call("Abs(a)", TEXTS(large), "int64[2] = 9007199254740993");
+    check_call("Relu(a)", TEXTS(large), "int64[2] = 9007199254740993 0");
+    check_call("Clip(a)", TEXTS(large), large);
+    check_call("Clip(a, b)", TEXTS(large, "int64[] = 9007199254740992"),
+               "int64[2] = 9007199254740993 9007199254740992");
+    check_call("Greater(a, b)", TEXTS("uint64[2] = 18446744073709551615 0", "uint64[] = 1"),
+               "bool[2] = 1 0");
+    check_call("Pow(a, b)", TEXTS("int64[4] = 3 2 -1 1", "int64[4] = 39 -1 -3 -5"),
+               "int64[4] = 4052555153018976267 0 -1 1");
+    check_call_refused("Pow(a, b)", TEXTS("int32[] = 0", "int32[] = -1"), "division by zero");
+    check_call("BitShift(a, b) direction=\"LEFT\"", TEXTS("uint8[] = 3", "uint8[3] = 7 8 200"),
+               "uint8[3] = 128 0 0");
+    check_call("BitShift(a, b) direction=\"RIGHT\"", TEXTS("uint64[] = 8", "uint64[3] = 1 64 65"),
+               "uint64[3] = 4 0 0");
+}
+
+static void test_casts(void) {
+    check_call("Cast(a) to=1", TEXTS("string[4] = \"1e-2\" \"+INF\" \"-inf\" \"NaN\""),
+               "float32[4] = 0.01 inf -inf nan");
+    check_call("Cast(a) to=7", TEXTS("string[3] = \"-9007199254740993\" \"100.5\" \"+4\""),
+               "int64[3] = -9007199254740993 100 4");
+    check_call("Cast(a) to=8", TEXTS("float32[3] = 0.5 -inf nan"),
+               "string[3] = \"0.5\" \"-INF\" \"NaN\"");
+    check_call("Cast(a) to=8", TEXTS("string[1] = \"same\""), "string[1] = \"same\"");
+    check_call_refused("Cast(a) to=1", TEXTS("string[1] = \"12 monkeys\""),
+                       "'12 monkeys' is not a number");
+    check_call_refused("Cast(a) to=6", TEXTS("string[1] = \"\""), "'' is not a number");
+    check_call("Cast(a) to=6", TEXTS("float32[5] = nan inf -inf -2.9 3e9"),
+               "int32[5] = 0 2147483647 -2147483648 -2 2147483647");
+    check_call("BitCast(a) to=6", TEXTS("float32[1] = 1"), "int32[1] = 1065353216");
+    check_call("BitCast(a) to=22", TEXTS("uint4[2] = 15 7"), "int4[2] = -1 7");
+    check_call_refused("BitCast(a) to=7", TEXTS("float32[1]"), "cannot be read as int64");
+    check_call_refused("Cast(a)", TEXTS("float32[1]"), "'to'");
+}
+
+static void test_old_broadcasts(void) {
+    check_model("opset 6; input a float32[2,2]; input b float32[2];"
+                "y = Sub(a, b) broadcast=1 axis=0; output y;",
+                TEXTS("float32[2,2] = 1 2 3 4", "float32[2] = 1 3"),
+                TEXTS("float32[2,2] = 0 1 0 1"));
+    check_refused("opset 6; input a float32[2,2]; input b float32[2,2];"
+                  "y = Sub(a, b) broadcast=1 axis=1; output y;",
+                  NULL, "from axis 1");
+}
+
+static void test_refusals(void) {
+    check_call_refused("Add(a, b)", TEXTS("float32[2]", "float32[3]"), "[2] and [3]");
+    check_call_refused("Add(a, b)", TEXTS("float32[2]", "float64[2]"), "float64");
+    check_call_refused("Sqrt(a)", TEXTS("int32[2]"), "int32");
+    check_call_refused("Mod(a, a)", TEXTS("float32[2]"), "fmod must be 1");
+    check_call_refused("BitShift(a, a)", TEXTS("uint8[2]"), "direction");
+    check_call_refused("PRelu(a, b)", TEXTS("float32[1]", "float32[3]"), "does not broadcast");
+    check_call_refused("Max(a, _, a)", TEXTS("float32[1]"), "input 1");
+    check_call_refused("Clip(a, b)", TEXTS("float32[2]", "float32[2]"), "input 1");
+    check_call_refused("Gelu(a) approximate=\"erf\"", TEXTS("float32[2]"), "approximate");
+    check_call_refused("Where(a, b, c)", TEXTS("bool[2]", "float32[2]", "int32[2]"), "int32");
+    check_call_refused("Dropout(a, b, c)", TEXTS("float32[2]", "float32[] = 0.5", "bool[] = 1"),
+                       "training");
+    check_call("Dropout(a, b, c)", TEXTS("float32[2] = 1 2", "float32[] = 0", "bool[] = 1"),
+               "float32[2] = 1 2");
+}
+
+int main(void) {
+    test_integer_division("int8", "-128");
+    test_integer_division("int32", "-2147483648");
+    test_integer_division("int64", "-9223372036854775808");
+    test_nan("float32");
+    test_nan("float64");
+    test_nan("float16");
+    test_nan("bfloat16");
+    test_wide_integers();
+    test_casts();
+    test_old_broadcasts();
+    test_refusals();
+    return 0;
+}

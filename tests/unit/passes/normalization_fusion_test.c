@@ -1,0 +1,83 @@
+// The pass for spelled-out normalizations: where it fires, and where it must not.
+#include "support/model.h"
+
+static const char *const constants =
+    "const one float32[] = 1; const two float32[] = 2; const eps float32[] = 0.01;"
+    "const gamma float32[6]; const beta float32[6]; const column float32[4,1];"
+    "const last int64[1] = -1; const middle int64[1] = 1; const apart int64[2] = 0 2;";
+
+// The model's output is y, and `count` nodes of `type` must be left in it.
+static void check(const char *body, const char *type, int count) {
+    const char *text =
+        formatted("opset 23; input x float32[n,4,6]; %s %s; output y;", constants, body);
+    check_rewrite(text, TEXTS("float32[4,4,6]"), type, count);
+}
+
+// Gives m, d and the root r.
+static const char *statistics(const char *mean_axes, const char *variance_axes) {
+    return formatted("m = ReduceMean(x, %s); d = Sub(x, m); s = Pow(d, two); v = ReduceMean(s, %s);"
+                     "e = Add(v, eps); r = Sqrt(e);",
+                     mean_axes, variance_axes);
+}
+
+static void test_layer_norm(void) {
+    const char *root = statistics("last", "last");
+    const char *pytorch = formatted("%s q = Div(d, r); p = Mul(q, gamma); y = Add(p, beta)", root);
+    check(pytorch, "LayerNormalization", 1);
+    check(pytorch, "internal:Chain", 0);
+    check(formatted("%s; output p", pytorch), "Add", 1);
+    // A factor for each row is not the operator's scale.
+    check(formatted("%s q = Div(d, r); y = Mul(q, column)", root), "Mul", 1);
+    check(formatted("%s y = Div(d, r)", root), "InstanceNormalization", 1);
+    check(formatted("%s y = Div(d, r)", statistics("middle", "middle")), "LayerNormalization", 1);
+
+    const char *factor =
+        formatted("%s i = Reciprocal(r); f = Mul(i, gamma); a = Mul(x, f); b = Mul(m, f);", root);
+    check(formatted("%s c = Sub(beta, b); y = Add(a, c)", factor), "LayerNormalization", 1);
+    check(formatted("%s c = Sub(b, beta); y = Add(a, c)", factor), "LayerNormalization", 0);
+
+    check(formatted("%s y = Div(x, r)", root), "ReduceMean", 2);
+    check(formatted("%s y = Div(r, d)", root), "ReduceMean", 2);
+    check(formatted("%s y = Mul(d, r)", root), "ReduceMean", 2);
+    check(formatted("%s y = Div(d, r); output r", root), "ReduceMean", 2);
+    check(formatted("%s y = Div(d, r)", statistics("apart", "apart")), "ReduceMean", 2);
+    check(formatted("%s y = Div(d, r)", statistics("middle", "last")), "LayerNormalization", 0);
+}
+
+static void test_rms_norm(void) {
+    const char *root = "s = Mul(x, x); v = ReduceMean(s, last); e = Add(eps, v); r = Sqrt(e);";
+    check(formatted("%s i = Div(one, r); q = Mul(x, i); y = Mul(gamma, q)", root),
+          "RMSNormalization", 1);
+    check(formatted("%s q = Div(x, r); p = Mul(gamma, q); y = Add(p, beta)", root), "Add", 1);
+    check(formatted("%s i = Div(two, r); y = Mul(x, i)", root), "RMSNormalization", 0);
+    check("s = Mul(x, x); v = ReduceSum(s, last); r = Sqrt(v); y = Div(x, r)", "RMSNormalization",
+          0);
+    // Without keepdims, the root lines up with other axes.
+    check(
+        "const first int64[1] = 0; s = Mul(x, x); v = ReduceMean(s, first) keepdims=0; r = Sqrt(v);"
+        "y = Div(x, r)",
+        "RMSNormalization", 0);
+}
+
+static const char *group_norm(const char *split, const char *scales, const char *factor) {
+    return formatted(
+        "const split int64[3] = %s; const scales float32[2] = %s; const zeros float32[2] = 0;"
+        "g = Reshape(x, split); i = InstanceNormalization(g, scales, zeros) epsilon=0.01;"
+        "s = Shape(x); b = Reshape(i, s); p = Mul(b, %s); y = Add(p, column)",
+        split, scales, factor);
+}
+
+static void test_group_norm(void) {
+    check(group_norm("0 2 -1", "1", "column"), "GroupNormalization", 1);
+    check(group_norm("0 2 -1", "1", "column"), "internal:Chain", 0);
+    check(group_norm("0 2 -1", "1", "gamma"), "internal:Chain", 1);
+    check(group_norm("0 2 -1", "1 2", "column"), "GroupNormalization", 0);
+    check(group_norm("-1 2 6", "1", "column"), "GroupNormalization", 0);
+}
+
+int main(void) {
+    test_layer_norm();
+    test_rms_norm();
+    test_group_norm();
+    return 0;
+}
