@@ -29,8 +29,11 @@ export async function loadRuntime({ side, moduleUrl }) {
  * @param {number} wanted
  */
 export async function confirmThreads(runtime, wanted) {
-  const threads = runtime.stats ? (await runtime.stats()).workers : runtime.env.wasm.numThreads;
+  const stats = await runtime.stats?.();
+  const threads = stats ? stats.workers : runtime.env.wasm.numThreads;
   if (threads !== wanted) {
-    throw new Error(`The runtime has ${threads} thread(s), not ${wanted}`);
+    throw new Error(
+      `The runtime has ${threads} thread(s), not ${wanted}. ${stats?.fallback ?? ""}`,
+    );
   }
 }

@@ -45,7 +45,7 @@ import { decodeValue } from "./values.mjs";
  * @property {{ create(model: Uint8Array | string, options?: object): Promise<Session> }} InferenceSession
  * @property {new (type: string, data: unknown, dims: readonly number[]) => Value} Tensor
  * @property {{ wasm: { numThreads?: number, simd?: string }, logLevel?: string }} env
- * @property {() => Promise<{ workers: number }>} [stats]
+ * @property {() => Promise<{ workers: number, fallback?: string }>} [stats]
  */
 
 export class Model {
