@@ -1,8 +1,10 @@
-// Computes at load whatever no input can change, with the operators' own hooks. It also removes
-// Identity, and replaces an If whose condition is known with the branch that it takes.
+// Computes at load whatever no input can change, with the operators' own hooks. It also settles
+// arithmetic on known dimensions, and replaces an If whose condition is known with its branch.
 #include <string.h>
 
+#include "base/convert.h"
 #include "ops/evaluate.h"
+#include "ops/shared/trace.h"
 #include "passes/pass.h"
 
 // A result may be this much larger than what it is made from, and all of a graph's results that
@@ -180,6 +182,27 @@ static Status fold(Folder *folder, Node *node) {
     return status == WEFT_INVALID || status == WEFT_UNSUPPORTED ? OK : status;
 }
 
+// A few integers may be known although they are taken from a shape that is known only in part.
+static Status fold_traced(Node *node) {
+    const Value *output = node_output(node, 0);
+    int64_t count = output ? known_count(&output->fact) : UNKNOWN;
+    int64_t numbers[MAX_RANK];
+    if (count < 1 || count > MAX_RANK) {
+        return OK;
+    }
+    for (int i = 0; i < count; i++) {
+        Traced element = trace_element(output, i);
+        if (!element.is_known) {
+            return OK;
+        }
+        numbers[i] = element.number;
+    }
+    Constant *constant = NULL;
+    TRY(constant_create(node->graph->module, output->fact.type, &output->fact.shape, &constant));
+    convert(WEFT_INT64, numbers, output->fact.type, constant->tensor.data, (size_t)count);
+    return replace_with_constant(node, 0, constant);
+}
+
 static bool fits_branch(const Node *node, const Graph *branch) {
     return branch && branch->input_count == 0 && branch->sink->input_count == node->output_count;
 }
@@ -218,11 +241,7 @@ static Status fold_nodes(Folder *folder, Graph *graph) {
             node = previous ? previous->next : graph->first;
             continue;
         }
-        if (node_is(node, "Identity")) {
-            value_replace(node->outputs[0], node_input(node, 0));
-        } else if (is_foldable(folder, node)) {
-            TRY(blame_node(node, fold(folder, node)));
-        }
+        TRY(is_foldable(folder, node) ? blame_node(node, fold(folder, node)) : fold_traced(node));
         link_captures(node);
         node = node->next;
     }

@@ -5,6 +5,7 @@
 PASS(remove_no_ops, "remove-no-ops")
 PASS(fold_constants, "fold-constants")
 PASS(merge_duplicates, "merge-duplicates")
+PASS(simplify_movement, "simplify-movement")
 
 // Quantized patterns.
 PASS(widen_float16, "widen-float16")

@@ -21,7 +21,10 @@ def gather(c: Case) -> Value:
     axis = c.axis(len(shape))
     fixed = c.ints(c.pick(0, -1, [0], [[-1]], [0, -1, 0]))
     fed = indices(c, c.shape(c.integer(0, 2)), shape[axis], c.pick(np.int32, np.int64))
-    return c.op("Gather", c.input(shape, c.any_type()), c.pick(fixed, fed), axis=axis)
+    dtype = c.any_type()
+    # Of a slice of strings, onnxruntime copies only the first.
+    c.use_reference = dtype is object
+    return c.op("Gather", c.input(shape, dtype), c.pick(fixed, fed), axis=axis)
 
 
 @cases(5)

@@ -154,6 +154,8 @@ def random_window(c: Case, image: list[int]) -> tuple[list[int], list[int], dict
 @cases(4)
 def col2im(c: Case) -> Value:
     image = c.shape(c.integer(2, 3), low=5)
+    # In three dimensions, onnxruntime misplaces blocks when the pads at the two ends differ.
+    c.use_reference = len(image) == 3
     kernel, places, attributes = random_window(c, image)
     columns = c.input([c.dim(1, 2), c.size() * math.prod(kernel), math.prod(places)])
     return c.op("Col2Im", columns, c.feed(image, np.int64), c.ints(kernel), **attributes)
