@@ -12,6 +12,7 @@ enum { HEADER_SIZE = MEMORY_ALIGNMENT };
 
 static atomic_uint_least64_t allocations;
 static atomic_size_t live_bytes;
+static atomic_uint_least64_t largest_block = LARGEST_BLOCK;
 static atomic_uint_least64_t failing_allocation = UINT64_MAX;
 
 uint64_t size_product(uint64_t a, uint64_t b) {
@@ -26,7 +27,7 @@ void *mem_alloc(uint64_t count, size_t size) {
     uint64_t bytes = size_product(count, size);
     uint64_t serial = atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);
     char *block = NULL;
-    if (bytes <= LARGEST_BLOCK && serial != failing_allocation) {
+    if (bytes <= largest_block && serial != failing_allocation) {
         block = aligned_alloc(MEMORY_ALIGNMENT, HEADER_SIZE + round_up(bytes, MEMORY_ALIGNMENT));
     }
     if (!block) {
@@ -83,6 +84,10 @@ size_t mem_heap_bytes(void) {
 
 void mem_fail_after(int64_t count) {
     failing_allocation = count < 0 ? UINT64_MAX : allocations + (uint64_t)count;
+}
+
+void mem_limit_blocks(uint64_t bytes) {
+    largest_block = MIN(bytes, LARGEST_BLOCK);
 }
 
 enum { ARENA_ALIGNMENT = 16, SMALLEST_CHUNK = 1024, LARGEST_SHARED_CHUNK = 256 * 1024 };

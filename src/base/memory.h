@@ -29,6 +29,8 @@ size_t mem_heap_bytes(void);
 
 // For tests: makes the allocation after the next `count` fail. A negative count turns that off.
 void mem_fail_after(int64_t count);
+// For tests: makes every larger allocation fail.
+void mem_limit_blocks(uint64_t bytes);
 
 // A product or sum that sticks at UINT64_MAX instead of wrapping, which any allocation refuses.
 uint64_t size_product(uint64_t a, uint64_t b);

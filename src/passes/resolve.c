@@ -25,7 +25,8 @@ static Status note_missing(Resolver *resolver, const Node *node) {
     if (table_get(&resolver->missing, node->type, length)) {
         return OK;
     }
-    text_add(&resolver->list, "%s%.100s", resolver->list.size ? ", " : "", node->type);
+    text_add(&resolver->list, "%s%.100s", resolver->missing.count ? ", " : "",
+             *node->type ? node->type : "(no name)");
     if (find_built_in(resolver, node->type, OPSET_NEWEST)) {
         text_add(&resolver->list, " (at the old opset %d)", node->opset);
     } else if (strstr(node->type, ".training:")) {
@@ -114,7 +115,7 @@ Status resolve_operators(Module *module, const Supplied *supplied) {
     if (status == OK) {
         status = resolver.list.status;
     }
-    if (status == OK && resolver.list.size > 0) {
+    if (status == OK && resolver.missing.count > 0) {
         status = unsupported("the model uses operators that Weft does not support: %s",
                              text_chars(&resolver.list));
     }

@@ -7,6 +7,6 @@ add_library(cli_library STATIC ${cli_sources})
 
 foreach(source IN LISTS fuzzer_sources)
     cmake_path(GET source STEM name)
-    add_executable(${name} ${source})
+    add_executable(${name} ${source} exercise.c)
     target_link_libraries(${name} PRIVATE -fsanitize=fuzzer cli_library test_support runtime)
 endforeach()
