@@ -2,6 +2,8 @@
 // adds them in one step.
 #include "kernels/int8_sums.h"
 
+#include "kernels/byte_lanes.h"
+
 static size_t pair_count(const Int8Rows *a) {
     return (a->taps + 1) / 2;
 }
@@ -37,7 +39,12 @@ SIMD_INLINE void add_taps(size_t taps, uint8_t flip, const uint8_t *pixel, const
                  zero, weights++);
     }
     if (taps % 2) {
-        add_pair(sums, u8x16_load(pixel + offsets[0]) ^ flip, zero, zero, weights);
+        i32x4 codes[GROUP_VECTORS];
+        widen_codes(u8x16_load(pixel + offsets[0]) ^ flip, codes);
+        SIMD_UNROLL for (size_t part = 0; part < GROUP_VECTORS; part++) {
+            sums[part] +=
+                (u32x4)i32x4_dot_i16x8((i16x8)codes[part], i16x8_load(weights->at[4 * part]));
+        }
     }
 }
 

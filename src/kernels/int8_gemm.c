@@ -3,6 +3,7 @@
 // A tile multiplies the stored values, and the zero points are accounted for apart:
 //
 //     (A - a_zero) * (B - b_zero) = A * B - a_zero * column_sum(B) - b_zero * row_sum(A - a_zero)
+#include "kernels/int8_layout.h"
 #include "kernels/int8_sums.h"
 
 enum { STEP_UNROLL = 4 };
@@ -14,6 +15,9 @@ typedef struct {
     const int8_t *b;
     size_t panel_size;
     size_t panels;
+    const Int8Outlier *outliers;
+    const Int8Outlier *outliers_end;
+    uint8_t first_column;
     Int8Sums sums;
 } Band;
 
@@ -59,6 +63,25 @@ SIMD_INLINE void add_panel(Int8Form form, size_t rows, u32x4 sums[][2], const ui
     }
 }
 
+SIMD_INLINE void add_outliers(size_t rows, Band *band) {
+    const uint8_t *a = band->a;
+    size_t a_stride = band->a_stride;
+    size_t stride = band->sums.stride * sizeof(u32x4);
+    uint8_t first_column = band->first_column;
+    const Int8Outlier *end = band->outliers_end;
+    SIMD_NO_UNROLL for (const Int8Outlier *next = band->outliers; next != end; next++) {
+        Int8Outlier outlier = *next;
+        char *column =
+            (char *)band->sums.at + ((uint8_t)(outlier.column - first_column) * sizeof(uint32_t));
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            uint32_t sum;
+            memcpy(&sum, column + (row * stride), sizeof sum);
+            sum += (uint32_t)(a[(row * a_stride) + outlier.depth] * outlier.weight);
+            memcpy(column + (row * stride), &sum, sizeof sum);
+        }
+    }
+}
+
 SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
     SIMD_NO_UNROLL for (size_t panel = 0; panel < band->panels; panel++) {
         u32x4 sums[INT8_TILE_ROWS][2];
@@ -75,6 +98,9 @@ SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
             target[0] = sums[row][0];
             target[1] = sums[row][1];
         }
+    }
+    if (form == INT8_DOT_PAIRS) {
+        add_outliers(rows, band);
     }
 }
 
@@ -126,7 +152,7 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
     band.a_stride = int8_staged_stride(b);
     band.panel_size = int8_panel_size(b->depth);
     band.b = b->panels + (block->first_column / INT8_PANEL_WIDTH * band.panel_size);
-    band.panels = (block->columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
+    band.panels = int8_panel_count(block->columns);
     int8_start_sums(&band.sums, block, a->coding.scale);
 
     uint32_t a_zero = a->coding.zero - (b->form == INT8_DOT_SIGNED ? 128U : 0U);
@@ -137,6 +163,13 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
     // Sums are stored two panels at a time, so an odd panel needs a harmless partner.
     for (size_t row = 0; row < INT8_TILE_ROWS; row++) {
         memset(int8_sums_row(&band.sums, row + 1) - 2, 0, 2 * sizeof(u32x4));
+    }
+
+    if (b->form == INT8_DOT_PAIRS) {
+        const uint32_t *starts = int8_outlier_starts(b) + (block->first_column / INT8_PANEL_WIDTH);
+        band.outliers = int8_outliers(b) + starts[0];
+        band.outliers_end = int8_outliers(b) + starts[band.panels];
+        band.first_column = (uint8_t)block->first_column;
     }
 
     const Tile *tile = tiles;

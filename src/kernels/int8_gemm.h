@@ -32,7 +32,7 @@ typedef enum {
 
 // ---- B ----
 
-// A panel is the sums of its columns, and then its weights in order of depth.
+// The caller sets `depth` and `columns`. The rest belongs to the kernels.
 typedef struct {
     Int8Form form;
     uint32_t depth;
@@ -135,8 +135,3 @@ typedef struct {
 
 // Each group's pairs follow each other. Runs are read in whole groups, so `a` must be that long.
 void int8_depthwise(const Int8Rows *a, const Int8TapPair *weights, const Int8Block *block);
-
-// The bytes from one panel to the next.
-static inline size_t int8_panel_size(size_t depth) {
-    return INT8_PANEL_WIDTH * (sizeof(int32_t) + (int8_staged_row_size(depth) / sizeof(int16_t)));
-}

@@ -1,25 +1,28 @@
 // Lays out both operands of the 8-bit matrix product.
-//
-// A step of a panel holds four depths of eight columns. For the relaxed dot product each column's
-// four bytes are adjacent. For dot_i16x8 the step is two halves, each with a pair from every
-// column.
-#include "kernels/int8_gemm.h"
+#include "kernels/int8_layout.h"
 
 #include "kernels/simd.h"
 
-enum {
-    SUMS_SIZE = INT8_PANEL_WIDTH * sizeof(int32_t),
-    STEP_SIZE = INT8_PANEL_WIDTH * INT8_DEPTH_STEP,
-};
+#include <stdlib.h>
+
+// The largest sum of two weights whose products with 255 still fit 16 bits.
+enum { LARGEST_PAIR = 128 };
+
+static uint64_t outlier_room(size_t depth, size_t columns) {
+    return depth <= UINT16_MAX ? (uint64_t)depth * columns / INT8_WEIGHTS_PER_OUTLIER : 0;
+}
 
 uint64_t int8_pack_size(size_t depth, size_t columns) {
     uint64_t steps = ((uint64_t)depth + INT8_DEPTH_STEP - 1) / INT8_DEPTH_STEP;
-    uint64_t panels = ((uint64_t)columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
-    return sizeof(Int8Pack) + (panels * (SUMS_SIZE + (steps * STEP_SIZE)));
+    uint64_t panels = int8_panel_count(columns);
+    uint64_t list =
+        ((panels + 1) * sizeof(uint32_t)) + (outlier_room(depth, columns) * sizeof(Int8Outlier));
+    return (panels * (INT8_SUMS_SIZE + (steps * INT8_STEP_SIZE))) +
+           (((list / sizeof(Int8Pack)) + 2) * sizeof(Int8Pack));
 }
 
 static size_t depth_offset(size_t k) {
-    return (k / INT8_DEPTH_STEP * STEP_SIZE) + (k % INT8_DEPTH_STEP);
+    return (k / INT8_DEPTH_STEP * INT8_STEP_SIZE) + (k % INT8_DEPTH_STEP);
 }
 
 static size_t column_offset(size_t n, size_t panel_size) {
@@ -29,7 +32,7 @@ static size_t column_offset(size_t n, size_t panel_size) {
 void int8_pack_put(Int8Pack *pack, const Int8Piece *piece) {
     Int8Piece own = *piece;
     uint8_t flip = own.is_signed ? 0 : SIGN_FLIP;
-    uint8_t *weights = (uint8_t *)pack->panels + SUMS_SIZE;
+    uint8_t *weights = (uint8_t *)pack->panels + INT8_SUMS_SIZE;
     size_t panel_size = int8_panel_size(pack->depth);
     for (size_t n = 0; n < own.columns; n++) {
         uint8_t *target = weights + column_offset(own.first_column + n, panel_size);
@@ -40,25 +43,46 @@ void int8_pack_put(Int8Pack *pack, const Int8Piece *piece) {
     }
 }
 
-// Stores the panel's column sums. Tells whether a pair of its products could saturate 16 bits,
-// which takes two weights of one sign that add up to more than 128.
-static bool sum_panel(int8_t *panel, size_t size) {
+// Stores the panel's column sums, and counts the pairs whose products could saturate 16 bits.
+static size_t sum_panel(int8_t *panel, size_t size) {
     u32x4 sums[2] = {{0}, {0}};
-    i16x8 saturates = {0};
-    for (size_t step = SUMS_SIZE; step < size; step += STEP_SIZE) {
+    i32x4 saturating = {0};
+    i16x8 ones = i16x8_constant(1);
+    i16x8 limit = i16x8_constant(LARGEST_PAIR);
+    SIMD_NO_UNROLL for (size_t step = INT8_SUMS_SIZE; step < size; step += INT8_STEP_SIZE) {
         SIMD_UNROLL for (size_t half = 0; half < 2; half++) {
             i16x8 lanes = (i16x8)i8x16_load(panel + step + (half * sizeof lanes));
             i16x8 pairs = ((i16x8)((u16x8)lanes << 8) >> 8) + (lanes >> 8);
-            saturates |= (pairs > 128) | (pairs < -128);
-            sums[half] += (u32x4)i32x4_dot_i16x8(pairs, i16x8_splat(1));
+            saturating -= i32x4_dot_i16x8((pairs > limit) | (pairs < -limit), ones);
+            sums[half] += (u32x4)i32x4_dot_i16x8(pairs, ones);
         }
     }
-    memcpy(panel, sums, SUMS_SIZE);
-    return i32x4_any((i32x4)saturates);
+    memcpy(panel, sums, INT8_SUMS_SIZE);
+    return (uint32_t)i32x4_sum_lanes(saturating);
+}
+
+// `starts` has the number of outliers in each panel, one place further on.
+static void take_out_outliers(Int8Pack *pack, uint32_t *starts) {
+    size_t size = int8_panel_size(pack->depth);
+    Int8Outlier *next = int8_outliers(pack);
+    for (size_t panel = 0; panel < int8_panel_count(pack->columns); panel++) {
+        int8_t *weights = pack->panels + (panel * size) + INT8_SUMS_SIZE;
+        const Int8Outlier *end = next + starts[panel + 1];
+        starts[panel + 1] += starts[panel];
+        SIMD_NO_UNROLL for (size_t at = 0; next != end; at += 2) {
+            if (abs(weights[at] + weights[at + 1]) > LARGEST_PAIR) {
+                size_t depth = (at / INT8_STEP_SIZE * INT8_DEPTH_STEP) + (at % INT8_DEPTH_STEP);
+                size_t column =
+                    (panel * INT8_PANEL_WIDTH) + (at % INT8_STEP_SIZE / INT8_DEPTH_STEP);
+                *next++ = (Int8Outlier){(uint16_t)depth, (uint8_t)column, weights[at]};
+                weights[at] = 0;
+            }
+        }
+    }
 }
 
 static void split_into_pairs(int8_t *panel, size_t size) {
-    for (size_t step = SUMS_SIZE; step < size; step += STEP_SIZE) {
+    for (size_t step = INT8_SUMS_SIZE; step < size; step += INT8_STEP_SIZE) {
         i16x8 low = (i16x8)i8x16_load(panel + step);
         i16x8 high = (i16x8)i8x16_load(panel + step + sizeof low);
         i8x16_store(panel + step,
@@ -70,17 +94,21 @@ static void split_into_pairs(int8_t *panel, size_t size) {
 
 void int8_pack_finish(Int8Pack *pack, RelaxedDot dot) {
     size_t size = int8_panel_size(pack->depth);
-    size_t count = (pack->columns + INT8_PANEL_WIDTH - 1) / INT8_PANEL_WIDTH;
-    bool saturates = false;
+    size_t count = int8_panel_count(pack->columns);
+    uint32_t *starts = int8_outlier_starts(pack);
+    size_t outliers = 0;
     for (size_t panel = 0; panel < count; panel++) {
-        saturates |= sum_panel(pack->panels + (panel * size), size);
+        starts[panel + 1] = (uint32_t)sum_panel(pack->panels + (panel * size), size);
+        outliers += starts[panel + 1];
     }
     if (dot == RELAXED_DOT_SIGNED) {
         pack->form = INT8_DOT_SIGNED;
     } else if (dot == RELAXED_DOT_UNSIGNED) {
         pack->form = INT8_DOT_UNSIGNED;
-    } else if (dot == RELAXED_DOT_SATURATING && !saturates) {
+    } else if (dot == RELAXED_DOT_SATURATING &&
+               outliers <= outlier_room(pack->depth, pack->columns)) {
         pack->form = INT8_DOT_PAIRS;
+        take_out_outliers(pack, starts);
     } else {
         pack->form = INT8_WIDE;
         for (size_t panel = 0; panel < count; panel++) {
@@ -92,7 +120,9 @@ void int8_pack_finish(Int8Pack *pack, RelaxedDot dot) {
 // Copies eight or sixteen bytes, as bytes or as 16-bit values.
 SIMD_INLINE void stage_vector(size_t width, size_t count, const uint8_t *source, uint8_t flip,
                               uint8_t *target) {
-    u8x16 codes = u8x16_load_partial(source, count) ^ flip;
+    uint64_t half;
+    memcpy(&half, source, sizeof half);
+    u8x16 codes = (count == sizeof half ? (u8x16)(u64x2){half, half} : u8x16_load(source)) ^ flip;
     if (width == 1) {
         u8x16_store_partial(target, codes, count);
         return;

@@ -43,6 +43,14 @@ static Ending find_ending(Node *node) {
     return ending;
 }
 
+// The builder stands before the ending's last node. Messages and profiles should name `node`.
+static Status replace_ending(Builder *builder, const Node *node, Value *result) {
+    replace_output(builder, builder->before, 0, result);
+    TRY(builder->status);
+    result->producer->name = node->name;
+    return OK;
+}
+
 static Status fuse_add(Node *add) {
     Dequantized a;
     Dequantized b;
@@ -55,10 +63,9 @@ static Status fuse_add(Node *add) {
     }
     Builder builder = builder_before(ending.last);
     with_fused_activation(&builder, &ending.clamp);
-    replace_output(&builder, ending.last, 0,
-                   EMIT(&builder, "com.microsoft:QLinearAdd", a.codes, a.scale, a.zero, b.codes,
-                        b.scale, b.zero, ending.scale, ending.zero));
-    return builder.status;
+    Value *result = EMIT(&builder, "com.microsoft:QLinearAdd", a.codes, a.scale, a.zero, b.codes,
+                         b.scale, b.zero, ending.scale, ending.zero);
+    return replace_ending(&builder, add, result);
 }
 
 // ---- Products ----
@@ -147,10 +154,9 @@ static Status fuse_integer_product(const Product *product, const Dequantized *in
     with_fused_activation(&builder, &ending.clamp);
     with_attributes_of(&builder, product->node);
     const char *type = product->is_conv ? "internal:QuantizedConv" : "internal:QuantizedMatMul";
-    replace_output(&builder, ending.last, 0,
-                   EMIT(&builder, type, input->codes, input->scale, input->zero, weights->codes,
-                        weights->scale, weights->zero, ending.scale, ending.zero, bias));
-    return builder.status;
+    Value *result = EMIT(&builder, type, input->codes, input->scale, input->zero, weights->codes,
+                         weights->scale, weights->zero, ending.scale, ending.zero, bias);
+    return replace_ending(&builder, product->node, result);
 }
 
 static Status keep_weights_packed(const Product *product) {

@@ -225,7 +225,7 @@ static void check_extremes(RelaxedDot dot) {
 }
 
 static Int8Form form_for(RelaxedDot dot, Codes a_codes, Codes b_codes) {
-    return check_case((Case){5, 8, 1, 64, false, dot, a_codes, b_codes, INT8_TO_SUMS});
+    return check_case((Case){8, 300, 1, 64, false, dot, a_codes, b_codes, INT8_TO_SUMS});
 }
 
 // Every CPU agrees on the relaxed dot product while the staged codes have seven bits.
@@ -233,16 +233,19 @@ static void check_relaxed_forms(void) {
     const Codes low = {0, 127};
     const Codes high = {128, 255};
     const Codes narrow = {64, 192};
+    const Codes with_outliers = {59, 197};
     CHECK_EQUAL(form_for(RELAXED_DOT_UNSIGNED, low, all_codes), INT8_DOT_UNSIGNED);
     CHECK_EQUAL(form_for(RELAXED_DOT_SIGNED, high, all_codes), INT8_DOT_SIGNED);
-    CHECK(form_for(RELAXED_DOT_SATURATING, low, narrow) != INT8_WIDE);
+    CHECK_EQUAL(form_for(RELAXED_DOT_SATURATING, low, narrow), INT8_DOT_PAIRS);
+    CHECK_EQUAL(form_for(RELAXED_DOT_SATURATING, low, with_outliers), INT8_DOT_PAIRS);
     CHECK_EQUAL(form_for(RELAXED_DOT_SATURATING, low, (Codes){193, 193}), INT8_WIDE);
     CHECK_EQUAL(form_for(RELAXED_DOT_SATURATING, low, (Codes){63, 63}), INT8_WIDE);
     CHECK_EQUAL(form_for(RELAXED_DOT_SEVEN_BIT, low, narrow), INT8_WIDE);
     check_remainders(RELAXED_DOT_UNSIGNED, low, all_codes);
+    check_remainders(RELAXED_DOT_SATURATING, low, with_outliers);
     check_remainders(RELAXED_DOT_SIGNED, high, all_codes);
     check_remainders(relaxed_dot_probe(), all_codes, narrow);
-    check_remainders(relaxed_dot_probe(), all_codes, (Codes){38, 218});
+    check_remainders(relaxed_dot_probe(), all_codes, with_outliers);
     check_remainders(relaxed_dot_probe(), all_codes, all_codes);
     check_extremes(relaxed_dot_probe());
 }
