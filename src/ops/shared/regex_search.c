@@ -1,0 +1,121 @@
+// Runs a regular expression as a set of threads, at most one for each step, that all move through
+// the text together. They are kept in order of where they began, so the earliest wins a step.
+#include <string.h>
+
+#include "ops/shared/regex.h"
+#include "ops/shared/unicode.h"
+
+typedef struct {
+    size_t step;
+    size_t begin;
+} Thread;
+
+typedef struct {
+    const Regex *regex;
+    String text;
+    size_t position;
+    int place;       // The AT_ flags of `position`.
+    size_t *visited; // For each step, 1 + the last position at which a thread reached it.
+    size_t *pending;
+    Thread *threads;
+    size_t thread_count;
+    bool is_found;
+    Match match;
+} Search;
+
+size_t regex_work_size(const Regex *regex) {
+    return (regex->count + 1) * 2 * (sizeof(size_t) + sizeof(Thread));
+}
+
+static bool is_word(char byte) {
+    return byte == '_' || (byte >= '0' && byte <= '9') ||
+           ((byte | 32) >= 'a' && (byte | 32) <= 'z');
+}
+
+static int place_flags(String text, size_t position) {
+    bool is_start = position == 0;
+    bool is_end = position == text.size;
+    char before = is_start ? '\n' : text.data[position - 1];
+    char after = is_end ? '\n' : text.data[position];
+    return (is_start ? AT_TEXT_START : 0) | (is_end ? AT_TEXT_END : 0) |
+           (before == '\n' ? AT_LINE_START : 0) | (after == '\n' ? AT_LINE_END : 0) |
+           (is_word(before) != is_word(after) ? AT_WORD_EDGE : AT_NO_WORD_EDGE);
+}
+
+static bool ranges_hold(const RegexStep *set, uint32_t code) {
+    for (const RegexStep *range = set + 1; range <= set + set->a; range++) {
+        if (code >= (uint32_t)range->a && code <= (uint32_t)range->b) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool set_holds(const RegexStep *set, uint32_t code) {
+    bool is_held = ranges_hold(set, code);
+    if (!is_held && (set->b & SET_IGNORES_CASE)) {
+        uint32_t lower = unicode_lower(unicode_upper(code));
+        is_held = ranges_hold(set, lower) || ranges_hold(set, unicode_upper(lower));
+    }
+    return code != NOT_UNICODE && is_held != (set->b & SET_NEGATED);
+}
+
+static size_t visit(Search *search, size_t pending_count, size_t step) {
+    if (search->visited[step] != search->position + 1) {
+        search->visited[step] = search->position + 1;
+        search->pending[pending_count++] = step;
+    }
+    return pending_count;
+}
+
+// Follows a thread through every step that takes no character.
+static void spread(Search *search, Thread thread) {
+    for (size_t count = visit(search, 0, thread.step); count > 0;) {
+        size_t at = search->pending[--count];
+        const RegexStep *step = search->regex->steps + at;
+        if (at == search->regex->count) {
+            search->is_found = true;
+            search->match = (Match){thread.begin, search->position};
+        } else if (step->kind == STEP_FORK) {
+            count = visit(search, count, at + (size_t)step->a);
+            count = visit(search, count, at + (size_t)step->b);
+        } else if (step->kind == STEP_SET) {
+            search->threads[search->thread_count++] = (Thread){at, thread.begin};
+        } else if (step->a & search->place) {
+            count = visit(search, count, at + 1);
+        }
+    }
+}
+
+bool regex_search(const Regex *regex, String text, size_t from, void *work, Match *match) {
+    size_t slots = regex->count + 1;
+    Search search = {.regex = regex, .text = text, .position = from, .visited = work};
+    search.pending = search.visited + slots;
+    search.threads = (Thread *)(search.pending + slots);
+    search.place = place_flags(text, from);
+    Thread *earlier = search.threads + slots;
+    memset(search.visited, 0, slots * sizeof(size_t));
+    for (;;) {
+        if (!search.is_found) {
+            spread(&search, (Thread){0, search.position});
+        }
+        if (search.position == text.size || (search.is_found && search.thread_count == 0)) {
+            *match = search.match;
+            return search.is_found;
+        }
+        Thread *current = search.threads;
+        size_t count = search.thread_count;
+        uint32_t code = utf8_next(text, &search.position);
+        search.place = place_flags(text, search.position);
+        search.threads = earlier;
+        search.thread_count = 0;
+        earlier = current;
+        for (size_t i = 0; i < count; i++) {
+            const RegexStep *set = regex->steps + current[i].step;
+            if ((!search.is_found || current[i].begin <= search.match.begin) &&
+                set_holds(set, code)) {
+                spread(&search, (Thread){current[i].step + 1 + (size_t)set->a, current[i].begin});
+            }
+        }
+    }
+}
