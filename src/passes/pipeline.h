@@ -7,6 +7,9 @@ PASS(fold_constants, "fold-constants")
 PASS(merge_duplicates, "merge-duplicates")
 PASS(simplify_movement, "simplify-movement")
 
+// Spelled-out loops.
+PASS(fuse_embedding_bags, "fuse-embedding-bags")
+
 // Quantized patterns.
 PASS(widen_float16, "widen-float16")
 PASS(move_codes, "move-codes")

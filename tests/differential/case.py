@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
+from oracle import Oracle
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -42,6 +43,9 @@ def random_array(
 
 class Case:
     """One run of one test case, as a generator builds it."""
+
+    # For the operators that onnxruntime lacks.
+    oracle = Oracle()
 
     def __init__(self, seed: Sequence[int], run: int) -> None:
         self.run = run

@@ -125,7 +125,10 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="an empty folder for the cases")
     parser.add_argument("--only", default="", help="MODULE, MODULE-FUNCTION or one case's name")
     parser.add_argument("--rounds", type=int, default=1, help="times the quick number of seeds")
+    parser.add_argument("--frameworks", action="store_true", help="ask PyTorch and TensorFlow")
     arguments = parser.parse_args()
+    if arguments.frameworks:
+        Case.oracle = importlib.import_module("frameworks").FrameworkOracle()
     module, function, only_seed = [*arguments.only.split("-"), "", ""][:3]
 
     onnxruntime.set_default_logger_severity(FATAL_ONLY)

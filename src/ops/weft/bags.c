@@ -1,0 +1,109 @@
+#include "ops/weft/bags.h"
+
+#include <math.h>
+
+#include "ops/shared/numbers.h"
+#include "threads/pool.h"
+
+Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, BagPlan *plan) {
+    *plan = (BagPlan){.count = count, .widest = widest};
+    if (weights_index) {
+        TRY(plan_input(call, weights_index, WEFT_FLOAT32, false, &plan->weights));
+    }
+    TRY(reserve_segments(call, count, &plan->segments_offset));
+    return reserve_scratch(call, (uint64_t)thread_count() * widest, sizeof(float),
+                           &plan->totals_offset);
+}
+
+Bags bags_of(const Call *call, const BagPlan *plan) {
+    return (Bags){.call = call,
+                  .plan = plan,
+                  .padding = -1,
+                  .weights = plan->weights.index ? stage_input(call, &plan->weights) : NULL,
+                  .segments = scratch_at(call, plan->segments_offset),
+                  .count = plan->count,
+                  .stride = plan->widest};
+}
+
+RowTable float_table(const Tensor *tensor) {
+    size_t width = shape_span(&tensor->shape, 1, tensor->shape.rank);
+    return (RowTable){.coding = tensor->type == WEFT_FLOAT32 ? ROW_FLOAT32 : ROW_FLOAT16,
+                      .count = (size_t)tensor->shape.dims[0],
+                      .width = width,
+                      .values = tensor->data,
+                      .stride = width * dtype_size(tensor->type)};
+}
+
+static int64_t row_at(const Bags *bags, size_t position) {
+    int64_t index = bags->indices ? index_at(bags->indices, position) : (int64_t)position;
+    return index < 0 && bags->wraps ? index + (int64_t)bags->table.count : index;
+}
+
+// Gives the number of rows that took part.
+static size_t pool_segment(const Bags *bags, Segment segment, float *totals) {
+    size_t pooled = 0;
+    for (size_t position = segment.begin; position < segment.end;) {
+        Picks picks;
+        size_t count = 0;
+        for (; position < segment.end && count < MOST_PICKS; position++) {
+            int64_t row = row_at(bags, position);
+            picks.rows[count] = (uint32_t)row;
+            picks.weights[count] = bags->weights ? bags->weights[position] : 1;
+            count += row != bags->padding;
+        }
+        picks.count = count;
+        pool_rows(&bags->table, &picks, bags->pooling == POOL_MAX, totals);
+        pooled += count;
+    }
+    return pooled;
+}
+
+static void fill(float *values, size_t count, float value) {
+    for (size_t i = 0; i < count; i++) {
+        values[i] = value;
+    }
+}
+
+static void pool_range(void *job, size_t begin, size_t end, int worker) {
+    const Bags *bags = job;
+    const Tensor *output = bags->call->out[0];
+    size_t width = bags->table.width;
+    float *own = scratch_at(bags->call, bags->plan->totals_offset);
+    own += (size_t)worker * bags->plan->widest;
+    for (size_t bag = begin; bag < end; bag++) {
+        size_t first = bags->first + bag * bags->stride;
+        float *totals = output->type == WEFT_FLOAT32 ? (float *)output->data + first : own;
+        fill(totals, width, bags->pooling == POOL_MAX ? -INFINITY : 0);
+        size_t pooled = pool_segment(bags, bags->segments[bag], totals);
+        if (pooled == 0) {
+            fill(totals, width, bags->empty);
+        }
+        for (size_t i = 0; bags->pooling == POOL_MEAN && pooled > 0 && i < width; i++) {
+            totals[i] /= (float)pooled;
+        }
+        if (totals == own) {
+            store_floats(output, first, width, totals);
+        }
+    }
+}
+
+Status pool_bags(Bags *bags) {
+    // A row is rarely in the cache, and fetching it costs more than adding it.
+    enum { COST_PER_ROW = 200 };
+    uint64_t rows = 0;
+    for (size_t bag = 0; bag < bags->count; bag++) {
+        Segment segment = bags->segments[bag];
+        rows += segment.end - segment.begin + 1;
+        for (size_t position = segment.begin; position < segment.end; position++) {
+            size_t row = 0;
+            if ((uint64_t)row_at(bags, position) >= bags->table.count) {
+                TRY(read_index(bags->indices, position, bags->table.count, &row));
+            }
+        }
+    }
+    if (bags->count > 0 && bags->table.width > 0) {
+        uint64_t cost = rows / bags->count * (COST_PER_ROW + (uint64_t)bags->table.width * 4);
+        parallel_ranges(bags->count, cost, pool_range, bags);
+    }
+    return OK;
+}
