@@ -91,6 +91,30 @@ def declare_output(port: onnx.ValueInfoProto, value: Any) -> None:
     port.type.CopyFrom(helper.make_sequence_type_proto(tensor) if items is value else tensor)
 
 
+def report_dimensions(graph: onnx.GraphProto, results: list[list[Any]]) -> None:
+    """Adds an output that lists the dimensions of the others, each gathered on its own.
+
+    Those that are inferred at load become constants, so a wrong inference is a wrong answer.
+    """
+    picks: list[tuple[int, int]] = []
+    for index, values in enumerate(zip(*results, strict=True)):
+        ranks = {0 if isinstance(value, list) else np.ndim(value) for value in values}
+        picks += [(index, axis) for axis in range(min(ranks) if len(ranks) == 1 else 0)]
+    if not picks:
+        return
+    names = [f"dimension{number}" for number in range(len(picks))]
+    for name, (index, axis) in zip(names, picks, strict=True):
+        graph.initializer.append(
+            numpy_helper.from_array(np.array([axis], np.int64), f"{name}_axis")
+        )
+        graph.node.append(helper.make_node("Shape", [graph.output[index].name], [f"{name}_shape"]))
+        graph.node.append(helper.make_node("Gather", [f"{name}_shape", f"{name}_axis"], [name]))
+    graph.node.append(helper.make_node("Concat", names, ["dimensions"], axis=0))
+    graph.output.append(helper.make_empty_tensor_value_info("dimensions"))
+    for result in results:
+        result.append(np.array([np.shape(result[index])[axis] for index, axis in picks], np.int64))
+
+
 def write_values(folder: Path, kind: str, values: list[Any]) -> None:
     for index, value in enumerate(values):
         is_sequence = isinstance(value, list)
@@ -107,7 +131,9 @@ def write_case(folder: Path, generator: Generator) -> None:
     outputs = [generator(run) for run in runs][0]  # noqa: RUF015 (every run must be built)
     model = build_model(runs, [outputs] if isinstance(outputs, str) else list(outputs))
     results = expected_outputs(model, runs)
-    answered = [(run, got) for run, got in zip(runs, results, strict=True) if got is not None]
+    answered = [(run, [*got]) for run, got in zip(runs, results, strict=True) if got is not None]
+    if runs[0].rng.random() < 0.5:
+        report_dimensions(model.graph, [got for _, got in answered])
     for port, value in zip(model.graph.output, answered[0][1], strict=True):
         declare_output(port, value)
     folder.mkdir(parents=True)

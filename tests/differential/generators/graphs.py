@@ -135,6 +135,58 @@ def through_views(g: Graph, x: Tensor) -> Tensor:
     return x.named(c.op("Reshape", flat, c.op("Shape", g.like(x).name)))
 
 
+def computed_reshape(g: Graph, x: Tensor) -> Tensor:
+    """Merges two axes, or splits the last, by a shape that is computed as PyTorch exports it."""
+    c = g.c
+
+    def length(axis: int) -> Value:
+        dim = c.op("Gather", c.op("Shape", g.like(x).name), c.ints(axis))
+        return c.op("Unsqueeze", dim, c.ints([0]))
+
+    parts = [length(axis) for axis in range(x.rank)]
+    dims = list(x.dims)
+    if x.rank >= 3:
+        axis = c.integer(0, x.rank - 2)
+        a, b = dims[axis : axis + 2]
+        size = a.size * b.size
+        both = fixed(size) if a.is_fixed and b.is_fixed else Dim(f"({a.label})*({b.label})", size)
+        dims[axis : axis + 2] = [both]
+        parts[axis : axis + 2] = [c.pick(c.ints([-1]), c.op("Mul", *parts[axis : axis + 2]))]
+    else:
+        factor = 2 if dims[-1].is_fixed and dims[-1].size % 2 == 0 else 1
+        dims[-1:] = [fixed(dims[-1].size // 2) if factor == 2 else dims[-1], fixed(factor)]
+        parts[-1:] = [c.ints([-1, factor])]
+    return Tensor(c.op("Reshape", x.name, c.op("Concat", *parts, axis=0)), tuple(dims), x.growth)
+
+
+def spelled_out(g: Graph, x: Tensor) -> Tensor:
+    """GELU, a masked choice and layer normalization, with any step open to other users."""
+    c = g.c
+
+    def step(op: str, *inputs: Value | float) -> Value:
+        names = (item if isinstance(item, str) else c.constant(item, np.float32) for item in inputs)
+        name = c.op(op, *names)
+        if c.chance(0.15) and op != "ReduceMean":
+            g.tensors.append(x.named(name))
+        return name
+
+    choice = c.integer(0, 2)
+    if choice == 0:
+        gate = step("Add", step("Erf", step("Div", x.name, 2**0.5)), 1)
+        return x.named(c.op("Mul", step("Mul", x.name, gate), c.constant(0.5, np.float32)))
+    if choice == 1:
+        other = g.like(x).name
+        return x.named(
+            c.op("Where", c.op("Greater", x.name, other), step("Neg", other), step("Neg", x.name))
+        )
+    last = c.ints([-1])
+    centered = step("Sub", x.name, step("ReduceMean", x.name, last))
+    variance = step("ReduceMean", step("Pow", centered, 2), last)
+    spread = c.op("Sqrt", c.op("Add", variance, c.constant(0.5, np.float32)))
+    scaled = step("Mul", step("Div", centered, spread), g.weights_for(x))
+    return x.named(c.op("Add", scaled, g.weights_for(x)))
+
+
 def overwrite_first(g: Graph, x: Tensor) -> Tensor:
     c = g.c
     last = c.op("Gather", g.like(x).name, c.ints([-1]))
@@ -173,6 +225,12 @@ def strided(x: Tensor, name: Value, stride: int) -> Tensor:
     return x.named(name)
 
 
+def doubled(x: Tensor, name: Value) -> Tensor:
+    for axis in range(2, x.rank):
+        x = x.with_dim(name, axis, x.dims[axis].changed("twice", 2 * x.dims[axis].size)).grown()
+    return x
+
+
 def convolution(g: Graph, x: Tensor) -> Tensor | None:
     c = g.c
     if x.rank not in (3, 4) or not x.dims[1].is_fixed:
@@ -191,6 +249,17 @@ def convolution(g: Graph, x: Tensor) -> Tensor | None:
         "Conv", source, weights, bias, group=group, pads=pads * 2, strides=[stride] * spatial
     )
     return strided(x, name, stride).with_dim(name, 1, fixed(filters))
+
+
+def transposed_convolution(g: Graph, x: Tensor) -> Tensor | None:
+    c = g.c
+    if x.rank not in (3, 4) or not x.dims[1].is_fixed or x.growth >= MOST_GROWTH - 1:
+        return None
+    channels, filters, spatial, pad = x.dims[1].size, c.size(), x.rank - 2, c.integer(0, 1)
+    shape = [channels, filters, *[2 + 2 * pad] * spatial]
+    weights = c.weights(shape, low=-1 / channels**0.5, high=1 / channels**0.5)
+    name = c.op("ConvTranspose", x.name, weights, strides=[2] * spatial, pads=[pad] * 2 * spatial)
+    return doubled(x, name).with_dim(name, 1, fixed(filters))
 
 
 def pool(g: Graph, x: Tensor) -> Tensor | None:
@@ -212,10 +281,7 @@ def resize(g: Graph, x: Tensor) -> Tensor | None:
     if x.rank != 4 or x.growth >= MOST_GROWTH - 1:
         return None
     scales = g.c.constant([1, 1, 2, 2], np.float32)
-    name = g.c.op("Resize", x.name, None, scales, mode=g.c.pick("nearest", "linear"))
-    for axis in (2, 3):
-        x = x.with_dim(name, axis, x.dims[axis].changed("twice", 2 * x.dims[axis].size)).grown()
-    return x
+    return doubled(x, g.c.op("Resize", x.name, None, scales, mode=g.c.pick("nearest", "linear")))
 
 
 def product(g: Graph, x: Tensor) -> Tensor | None:
@@ -297,9 +363,33 @@ def change_rank(g: Graph, x: Tensor) -> Tensor:
     return Tensor(name, x.dims[:axis] + x.dims[axis + 1 :], x.growth)
 
 
-PLAIN_STEPS: list[Step] = [unary, unary, binary, binary, binary, along_axis, through_views]
-MOVING_STEPS: list[Step] = [transpose, concat, split, pad_or_slice, overwrite_first]
-IMAGE_STEPS: list[Step] = [*[convolution] * 6, batch_norm, batch_norm, pool, pool, resize]
+PLAIN_STEPS: list[Step] = [
+    unary,
+    unary,
+    binary,
+    binary,
+    binary,
+    along_axis,
+    through_views,
+    spelled_out,
+]
+MOVING_STEPS: list[Step] = [
+    transpose,
+    concat,
+    split,
+    pad_or_slice,
+    overwrite_first,
+    computed_reshape,
+]
+IMAGE_STEPS: list[Step] = [
+    *[convolution] * 6,
+    batch_norm,
+    batch_norm,
+    pool,
+    pool,
+    resize,
+    transposed_convolution,
+]
 MATRIX_STEPS: list[Step] = [product, product, product, attend, change_rank, transpose]
 
 
