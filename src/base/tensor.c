@@ -26,6 +26,9 @@ int64_t tensor_int(const Tensor *tensor, size_t index) {
 }
 
 double tensor_float(const Tensor *tensor, size_t index) {
+    if (tensor->type == WEFT_FLOAT32) {
+        return ((const float *)tensor->data)[index];
+    }
     double value = 0;
     convert(tensor->type, element(tensor, index), WEFT_FLOAT64, &value, 1);
     return value;

@@ -34,6 +34,10 @@ SIMD_INLINE u8x16 two_booleans(i64x2 mask) {
     return __builtin_shufflevector(bytes, bytes, 0, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
 }
 
+static SIMD_NOINLINE f32x4 powers(f32x4 a, f32x4 b) {
+    return (f32x4){powf(a[0], b[0]), powf(a[1], b[1]), powf(a[2], b[2]), powf(a[3], b[3])};
+}
+
 SWEEP(f32_add, f32x4, 16, a + b)
 SWEEP(f32_subtract, f32x4, 16, a - b)
 SWEEP(f32_multiply, f32x4, 16, (a * b))
@@ -41,6 +45,7 @@ SWEEP(f32_divide, f32x4, 16, a / b)
 SWEEP(f32_min, f32x4, 16, f32x4_min(a, b))
 SWEEP(f32_max, f32x4, 16, f32x4_max(a, b))
 SWEEP(f32_prelu, f32x4, 16, f32x4_select(a < 0.0F, (a * b), a))
+SWEEP(f32_power, f32x4, 16, powers(a, b))
 SWEEP(f32_equal, f32x4, 4, four_booleans(a == b))
 SWEEP(f32_less, f32x4, 4, four_booleans(a < b))
 SWEEP(f32_less_or_equal, f32x4, 4, four_booleans(a <= b))
@@ -75,6 +80,7 @@ static Sweep *const sweeps[BINARY_KIND_COUNT][4] = {
     [BINARY_MIN] = {f32_min, i32_min},
     [BINARY_MAX] = {f32_max, i32_max},
     [BINARY_PRELU] = {f32_prelu},
+    [BINARY_POWER] = {f32_power},
     [BINARY_AND] = {bits_and, bits_and, bits_and, bits_and},
     [BINARY_OR] = {bits_or, bits_or, bits_or, bits_or},
     [BINARY_XOR] = {bits_xor, bits_xor, bits_xor, bits_xor},
@@ -117,15 +123,23 @@ SIMD_INLINE void copy_element(void *target, const void *source, size_t size) {
     }
 }
 
-SIMD_NOINLINE void spread_operand(BlockOperand operand, size_t size, void *output, size_t rows,
-                                  size_t columns) {
-    uint8_t *target = output;
+SIMD_INLINE void spread(BlockOperand operand, size_t size, uint8_t *target, size_t rows,
+                        size_t columns) {
     size_t step = operand.by_column ? size : 0;
-    for (size_t row = 0; row < rows; row++) {
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
         const uint8_t *source = block_operand_row(operand, row, columns, size);
         SIMD_NO_UNROLL for (size_t i = 0; i < columns; i++, source += step, target += size) {
             copy_element(target, source, size);
         }
+    }
+}
+
+SIMD_NOINLINE void spread_operand(BlockOperand operand, size_t size, void *output, size_t rows,
+                                  size_t columns) {
+    if (size == 4) {
+        spread(operand, 4, output, rows, columns);
+    } else {
+        spread(operand, size, output, rows, columns);
     }
 }
 
@@ -155,59 +169,86 @@ static SIMD_NOINLINE void sweep_rows(const Function *function, const BlockOperan
                                      uint8_t *output, size_t rows, size_t columns) {
     size_t size = function->size;
     size_t vectors = columns * size / VECTOR_BYTES;
-    bool has_rest = columns * size % VECTOR_BYTES != 0;
-    size_t last = columns - (VECTOR_BYTES >> __builtin_ctz((unsigned)size));
-    for (size_t row = 0; row < rows; row++, output += columns * function->result_size) {
-        u8x16 splats[2];
+    size_t last = columns * size - VECTOR_BYTES;
+    bool has_rest = last % VECTOR_BYTES != 0;
+    bool holds = has_rest && function->result_size == size;
+    u8x16 splats[2];
+    const uint8_t *row[2];
+    size_t strides[2];
+    size_t steps[2];
+    SIMD_UNROLL for (int i = 0; i < 2; i++) {
+        row[i] = operands[i].data;
+        strides[i] = operands[i].by_row ? block_operand_count(operands[i], 1, columns) * size : 0;
+        steps[i] = operands[i].by_column ? VECTOR_BYTES : 0;
+    }
+    SIMD_NO_UNROLL for (; rows > 0; rows--, output += columns * function->result_size) {
         const uint8_t *starts[2];
-        const uint8_t *ends[2];
-        size_t steps[2];
         SIMD_UNROLL for (int i = 0; i < 2; i++) {
-            starts[i] = block_operand_row(operands[i], row, columns, size);
-            ends[i] = starts[i] + (operands[i].by_column ? last * size : 0);
-            steps[i] = operands[i].by_column ? VECTOR_BYTES : 0;
-            if (!operands[i].by_column) {
+            starts[i] = row[i];
+            row[i] += strides[i];
+            if (!steps[i]) {
                 splats[i] = splat_element(starts[i], size);
-                starts[i] = ends[i] = (const uint8_t *)&splats[i];
+                starts[i] = (const uint8_t *)&splats[i];
             }
         }
         // The last vector overlaps the one before it. In place, that would overwrite its operands,
         // so it is computed first and held back.
         uint8_t held[VECTOR_BYTES];
-        bool holds = has_rest && function->result_size == size;
         if (has_rest) {
-            function->sweep(ends[0], 0, ends[1], 0, holds ? held : output + last, 1);
+            function->sweep(starts[0] + (steps[0] ? last : 0), 0, starts[1] + (steps[1] ? last : 0),
+                            0, holds ? held : output + last / size, 1);
         }
         function->sweep(starts[0], steps[0], starts[1], steps[1], output, vectors);
         if (holds) {
-            memcpy(output + last * size, held, VECTOR_BYTES);
+            memcpy(output + last, held, VECTOR_BYTES);
         }
     }
 }
 
-enum { SHORT_ROW_BYTES = 32, SPREAD_BYTES = 512 };
+static bool is_flat(BlockOperand operand) {
+    return operand.by_row == operand.by_column;
+}
 
-// Rows that would not pay for a sweep each are spread out and swept together.
+// For operands that are each dense or a single value.
+static SIMD_NOINLINE void sweep_flat(const Function *function, const BlockOperand operands[2],
+                                     uint8_t *output, size_t count) {
+    if (count * function->size >= VECTOR_BYTES) {
+        sweep_rows(function, operands, output, 1, count);
+        return;
+    }
+    u8x16 padded[2] = {{0}, {0}};
+    spread_operand(operands[0], function->size, &padded[0], 1, count);
+    spread_operand(operands[1], function->size, &padded[1], 1, count);
+    uint8_t *results = (uint8_t *)&padded[0];
+    function->sweep(results, 0, (const uint8_t *)&padded[1], 0, results, 1);
+    spread_operand((BlockOperand){results, true, true}, function->result_size, output, 1, count);
+}
+
+enum { SHORT_ROW_BYTES = 32, SHORT_SHARED_ROW_BYTES = 128, SPREAD_BYTES = 512 };
+
+// Rows that would not pay for a sweep each are swept in groups, with broadcast operands spread out
+// to match. An operand that every row shares is spread only once, so longer rows gain from that.
 static void sweep_short_rows(const Function *function, const BlockOperand operands[2],
                              uint8_t *output, size_t rows, size_t columns) {
     size_t size = function->size;
     size_t group = SPREAD_BYTES / (columns * size);
+    u8x16 spread[2][SPREAD_BYTES / VECTOR_BYTES];
     for (size_t row = 0; row < rows; row += group) {
         size_t height = MIN(rows - row, group);
-        size_t count = height * columns;
-        size_t vectors = (count * size + VECTOR_BYTES - 1) / VECTOR_BYTES;
-        u8x16 spread[2][SPREAD_BYTES / VECTOR_BYTES];
-        for (int i = 0; i < 2; i++) {
-            BlockOperand part = operands[i];
-            part.data = block_operand_row(part, row, columns, size);
-            spread[i][vectors - 1] = u8x16_splat(0);
-            spread_operand(part, size, spread[i], height, columns);
+        BlockOperand parts[2];
+        SIMD_NO_UNROLL for (int i = 0; i < 2; i++) {
+            parts[i] = operands[i];
+            parts[i].data = block_operand_row(operands[i], row, columns, size);
+            if (is_flat(parts[i])) {
+                continue;
+            }
+            if (row == 0 || parts[i].by_row) {
+                spread_operand(parts[i], size, spread[i], height, columns);
+            }
+            parts[i] = (BlockOperand){spread[i], true, true};
         }
-        uint8_t *results = (uint8_t *)spread[0];
-        function->sweep(results, VECTOR_BYTES, (const uint8_t *)spread[1], VECTOR_BYTES, results,
-                        vectors);
-        spread_operand((BlockOperand){results, false, true}, function->result_size,
-                       output + row * columns * function->result_size, 1, count);
+        sweep_flat(function, parts, output + row * columns * function->result_size,
+                   height * columns);
     }
 }
 
@@ -217,11 +258,12 @@ void binary_block(BinaryKind kind, DType type, const BlockOperand operands[2], v
     Function function = {find_sweep(kind, type), size, binary_compares(kind) ? 1 : size};
     bool is_turned = kind >= BINARY_GREATER;
     BlockOperand ordered[2] = {operands[is_turned], operands[!is_turned]};
-    if (ordered[0].by_row == ordered[0].by_column && ordered[1].by_row == ordered[1].by_column) {
-        columns *= rows;
-        rows = 1;
-    }
-    if (columns * size >= SHORT_ROW_BYTES) {
+    bool has_row_values = (ordered[0].by_row && !ordered[0].by_column) ||
+                          (ordered[1].by_row && !ordered[1].by_column);
+    bool shares_row = !has_row_values && rows * columns * size >= (size_t)8 * SPREAD_BYTES;
+    if (is_flat(ordered[0]) && is_flat(ordered[1])) {
+        sweep_flat(&function, ordered, output, rows * columns);
+    } else if (columns * size >= (shares_row ? SHORT_SHARED_ROW_BYTES : SHORT_ROW_BYTES)) {
         sweep_rows(&function, ordered, output, rows, columns);
     } else if (columns > 0) {
         sweep_short_rows(&function, ordered, output, rows, columns);

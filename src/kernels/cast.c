@@ -46,12 +46,12 @@ SIMD_INLINE void store_group(uint8_t *output, i32x4 lanes, size_t size) {
 SIMD_INLINE i32x4 f16_bits_from_f32x4(f32x4 x) {
     f32x4 magnitude = f32x4_pmin(f32x4_abs(x), f32x4_constant(65536.0F));
     u32x4 power = (u32x4)f32x4_pmax(magnitude, f32x4_constant(0x1p-14F)) >> 23;
-    u32x4 rounder = (power + 13) << 23;
+    u32x4 rounder = (power + (u32x4)i32x4_constant(13)) << 23;
     u32x4 significand = (u32x4)(magnitude + (f32x4)rounder) - rounder;
-    u32x4 bits = significand + ((power - 113) << 10);
+    u32x4 bits = significand + ((power - (u32x4)i32x4_constant(113)) << 10);
     i32x4 is_number = magnitude <= f32x4_constant(65536.0F);
-    bits = (u32x4)f32x4_select(is_number, (f32x4)bits, (f32x4)u32x4_splat(0x7E00));
-    return (i32x4)(bits | ((u32x4)x >> 31 << 15));
+    bits = (u32x4)f32x4_select(is_number, (f32x4)bits, (f32x4)i32x4_constant(0x7E00));
+    return (i32x4)(bits | ((u32x4)x >> 16 & (u32x4)i32x4_constant(0x8000)));
 }
 
 SIMD_INLINE i32x4 bf16_bits_from_f32x4(f32x4 x) {

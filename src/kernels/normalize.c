@@ -2,31 +2,47 @@
 
 #include "kernels/simd.h"
 
-// A parameter that does not vary is read from a vector of equal lanes, over and over.
-SIMD_INLINE const float *first_vector(F32Parameter parameter, float splat[4]) {
-    f32x4_store(splat, f32x4_load_splat(parameter.data));
-    return parameter.step ? parameter.data : splat;
+// Walks along a row. An operand that does not vary there is one vector of equal lanes, over and
+// over.
+typedef struct {
+    const float *at;
+    size_t step;
+} Cursor;
+
+SIMD_INLINE Cursor start_row(BlockOperand operand, size_t row, size_t columns, float splat[4]) {
+    const float *start = block_operand_row(operand, row, columns, sizeof(float));
+    f32x4_store(splat, f32x4_load_splat(start));
+    return operand.by_column ? (Cursor){start, 4} : (Cursor){splat, 0};
 }
 
-void f32_normalize(const float *input, float *output, size_t count, F32Parameter mean, float factor,
-                   F32Parameter scale, F32Parameter bias) {
-    if (count == 0) {
-        return;
-    }
+SIMD_INLINE f32x4 next_vector(Cursor *cursor) {
+    f32x4 value = f32x4_load(cursor->at);
+    cursor->at += cursor->step;
+    return value;
+}
+
+static SIMD_NOINLINE void normalize_row(const BlockOperand *operands, size_t row, size_t count,
+                                        float *output) {
     float splats[3][4];
-    const float *means = first_vector(mean, splats[0]);
-    const float *scales = first_vector(scale, splats[1]);
-    const float *biases = first_vector(bias, splats[2]);
-    f32x4 factors = f32x4_splat(factor);
+    const float *input = (const float *)operands[NORM_INPUT].data + row * count;
+    Cursor mean = start_row(operands[NORM_MEAN], row, count, splats[0]);
+    Cursor scale = start_row(operands[NORM_SCALE], row, count, splats[1]);
+    Cursor bias = start_row(operands[NORM_BIAS], row, count, splats[2]);
+    f32x4 factor =
+        f32x4_load_splat(block_operand_row(operands[NORM_FACTOR], row, count, sizeof(float)));
     SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
-        f32x4 x = (f32x4_load(input) - f32x4_load(means)) * factors;
-        f32x4_store(output, f32x4_madd(x, f32x4_load(scales), f32x4_load(biases)));
-        means += 4 * mean.step;
-        scales += 4 * scale.step;
-        biases += 4 * bias.step;
+        f32x4 x = (f32x4_load(input) - next_vector(&mean)) * factor;
+        f32x4_store(output, f32x4_madd(x, next_vector(&scale), next_vector(&bias)));
     }
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i++) {
-        f32x4 x = f32x4_splat((input[i] - means[i]) * factor);
-        output[i] = f32x4_madd(x, f32x4_load_splat(scales + i), f32x4_load_splat(biases + i))[0];
+        f32x4 x = f32x4_splat(input[i] - mean.at[i]) * factor;
+        output[i] = f32x4_madd(x, f32x4_load_splat(scale.at + i), f32x4_load_splat(bias.at + i))[0];
+    }
+}
+
+void f32_normalize(const BlockOperand operands[NORM_OPERANDS], float *output, size_t rows,
+                   size_t columns) {
+    for (size_t row = 0; row < rows && columns > 0; row++) {
+        normalize_row(operands, row, columns, output + row * columns);
     }
 }

@@ -1,17 +1,14 @@
 // The float32 sweep that ends every normalization. kernels/reduce.h has the sums that precede it.
 //
-// `output` may be `input`. A value's result does not depend on its position. The function holds no
-// state and is safe on any thread.
+// The output may be the input. A value's result does not depend on its position. The function holds
+// no state and is safe on any thread.
 #pragma once
 
-#include <stddef.h>
+#include "kernels/binary.h"
 
-// Value i is data[i * step], where the step is 0 or 1.
-typedef struct {
-    const float *data;
-    size_t step;
-} F32Parameter;
+enum { NORM_INPUT, NORM_MEAN, NORM_FACTOR, NORM_SCALE, NORM_BIAS, NORM_OPERANDS };
 
-// output = (input - mean) * factor * scale + bias
-void f32_normalize(const float *input, float *output, size_t count, F32Parameter mean, float factor,
-                   F32Parameter scale, F32Parameter bias);
+// output = (input - mean) * factor * scale + bias, where the input is dense and the factor does not
+// vary by column.
+void f32_normalize(const BlockOperand operands[NORM_OPERANDS], float *output, size_t rows,
+                   size_t columns);

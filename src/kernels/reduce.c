@@ -51,17 +51,29 @@ SIMD_INLINE float fold_row(FoldKind kind, const float *input, size_t count, f32x
     return total[0];
 }
 
-float f32_fold_row(FoldKind kind, const float *input, size_t count, float center) {
-    f32x4 centers = f32x4_splat(center);
+SIMD_INLINE void fold_rows(FoldKind kind, const float *input, size_t rows, size_t count,
+                           const float *centers, float *totals) {
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+        totals[row] =
+            fold_row(kind, input + row * count, count, f32x4_splat(centers ? centers[row] : 0));
+    }
+}
+
+void f32_fold_rows(FoldKind kind, const float *input, size_t rows, size_t count,
+                   const float *centers, float *totals) {
     switch (kind) {
     case FOLD_SUM:
-        return fold_row(FOLD_SUM, input, count, centers);
+        fold_rows(FOLD_SUM, input, rows, count, NULL, totals);
+        break;
     case FOLD_SQUARES:
-        return fold_row(FOLD_SQUARES, input, count, centers);
+        fold_rows(FOLD_SQUARES, input, rows, count, centers, totals);
+        break;
     case FOLD_MAX:
-        return fold_row(FOLD_MAX, input, count, centers);
+        fold_rows(FOLD_MAX, input, rows, count, NULL, totals);
+        break;
     default:
-        return fold_row(FOLD_MIN, input, count, centers);
+        fold_rows(FOLD_MIN, input, rows, count, NULL, totals);
+        break;
     }
 }
 

@@ -14,8 +14,16 @@ typedef enum {
     FOLD_MIN,
 } FoldKind;
 
-// No values give 0, or the infinity that any value would replace.
-float f32_fold_row(FoldKind kind, const float *input, size_t count, float center);
+// Folds each of `rows` dense rows into totals[row]. No values give 0, or the infinity that any
+// value would replace. `centers` has one for each row, or is NULL for zeros.
+void f32_fold_rows(FoldKind kind, const float *input, size_t rows, size_t count,
+                   const float *centers, float *totals);
+
+static inline float f32_fold_row(FoldKind kind, const float *input, size_t count, float center) {
+    float total = 0;
+    f32_fold_rows(kind, input, 1, count, &center, &total);
+    return total;
+}
 
 // Folds `rows` values of each column into totals[column]. `centers` has one for each column, or is
 // NULL for zeros.

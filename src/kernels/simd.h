@@ -120,6 +120,13 @@ SIMD_INLINE f32x4 f32x4_constant(float value) {
     return f32x4_splat(value);
 }
 
+SIMD_INLINE i32x4 i32x4_constant(int32_t value) {
+#ifdef __wasm_simd128__
+    SIMD_OPAQUE(value);
+#endif
+    return i32x4_splat(value);
+}
+
 SIMD_INLINE f32x4 f32x4_load_splat(const float *source) {
     return f32x4_splat(*source);
 }
@@ -448,10 +455,13 @@ SIMD_INLINE i32x4 i32x4_from_f32x4(f32x4 a) {
 // Widens the float16 in the low half of each lane, exactly. No step makes a float32 denormal, which
 // would stall: a float16 denormal is built on top of 2^-14, and that is then taken away.
 SIMD_INLINE f32x4 f32x4_from_f16_bits(i32x4 halves) {
-    i32x4 magnitude = (halves & 0x7FFF) << 13;
-    i32x4 denormal = magnitude < (1 << 23);
-    i32x4 not_finite = magnitude >= (31 << 23);
-    i32x4 rebased = magnitude + (112 << 23) + (not_finite & (112 << 23)) + (denormal & (1 << 23));
-    f32x4 value = (f32x4)rebased - (f32x4)(denormal & (113 << 23));
-    return (f32x4)((u32x4)value | (((u32x4)halves & 0x8000U) << 16));
+    u32x4 top = (u32x4)halves << 16;
+    i32x4 magnitude = (i32x4)(top << 1 >> 4);
+    i32x4 one = i32x4_constant(1 << 23);
+    i32x4 rebase = i32x4_constant(112 << 23);
+    i32x4 denormal = magnitude < one;
+    i32x4 not_finite = magnitude > i32x4_constant((31 << 23) - 1);
+    i32x4 rebased = magnitude + rebase + (not_finite & rebase) + (denormal & one);
+    f32x4 value = (f32x4)rebased - (f32x4)(denormal & i32x4_constant(113 << 23));
+    return (f32x4)((i32x4)value | ((i32x4)top & i32x4_constant(INT32_MIN)));
 }

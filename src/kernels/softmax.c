@@ -38,7 +38,7 @@ SIMD_NOINLINE float f32_exp_sum(const float *input, float *output, size_t count,
 }
 
 SIMD_INLINE f32x4 share_of(f32x4 term, f32x4 sum, f32x4 reciprocal) {
-    return f32x4_keep(~(term < sum * FLT_MIN), term) * reciprocal;
+    return f32x4_keep(~(term < sum * f32x4_constant(FLT_MIN)), term) * reciprocal;
 }
 
 void f32_softmax(const float *input, float *output, size_t count) {

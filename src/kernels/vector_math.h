@@ -52,9 +52,9 @@ SIMD_INLINE f32x4 f32x4_exp_bounded(f32x4 x) {
     return fraction * (f32x4)(power << 23);
 }
 
-// For x up to 88, as in a softmax. Anything below -87 gives zero.
+// For x up to 88, as in a softmax.
 SIMD_INLINE f32x4 f32x4_exp_flushed(f32x4 x) {
-    f32x4 least = f32x4_constant(-87.0F);
+    f32x4 least = f32x4_constant(-87.3365F);
     return f32x4_keep(~(x < least), f32x4_exp_bounded(f32x4_pmax(x, least)));
 }
 

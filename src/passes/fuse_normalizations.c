@@ -247,9 +247,8 @@ static bool is_filled(const Value *value, int64_t count, double expected) {
 }
 
 static bool restores_shape(Node *reshape, const Value *x) {
-    const Node *shape = producer_of(node_input(reshape, 1), "Shape");
-    if (shape) {
-        return !shape->attributes && node_input(shape, 0) == x;
+    if (is_shape_of(node_input(reshape, 1), x)) {
+        return true;
     }
     for (int axis = 0; axis < x->fact.shape.rank; axis++) {
         if (x->fact.shape.dims[axis] == UNKNOWN) {

@@ -14,6 +14,12 @@ Value *other_input(const Node *node, const Value *value) {
     return node_input(node, node_input(node, 0) == value ? 1 : 0);
 }
 
+bool is_shape_of(const Value *value, const Value *tensor) {
+    Node *shape = producer_of(value, "Shape");
+    return shape && node_input(shape, 0) == tensor && node_int(shape, "start", 0) == 0 &&
+           !node_has(shape, "end");
+}
+
 static bool has_used_output(const Node *node) {
     for (int i = 0; i < node->output_count; i++) {
         if (node->outputs[i] && node->outputs[i]->uses) {

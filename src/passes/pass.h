@@ -20,6 +20,9 @@ Node *sole_user_of(const Value *value, const char *name);
 // Of a node's two inputs, the one that is not `value`.
 Value *other_input(const Node *node, const Value *value);
 
+// Whether `value` is the whole Shape of `tensor`.
+bool is_shape_of(const Value *value, const Value *tensor);
+
 // Removes the nodes and optional outputs that nothing uses. The driver does so after each pass; a
 // pass calls it when it needs exact uses between two sweeps of its own.
 void remove_dead_nodes(Graph *graph);

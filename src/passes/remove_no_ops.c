@@ -6,8 +6,7 @@
 // zeros_like(x), as PyTorch exports it.
 static bool is_zeros_like(const Value *value, const Value *x) {
     Node *fill = producer_of(value, "ConstantOfShape");
-    Node *shape = fill ? producer_of(node_input(fill, 0), "Shape") : NULL;
-    if (!shape || shape->attributes || node_input(shape, 0) != x) {
+    if (!fill || !is_shape_of(node_input(fill, 0), x)) {
         return false;
     }
     Constant *element = node_tensor(fill, "value");

@@ -160,10 +160,7 @@ static void binary_task(void *job, const Block *block) {
     BlockBuffer buffers[3];
     BlockOperand operands[2];
     for (int i = 0; i < 2; i++) {
-        operands[i] = block->operands[i];
-        size_t count = block_operand_count(operands[i], block->rows, block->columns);
-        operands[i].data =
-            cast_view(binary->types[i], operands[i].data, binary->computed, &buffers[i], count);
+        operands[i] = cast_operand(block, i, binary->types[i], binary->computed, &buffers[i]);
     }
     bool gives_booleans =
         binary_compares(binary->kind) && (binary->has_kernel || binary->computed == WEFT_STRING);
@@ -180,13 +177,14 @@ static void binary_task(void *job, const Block *block) {
 }
 
 static DType computed_type(BinaryKind kind, DType a, DType b) {
-    if (a == WEFT_STRING || binary_has_kernel(kind, a)) {
+    if (a == WEFT_STRING || (a == b && binary_has_kernel(kind, a))) {
         return a;
     }
-    if (dtype_in(a, T_F16 | T_BF16) && binary_has_kernel(kind, WEFT_FLOAT32)) {
+    // Only a power's operands can differ in type.
+    TypeSet narrow = T_F32 | T_F16 | T_BF16;
+    if (dtype_in(a, narrow) && dtype_in(b, narrow) && binary_has_kernel(kind, WEFT_FLOAT32)) {
         return WEFT_FLOAT32;
     }
-    // Only a power's operands can differ in type.
     return wide_type(dtype_in(b, T_FLOAT) ? b : a);
 }
 
@@ -194,7 +192,8 @@ Status apply_binary(BinaryKind kind, const Tensor *a, const Tensor *b, const Ten
     DType computed = computed_type(kind, a->type, b->type);
     bool has_kernel = binary_has_kernel(kind, computed);
     Binary binary = {kind, {a->type, b->type}, computed, output->type, has_kernel, false};
-    for_each_block((const Tensor *[]){a, b}, 2, output, has_kernel ? 4 : 50, binary_task, &binary);
+    for_each_block((const Tensor *[]){a, b}, 2, output, has_kernel && kind != BINARY_POWER ? 4 : 50,
+                   binary_task, &binary);
     REQUIRE(!binary.divided_by_zero, "integer division by zero");
     return OK;
 }

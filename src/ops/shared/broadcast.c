@@ -1,5 +1,6 @@
 #include "ops/shared/broadcast.h"
 
+#include "kernels/cast.h"
 #include "threads/pool.h"
 
 // Axes are innermost first, and there are at least two.
@@ -81,13 +82,34 @@ static void visit_blocks(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
+// Most tensors in a graph are small, and most operands are whole or a single value. Those need no
+// walk.
+static bool fill_lone_block(const Tensor *const *inputs, int input_count, Block *block) {
+    for (int i = 0; i < input_count; i++) {
+        size_t count = tensor_count(inputs[i]);
+        if (count != block->columns && count != 1) {
+            return false;
+        }
+        block->operands[i] = (BlockOperand){inputs[i]->data, count > 1, count > 1};
+    }
+    return true;
+}
+
 void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *output, int cost,
                     BlockTask *task, void *job) {
     size_t count = tensor_count(output);
     if (count == 0) {
         return;
     }
-    // It is not cleared, which would take as long as all the work on a small tensor.
+    // Neither structure is cleared, which would take as long as all the work on a small tensor.
+    Block block;
+    block.output = output->data;
+    block.rows = 1;
+    block.columns = count;
+    if (count <= BLOCK_ELEMENTS && fill_lone_block(inputs, input_count, &block)) {
+        task(job, &block);
+        return;
+    }
     Walk walk;
     walk.inputs = inputs;
     walk.input_count = input_count;
@@ -101,6 +123,17 @@ void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *
     walk.column_blocks = divide_up(walk.dims[0], BLOCK_ELEMENTS);
     size_t blocks = count / (walk.dims[0] * walk.dims[1]) * walk.row_blocks * walk.column_blocks;
     parallel_ranges(blocks, (uint64_t)cost * (count / blocks), visit_blocks, &walk);
+}
+
+BlockOperand cast_operand(const Block *block, int index, DType from, DType to,
+                          BlockBuffer *buffer) {
+    BlockOperand operand = block->operands[index];
+    if (from != to) {
+        cast_elements(from, operand.data, to, buffer,
+                      block_operand_count(operand, block->rows, block->columns));
+        operand.data = buffer;
+    }
+    return operand;
 }
 
 Status broadcast_inputs(const Call *call, Shape *shape) {

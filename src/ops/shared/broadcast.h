@@ -28,6 +28,9 @@ typedef union {
     int64_t i64[BLOCK_ELEMENTS];
 } BlockBuffer;
 
+// Operand `index` of a block as type `to`: where it lies, or converted into `buffer`.
+BlockOperand cast_operand(const Block *block, int index, DType from, DType to, BlockBuffer *buffer);
+
 // It runs in the pool, under the rules for a Task.
 typedef void BlockTask(void *job, const Block *block);
 

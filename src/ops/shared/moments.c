@@ -1,9 +1,9 @@
 #include "ops/shared/moments.h"
 
+#include <math.h>
+
 #include "kernels/cast.h"
-#include "kernels/normalize.h"
 #include "kernels/reduce.h"
-#include "ops/shared/broadcast.h"
 
 void merge_moments(Moments *total, Moments part) {
     if (total->count == 0) {
@@ -17,76 +17,83 @@ void merge_moments(Moments *total, Moments part) {
     total->count += part.count;
 }
 
-// Squares are summed around the mean, in a second pass while the block is in the cache. The mean of
-// the squares less the square of the mean would cancel when values lie far from zero.
-static Moments measure_block(DType type, const void *data, size_t count, bool finds_mean) {
+static Moments measure_f64(const double *values, size_t count, bool finds_mean) {
     Moments moments = {.count = (double)count};
-    if (type == WEFT_FLOAT64) {
-        const double *values = data;
-        for (size_t i = 0; i < count && finds_mean; i++) {
-            moments.mean += values[i];
-        }
-        moments.mean /= moments.count;
-        for (size_t i = 0; i < count; i++) {
-            moments.squares += (values[i] - moments.mean) * (values[i] - moments.mean);
-        }
-        return moments;
+    for (size_t i = 0; i < count && finds_mean; i++) {
+        moments.mean += values[i];
     }
-    float buffer[BLOCK_ELEMENTS];
-    const float *values = cast_view(type, data, WEFT_FLOAT32, buffer, count);
-    float mean = finds_mean ? f32_fold_row(FOLD_SUM, values, count, 0) / (float)count : 0;
-    moments.mean = mean;
-    moments.squares = f32_fold_row(FOLD_SQUARES, values, count, mean);
+    moments.mean /= moments.count;
+    for (size_t i = 0; i < count; i++) {
+        moments.squares += (values[i] - moments.mean) * (values[i] - moments.mean);
+    }
     return moments;
 }
 
-Moments measure_moments(DType type, const void *data, size_t count, bool finds_mean) {
-    Moments total = {0};
-    for (size_t done = 0; done < count; done += BLOCK_ELEMENTS) {
-        const char *block = (const char *)data + done * dtype_size(type);
-        merge_moments(&total,
-                      measure_block(type, block, MIN(count - done, BLOCK_ELEMENTS), finds_mean));
+// Squares are summed around the mean, in a second pass while the block is in the cache. The mean of
+// the squares less the square of the mean would cancel when values lie far from zero.
+static void merge_block(DType type, const void *data, size_t rows, size_t count, bool finds_mean,
+                        Moments *moments) {
+    if (type == WEFT_FLOAT64) {
+        for (size_t row = 0; row < rows; row++) {
+            merge_moments(&moments[row],
+                          measure_f64((const double *)data + row * count, count, finds_mean));
+        }
+        return;
     }
-    return total;
+    float buffer[BLOCK_ELEMENTS];
+    float means[MOST_BLOCK_ROWS];
+    float squares[MOST_BLOCK_ROWS];
+    const float *values = cast_view(type, data, WEFT_FLOAT32, buffer, rows * count);
+    if (finds_mean) {
+        f32_fold_rows(FOLD_SUM, values, rows, count, NULL, means);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        means[row] = finds_mean ? means[row] / (float)count : 0;
+    }
+    f32_fold_rows(FOLD_SQUARES, values, rows, count, means, squares);
+    for (size_t row = 0; row < rows; row++) {
+        merge_moments(&moments[row], (Moments){(double)count, means[row], squares[row]});
+    }
 }
 
-static const void *load_parameter(const Parameter *parameter, size_t first, size_t count,
-                                  DType computed, BlockBuffer *buffer) {
-    const char *data = parameter->data;
-    if (first > 0) {
-        data += first * parameter->step * dtype_size(parameter->type);
+void measure_rows(const Tensor *input, size_t first, size_t rows, size_t length, bool finds_mean,
+                  Moments *moments) {
+    for (size_t row = 0; row < rows; row++) {
+        moments[row] = (Moments){.mean = NAN};
     }
-    if (parameter->type == computed) {
-        return data;
+    for (size_t done = 0; done < length; done += BLOCK_ELEMENTS) {
+        const char *block = (char *)input->data + (first * length + done) * dtype_size(input->type);
+        merge_block(input->type, block, rows, MIN(length - done, BLOCK_ELEMENTS), finds_mean,
+                    moments);
     }
-    return cast_view(parameter->type, data, computed, buffer, parameter->step ? count : 1);
 }
 
-void rescale(const Rescaling *rescaling, DType output_type, void *output, size_t count) {
-    DType computed = normalization_type(rescaling->input.type);
-    size_t mean_step = rescaling->mean.step;
-    size_t scale_step = rescaling->scale.step;
-    size_t bias_step = rescaling->bias.step;
-    for (size_t done = 0; done < count; done += BLOCK_ELEMENTS) {
-        size_t length = MIN(count - done, BLOCK_ELEMENTS);
-        BlockBuffer buffers[4];
-        const void *x = load_parameter(&rescaling->input, done, length, computed, &buffers[0]);
-        const void *mean = load_parameter(&rescaling->mean, done, length, computed, &buffers[1]);
-        const void *scale = load_parameter(&rescaling->scale, done, length, computed, &buffers[2]);
-        const void *bias = load_parameter(&rescaling->bias, done, length, computed, &buffers[3]);
-        void *target = (char *)output + done * dtype_size(output_type);
-        void *results = computed == output_type ? target : &buffers[0];
-        if (computed == WEFT_FLOAT32) {
-            f32_normalize(x, results, length, (F32Parameter){mean, mean_step},
-                          (float)rescaling->factor, (F32Parameter){scale, scale_step},
-                          (F32Parameter){bias, bias_step});
+static void normalize_f64(const BlockOperand *operands, double *output, size_t rows,
+                          size_t columns) {
+    for (size_t i = 0; i < rows * columns; i++) {
+        double x[NORM_OPERANDS];
+        for (int j = 0; j < NORM_OPERANDS; j++) {
+            const double *row =
+                block_operand_row(operands[j], i / columns, columns, sizeof(double));
+            x[j] = row[operands[j].by_column ? i % columns : 0];
         }
-        for (size_t i = 0; i < length && computed == WEFT_FLOAT64; i++) {
-            double centered = ((const double *)x)[i] - ((const double *)mean)[i * mean_step];
-            ((double *)results)[i] =
-                centered * rescaling->factor * ((const double *)scale)[i * scale_step] +
-                ((const double *)bias)[i * bias_step];
-        }
-        cast_view(computed, results, output_type, target, length);
+        output[i] = (x[NORM_INPUT] - x[NORM_MEAN]) * x[NORM_FACTOR] * x[NORM_SCALE] + x[NORM_BIAS];
     }
+}
+
+void rescale_block(void *types, const Block *block) {
+    const RescaleTypes *given = types;
+    DType computed = normalization_type(given->operands[NORM_INPUT]);
+    BlockBuffer buffers[NORM_OPERANDS];
+    BlockOperand operands[NORM_OPERANDS];
+    for (int i = 0; i < NORM_OPERANDS; i++) {
+        operands[i] = cast_operand(block, i, given->operands[i], computed, &buffers[i]);
+    }
+    void *results = computed == given->output ? block->output : &buffers[NORM_INPUT];
+    if (computed == WEFT_FLOAT32) {
+        f32_normalize(operands, results, block->rows, block->columns);
+    } else {
+        normalize_f64(operands, results, block->rows, block->columns);
+    }
+    cast_view(computed, results, given->output, block->output, block->rows * block->columns);
 }

@@ -1,10 +1,11 @@
-// The two halves of every normalization: measuring a run of floats, and rescaling it.
+// The two halves of every normalization: measuring rows of floats, and rescaling them.
 //
 // Float64 is computed as it is, and the other floats in float32, a block at a time. Nothing here
 // allocates or fails, so pool tasks may call it.
 #pragma once
 
-#include "base/dtype.h"
+#include "kernels/normalize.h"
+#include "ops/shared/broadcast.h"
 
 typedef struct {
     double count;
@@ -16,27 +17,26 @@ static inline DType normalization_type(DType type) {
     return type == WEFT_FLOAT64 ? WEFT_FLOAT64 : WEFT_FLOAT32;
 }
 
-// Unless `finds_mean`, the mean is taken to be zero.
-Moments measure_moments(DType type, const void *data, size_t count, bool finds_mean);
+enum { MOST_BLOCK_ROWS = 32 };
+
+// How many rows of this length to take at once. Together they fit a block, unless one does not.
+static inline size_t rows_in_block(size_t length) {
+    return MIN(MAX(BLOCK_ELEMENTS / MAX(length, 1), 1), MOST_BLOCK_ROWS);
+}
+
+// Measures rows of `input` from row `first` on: at most rows_in_block of them. Unless `finds_mean`,
+// the means are taken to be zero.
+void measure_rows(const Tensor *input, size_t first, size_t rows, size_t length, bool finds_mean,
+                  Moments *moments);
 
 // Makes `total` the moments of both runs together.
 void merge_moments(Moments *total, Moments part);
 
-// Floats of any type, where value i is element i * step, and the step is 0 or 1.
+// The types of f32_normalize's operands, any of which may be any float.
 typedef struct {
-    DType type;
-    const void *data;
-    size_t step;
-} Parameter;
+    DType operands[NORM_OPERANDS];
+    DType output;
+} RescaleTypes;
 
-// output = (input - mean) * factor * scale + bias
-typedef struct {
-    Parameter input;
-    Parameter mean;
-    Parameter scale;
-    Parameter bias;
-    double factor;
-} Rescaling;
-
-// `output` may be the input's memory, if their elements are the same size.
-void rescale(const Rescaling *rescaling, DType output_type, void *output, size_t count);
+// A BlockTask that does what f32_normalize does. Its job is a RescaleTypes.
+void rescale_block(void *types, const Block *block);

@@ -4,6 +4,7 @@
 
 #include "kernels/cast.h"
 #include "kernels/reduce.h"
+#include "kernels/softmax.h"
 #include "ops/shared/arithmetic.h"
 #include "threads/pool.h"
 
@@ -59,7 +60,7 @@ Status reduction_plan(Reduction *reduction, Call *call, ReductionKind kind, uint
     DType type = call->in[0]->type;
     *reduction = (Reduction){.kind = kind, .length = 1};
     reduction->computed = needs_floats ? WEFT_FLOAT64 : wide_type(type);
-    if (kind <= REDUCE_MIN && dtype_in(type, T_F32 | T_F16 | T_BF16)) {
+    if (kind <= REDUCE_MAGNITUDES && dtype_in(type, T_F32 | T_F16 | T_BF16)) {
         reduction->computed = WEFT_FLOAT32;
     }
     plan_stages(reduction, &call->in[0]->shape, axes);
@@ -139,18 +140,45 @@ static ReductionKind merging_kind(ReductionKind kind) {
     return kind == REDUCE_SQUARES || kind == REDUCE_MAGNITUDES ? REDUCE_SUM : kind;
 }
 
+// Elements in the computed type. For the kernels, magnitudes are taken here and then summed.
+static const void *load_values(const Job *job, const char *input, size_t count, void *buffer) {
+    const void *values = cast_view(job->type, input, job->computed, buffer, count);
+    if (job->kind != REDUCE_MAGNITUDES || job->computed != WEFT_FLOAT32) {
+        return values;
+    }
+    f32_activate(&(Activation){.kind = ACTIVATION_ABS}, values, buffer, count);
+    return buffer;
+}
+
+static FoldKind kernel_kind(const Job *job) {
+    return job->kind == REDUCE_MAGNITUDES ? FOLD_SUM : (FoldKind)job->kind;
+}
+
+static bool reads_in_place(const Job *job) {
+    return job->type == WEFT_FLOAT32 && job->kind <= REDUCE_MIN;
+}
+
+static double f32_log_sum_exp(const float *values, size_t count) {
+    float largest = f32_fold_row(FOLD_MAX, values, count, 0);
+    return isfinite(largest) ? largest + log((double)f32_exp_sum(values, NULL, count, largest))
+                             : largest;
+}
+
 static void fold_row(const Job *job, const char *input, void *result) {
     Wide total = job->identity;
     for (size_t done = 0; done < job->stage.length; done += BLOCK_ELEMENTS) {
         size_t count = MIN(job->stage.length - done, BLOCK_ELEMENTS);
+        const char *block = input + done * dtype_size(job->type);
         BlockBuffer buffer;
-        const void *values = cast_view(job->type, input + done * dtype_size(job->type),
-                                       job->computed, &buffer, count);
-        if (job->computed == WEFT_FLOAT32) {
-            float part = f32_fold_row((FoldKind)job->kind, values, count, 0);
+        if (job->kind == REDUCE_LOG_SUM_EXP && job->type == WEFT_FLOAT32) {
+            total.real =
+                fold_float(job->kind, total.real, f32_log_sum_exp((const float *)block, count));
+        } else if (job->computed == WEFT_FLOAT32) {
+            float part =
+                f32_fold_row(kernel_kind(job), load_values(job, block, count, &buffer), count, 0);
             total.real = fold_float(merging_kind(job->kind), total.real, part);
         } else {
-            fold_wide(job, values, count, &total, 0);
+            fold_wide(job, load_values(job, block, count, &buffer), count, &total, 0);
         }
     }
     if (job->computed == WEFT_FLOAT32) {
@@ -166,14 +194,13 @@ static void fold_columns(const Job *job, const char *input, size_t columns, void
     float start = has_kernel ? (float)job->identity.real : 0;
     BlockOperand starts = {.data = has_kernel ? (const void *)&start : &job->identity};
     spread_operand(starts, dtype_size(job->computed), totals, 1, columns);
-    size_t group = job->type == WEFT_FLOAT32 && has_kernel ? ROW_GROUP : 1;
+    size_t group = reads_in_place(job) ? ROW_GROUP : 1;
     for (size_t row = 0; row < stage->length; row += group) {
         Wide buffer[STRIP_COLUMNS];
         const void *values =
-            cast_view(job->type, input + row * stage->inner * dtype_size(job->type), job->computed,
-                      buffer, columns);
+            load_values(job, input + row * stage->inner * dtype_size(job->type), columns, buffer);
         if (has_kernel) {
-            f32_fold_columns((FoldKind)job->kind, values, stage->inner,
+            f32_fold_columns(kernel_kind(job), values, stage->inner,
                              MIN(stage->length - row, group), columns, NULL, totals);
         } else {
             fold_wide(job, values, columns, totals, 1);
@@ -185,6 +212,12 @@ static void fold_task(void *context, size_t begin, size_t end, int worker) {
     (void)worker;
     const Job *job = context;
     const ReductionStage *stage = &job->stage;
+    if (stage->inner == 1 && reads_in_place(job) && stage->length > 0 &&
+        stage->length <= BLOCK_ELEMENTS) {
+        f32_fold_rows(kernel_kind(job), (const float *)job->input + begin * stage->length,
+                      end - begin, stage->length, NULL, (float *)job->totals + begin);
+        return;
+    }
     for (size_t index = begin; index < end; index++) {
         size_t slab = index / job->strips;
         size_t column = index % job->strips * STRIP_COLUMNS;

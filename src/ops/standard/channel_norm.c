@@ -7,7 +7,6 @@
 #include "base/convert.h"
 #include "kernels/reduce.h"
 #include "ops/operator.h"
-#include "ops/shared/broadcast.h"
 #include "ops/shared/moments.h"
 #include "threads/pool.h"
 
@@ -109,12 +108,11 @@ static void measure_planes(void *job, size_t begin, size_t end, int worker) {
     (void)worker;
     const Call *call = job;
     const Plan *plan = call->plan;
-    const Tensor *input = call->in[0];
     Moments *moments = scratch_at(call, plan->moments);
-    size_t plane_bytes = plan->pixels * dtype_size(input->type);
-    for (size_t plane = begin; plane < end; plane++) {
-        const char *data = plane_bytes > 0 ? (char *)input->data + plane * plane_bytes : NULL;
-        moments[plane] = measure_moments(input->type, data, plan->pixels, true);
+    size_t group = rows_in_block(plan->pixels);
+    for (size_t plane = begin; plane < end; plane += group) {
+        measure_rows(call->in[0], plane, MIN(end - plane, group), plan->pixels, true,
+                     moments + plane);
     }
 }
 
@@ -215,27 +213,10 @@ static void fill_coefficients(const Call *call, const Tensor coefficients[3]) {
         for (int i = 0; i < 3; i++) {
             store_float(coefficients[i].type, coefficients[i].data, index, values[i]);
         }
-        update_running(call, 1, channel, moments.mean);
-        update_running(call, 2, channel, variance);
-    }
-}
-
-static void apply_task(void *job, const Block *block) {
-    const Tensor *const *operands = job;
-    Rescaling rescaling = {.factor = 1};
-    Parameter *parameters[] = {&rescaling.input, &rescaling.mean, &rescaling.scale,
-                               &rescaling.bias};
-    DType type = operands[0]->type;
-    for (size_t row = 0; row < block->rows; row++) {
-        for (int i = 0; i < 4; i++) {
-            DType own = operands[i]->type;
-            BlockOperand operand = block->operands[i];
-            *parameters[i] =
-                (Parameter){own, block_operand_row(operand, row, block->columns, dtype_size(own)),
-                            operand.by_column};
+        if (call->output_count > 1) {
+            update_running(call, 1, channel, moments.mean);
+            update_running(call, 2, channel, variance);
         }
-        rescale(&rescaling, type, (char *)block->output + row * block->columns * dtype_size(type),
-                block->columns);
     }
 }
 
@@ -269,8 +250,13 @@ static Status channel_norm_run(Call *call) {
     fill_coefficients(call, coefficients);
     Tensor input = as_images(call, type, call->in[0]->data, plan->batch, plan->pixels);
     Tensor output = as_images(call, type, call->out[0]->data, plan->batch, plan->pixels);
-    const Tensor *operands[] = {&input, &coefficients[0], &coefficients[1], &coefficients[2]};
-    for_each_block(operands, 4, &output, 4, apply_task, (void *)operands);
+    float one = 1;
+    Tensor factor = {.kind = input.kind, .type = WEFT_FLOAT32, .data = &one};
+    const Tensor *operands[] = {&input, &coefficients[0], &factor, &coefficients[1],
+                                &coefficients[2]};
+    DType computed = normalization_type(type);
+    RescaleTypes types = {{type, computed, factor.type, computed, computed}, type};
+    for_each_block(operands, NORM_OPERANDS, &output, 4, rescale_block, &types);
     return OK;
 }
 

@@ -71,20 +71,48 @@ static Status layer_norm_reshape(Call *call) {
     return set_output(call, 2, op->statistics_type, &statistics);
 }
 
-static Parameter column_parameter(const Call *call, int index, const float *otherwise) {
+// Makes an operand the node's input `index` if the sweep applies that, and else a constant.
+static void set_parameter(const Call *call, int index, const float *otherwise, DType *type,
+                          BlockOperand *operand) {
     const Plan *plan = call->plan;
-    if (plan->is_fused && index < call->input_count && is_present(call->in[index])) {
-        return (Parameter){call->in[index]->type, call->in[index]->data,
-                           tensor_count(call->in[index]) > 1};
-    }
-    return (Parameter){WEFT_FLOAT32, otherwise, 0};
+    bool is_given = plan->is_fused && index < call->input_count && is_present(call->in[index]);
+    *type = is_given ? call->in[index]->type : WEFT_FLOAT32;
+    *operand = (BlockOperand){is_given ? call->in[index]->data : otherwise, false,
+                              is_given && tensor_count(call->in[index]) > 1};
 }
 
-static void store_statistic(const Call *call, int index, size_t row, double value) {
+static void store_statistics(const Call *call, int index, size_t first, size_t rows,
+                             const double *values) {
     if (wants_output(call, index)) {
         const Tensor *output = call->out[index];
-        convert(WEFT_FLOAT64, &value, output->type,
-                (char *)output->data + row * dtype_size(output->type), 1);
+        convert(WEFT_FLOAT64, values, output->type,
+                (char *)output->data + first * dtype_size(output->type), rows);
+    }
+}
+
+// Rows that are longer than a block come one at a time, and are rescaled in pieces.
+static void rescale_rows(const Call *call, size_t first, size_t rows, const double *means,
+                         const double *factors) {
+    static const float one = 1;
+    static const float zero = 0;
+    size_t length = ((const Plan *)call->plan)->length;
+    RescaleTypes types = {{call->in[0]->type, WEFT_FLOAT64, WEFT_FLOAT64}, call->out[0]->type};
+    for (size_t done = 0; done < length; done += BLOCK_ELEMENTS) {
+        size_t at = first * length + done;
+        Block block = {.operands = {{call->in[0]->data, true, true},
+                                    {means, true, false},
+                                    {factors, true, false}},
+                       .output = (char *)call->out[0]->data + at * dtype_size(types.output),
+                       .rows = rows,
+                       .columns = MIN(length - done, BLOCK_ELEMENTS)};
+        set_parameter(call, 1, &one, &types.operands[NORM_SCALE], &block.operands[NORM_SCALE]);
+        set_parameter(call, 2, &zero, &types.operands[NORM_BIAS], &block.operands[NORM_BIAS]);
+        for (int i = 0; i < NORM_OPERANDS; i++) {
+            BlockOperand *operand = &block.operands[i];
+            size_t skipped = operand->by_column ? (i == NORM_INPUT ? at : done) : 0;
+            operand->data = (const char *)operand->data + skipped * dtype_size(types.operands[i]);
+        }
+        rescale_block(&types, &block);
     }
 }
 
@@ -92,32 +120,21 @@ static void layer_norm_task(void *job, size_t begin, size_t end, int worker) {
     (void)worker;
     const Call *call = job;
     const LayerNorm *op = call->op;
-    const Tensor *input = call->in[0];
-    const Tensor *output = call->out[0];
     size_t length = ((const Plan *)call->plan)->length;
-    Moments moments;
-    float narrow_mean = 0;
-    DType computed = normalization_type(input->type);
-    Rescaling rescaling = {
-        .input = {input->type, NULL, 1},
-        .mean = {computed, computed == WEFT_FLOAT32 ? (void *)&narrow_mean : &moments.mean, 0},
-        .scale = column_parameter(call, 1, &(const float){1}),
-        .bias = column_parameter(call, 2, &(const float){0})};
-    for (size_t row = begin; row < end; row++) {
-        moments = (Moments){.mean = NAN};
-        rescaling.factor = NAN;
-        if (length > 0) {
-            rescaling.input.data = (char *)input->data + row * length * dtype_size(input->type);
-            moments = measure_moments(input->type, rescaling.input.data, length, op->is_centered);
-            narrow_mean = (float)moments.mean;
-            rescaling.factor = 1 / sqrt(moments.squares / moments.count + op->epsilon);
-            rescale(&rescaling, output->type,
-                    (char *)output->data + row * length * dtype_size(output->type), length);
+    size_t group = rows_in_block(length);
+    for (size_t first = begin; first < end; first += group) {
+        size_t rows = MIN(end - first, group);
+        Moments moments[MOST_BLOCK_ROWS];
+        double means[MOST_BLOCK_ROWS];
+        double factors[MOST_BLOCK_ROWS];
+        measure_rows(call->in[0], first, rows, length, op->is_centered, moments);
+        for (size_t i = 0; i < rows; i++) {
+            means[i] = moments[i].mean;
+            factors[i] = 1 / sqrt(moments[i].squares / moments[i].count + op->epsilon);
         }
-        if (call->output_count > 1) {
-            store_statistic(call, 1, row, op->is_centered ? moments.mean : rescaling.factor);
-            store_statistic(call, 2, row, rescaling.factor);
-        }
+        rescale_rows(call, first, rows, means, factors);
+        store_statistics(call, 1, first, rows, op->is_centered ? means : factors);
+        store_statistics(call, 2, first, rows, factors);
     }
 }
 

@@ -47,6 +47,7 @@ static double expected_value(BinaryKind kind, double a, double b) {
         [BINARY_MIN] = has_nan ? NAN : fmin(a, b),
         [BINARY_MAX] = has_nan ? NAN : fmax(a, b),
         [BINARY_PRELU] = a < 0 ? a * b : a,
+        [BINARY_POWER] = (float)pow(a, b),
         [BINARY_AND] = x & y,
         [BINARY_OR] = x | y,
         [BINARY_XOR] = x ^ y,
@@ -91,6 +92,7 @@ static void test_binary(BinaryKind kind, DType type) {
             check_binary(kind, type, forms, 1 + columns % 3, columns);
         }
         check_binary(kind, type, forms, 200, 3);
+        check_binary(kind, type, forms, 81, 13);
     }
 }
 

@@ -106,25 +106,29 @@ static void test_softmax(size_t rows, size_t columns, float special, bool takes_
     free(output);
 }
 
-static void test_normalize(size_t count, unsigned steps) {
-    float *input = make_floats(count);
-    float *output = make_floats(count);
-    F32Parameter parameters[3];
-    for (size_t i = 0; i < 3; i++) {
-        size_t step = steps >> i & 1;
-        parameters[i] = (F32Parameter){make_floats(step ? count : 1), step};
+static void test_normalize(size_t columns, unsigned forms) {
+    enum { ROWS = 3 };
+    BlockOperand operands[NORM_OPERANDS];
+    for (size_t i = 0; i < NORM_OPERANDS; i++) {
+        bool by_column = i == NORM_INPUT || (i != NORM_FACTOR && (forms >> i & 1));
+        operands[i] = (BlockOperand){NULL, i == NORM_INPUT || (forms + i) % 3 == 0, by_column};
+        operands[i].data = make_floats(block_operand_count(operands[i], ROWS, columns));
     }
-    f32_normalize(input, output, count, parameters[0], 0.25F, parameters[1], parameters[2]);
-    for (size_t i = 0; i < count; i++) {
-        double mean = parameters[0].data[i * parameters[0].step];
-        double scale = parameters[1].data[i * parameters[1].step];
-        double bias = parameters[2].data[i * parameters[2].step];
-        CHECK_NEAR(output[i], (input[i] - mean) * 0.25 * scale + bias, 1e-5);
+    float *output = make_floats(ROWS * columns);
+    f32_normalize(operands, output, ROWS, columns);
+    for (size_t at = 0; at < ROWS * columns; at++) {
+        double x[NORM_OPERANDS];
+        for (size_t i = 0; i < NORM_OPERANDS; i++) {
+            size_t row = operands[i].by_row ? at / columns : 0;
+            x[i] = ((const float *)operands[i]
+                        .data)[operands[i].by_column ? row * columns + at % columns : row];
+        }
+        double scaled = (x[NORM_INPUT] - x[NORM_MEAN]) * x[NORM_FACTOR] * x[NORM_SCALE];
+        CHECK_NEAR(output[at], scaled + x[NORM_BIAS], 3e-7 * fabs(scaled) + 1e-6);
     }
-    for (size_t i = 0; i < 3; i++) {
-        free((void *)parameters[i].data);
+    for (size_t i = 0; i < NORM_OPERANDS; i++) {
+        free((void *)operands[i].data);
     }
-    free(input);
     free(output);
 }
 
@@ -138,8 +142,8 @@ int main(void) {
         for (size_t i = 0; i < 2 * sizeof specials / sizeof specials[0]; i++) {
             test_softmax(1 + count % 4, count, specials[i / 2], i % 2);
         }
-        for (unsigned steps = 0; steps < 8; steps++) {
-            test_normalize(count, steps);
+        for (unsigned forms = 0; forms < 1U << NORM_OPERANDS; forms++) {
+            test_normalize(count, forms);
         }
     }
     test_softmax(1, 50257, 0, false);
