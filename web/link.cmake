@@ -1,14 +1,37 @@
 # Links the four web binaries, each with its glue, and copies the binaries to dist/.
+# scripts/lib/bundle.mjs puts the glue into the package's JavaScript.
 file(GLOB binding_sources CONFIGURE_DEPENDS web/*.c)
 weft_part(binding ${binding_sources})
+
+set(web_imports ${CMAKE_CURRENT_LIST_DIR}/imports.js)
+
+# The functions of src/weft.h that JavaScript calls directly. The binding marks its own.
+set(web_exports
+    weft_error weft_type_name weft_model_release weft_input_port weft_output_port
+    weft_context_create weft_context_release weft_run weft_start weft_step weft_cancel weft_output
+    weft_reset_state weft_profile_start weft_profile_end weft_set_cache_capacity)
+list(TRANSFORM web_exports PREPEND _)
+list(JOIN web_exports , web_exports)
+
+set(web_link_options
+    --no-entry -sMODULARIZE -sEXPORT_ES6 -sFILESYSTEM=0 -sTEXTDECODER=1
+    "SHELL:--js-library ${web_imports}"
+    -sEXPORTED_FUNCTIONS=${web_exports}
+    -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,ENV,UTF8ToString,stringToUTF8,lengthBytesUTF8
+    # Our loader compiles the binary, in Node too, so the glue needs none of Node's modules.
+    -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory -sENVIRONMENT=web,worker
+    # Keeps the real names of the exports, by which workers with no glue find them.
+    -lexports.js
+    -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=4MB -sMAXIMUM_MEMORY=4GB
+    # With the stack below the data, an overflow traps instead of overwriting it.
+    -sSTACK_SIZE=1MB -Wl,--stack-first)
 
 function(weft_web_binary name simd threads)
     weft_runtime(${name}-runtime ${simd} ${threads})
     add_executable(${name} $<TARGET_OBJECTS:binding>)
-    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${web_imports})
     target_link_libraries(${name} PRIVATE ${name}-runtime)
-    target_link_options(${name} PRIVATE --no-entry -sMODULARIZE -sEXPORT_ES6 -sFILESYSTEM=0
-        -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB)
+    target_link_options(${name} PRIVATE ${web_link_options})
     if(threads)
         target_link_options(${name} PRIVATE -sSHARED_MEMORY -sIMPORTED_MEMORY)
     endif()

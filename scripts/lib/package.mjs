@@ -1,9 +1,11 @@
 // Builds dist/, which is all that the npm package holds.
+import { bundle } from "./bundle.mjs";
 import { installDependencies } from "./dependencies.mjs";
 import { build } from "./presets.mjs";
 
 export function buildPackage() {
   installDependencies();
   build("web");
+  bundle();
   build("wasi");
 }

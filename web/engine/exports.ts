@@ -1,5 +1,5 @@
-// The binary's functions: those of src/weft.h that take no structure, and those of binding.c.
-// link.cmake lists the first kind.
+// The binary's functions: those of src/weft.h that take no structure, and those of binding.c and
+// workers.c. link.cmake lists the first kind.
 
 /** An address. WebAssembly gives those past 2 GiB as negative numbers, so use `>>>` on them. */
 export type Pointer = number;
@@ -39,7 +39,7 @@ export interface Exports {
   web_start_threads(count: number): Status;
   web_worker_stack(): Pointer;
 
-  web_worker_main(): void;
+  web_worker_main(worker: number): void;
   _emscripten_stack_restore(top: Pointer): void;
 }
 

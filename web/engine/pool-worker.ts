@@ -9,7 +9,7 @@ function refuseImport(): never {
 
 const parent = parentChannel<"started", PoolWorkerSetup>();
 
-parent.onMessage(({ module, memory, stackTop }) => {
+parent.onMessage(({ module, memory, stackTop, number }) => {
   const imports: WebAssembly.Imports = {};
   for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
     imports[from] = { ...imports[from], [name]: kind === "memory" ? memory : refuseImport };
@@ -17,5 +17,5 @@ parent.onMessage(({ module, memory, stackTop }) => {
   const c = new WebAssembly.Instance(module, imports).exports as unknown as Exports;
   c._emscripten_stack_restore(stackTop);
   parent.post("started");
-  c.web_worker_main();
+  c.web_worker_main(number);
 });

@@ -1,5 +1,5 @@
 // The workers under the core's pool. Each instantiates the same module on the same memory, and then
-// never leaves src/threads/platform_web.c. The core hears of them only once all have started.
+// never leaves ../workers.c. The core hears of them only once all have started.
 import { coreCount, startPoolWorker } from "weft:host";
 import { messageOf } from "../errors.ts";
 import type { HostWorker } from "../host/host.ts";
@@ -13,6 +13,8 @@ export interface PoolWorkerSetup {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   stackTop: Pointer;
+  /** From 1: the caller is worker 0. */
+  number: number;
 }
 
 export class Pool {
@@ -39,11 +41,11 @@ export class Pool {
       return setup.threadObstacle ?? "env.wasm.binary is a binary without threads";
     }
     try {
-      const starts = Array.from({ length: count - 1 }, async () => {
+      const starts = Array.from({ length: count - 1 }, async (_, i) => {
         const stackTop = core.checked(core.c.web_worker_stack());
         const worker = startPoolWorker<PoolWorkerSetup, unknown>();
         this.#workers.push(worker);
-        worker.post({ module: setup.module, memory, stackTop });
+        worker.post({ module: setup.module, memory, stackTop, number: i + 1 });
         await firstMessage(worker, setup.workerTimeout);
       });
       await Promise.all(starts);

@@ -1,0 +1,101 @@
+// What JavaScript needs beyond src/weft.h: memory for its arguments, sources that read from the
+// host, and structures where it can find them. engine/exports.ts declares these functions.
+//
+// Sizes that may not fit 32 bits cross as doubles.
+#include <assert.h>
+#include <emscripten/em_macros.h>
+
+#include "base/memory.h"
+
+// engine/layouts.ts reads and writes these structures by word.
+#define AT_WORD(type, field, word) static_assert(offsetof(type, field) == 4 * (word), #field)
+#define WORDS(type, count) static_assert(sizeof(type) == 4 * (count), #type)
+
+AT_WORD(weft_value, type, 1);
+AT_WORD(weft_value, rank, 2);
+AT_WORD(weft_value, dims, 3);
+AT_WORD(weft_value, data, 4);
+WORDS(weft_value, 5);
+AT_WORD(weft_string, size, 1);
+WORDS(weft_string, 2);
+AT_WORD(weft_port, kind, 1);
+AT_WORD(weft_port, type, 2);
+AT_WORD(weft_port, rank, 3);
+AT_WORD(weft_port, dims, 4);
+AT_WORD(weft_port, dim_names, 5);
+AT_WORD(weft_port, is_optional, 6);
+static_assert(offsetof(weft_port, is_state) == offsetof(weft_port, is_optional) + 1, "is_state");
+AT_WORD(weft_state, input, 1);
+WORDS(weft_state, 2);
+AT_WORD(weft_constant, value, 1);
+WORDS(weft_constant, 6);
+AT_WORD(weft_dimension, size, 2);
+WORDS(weft_dimension, 4);
+AT_WORD(weft_options, states, 2);
+AT_WORD(weft_options, constants, 4);
+AT_WORD(weft_options, dimensions, 6);
+AT_WORD(weft_options, disabled_passes, 10);
+WORDS(weft_options, 11);
+AT_WORD(weft_threads, cores, 2);
+WORDS(weft_threads, 4);
+AT_WORD(weft_stats, live_graphs, 1);
+AT_WORD(weft_stats, workers, 2);
+AT_WORD(weft_stats, cache_size, 4);
+AT_WORD(weft_stats, cache_capacity, 5);
+AT_WORD(weft_stats, cache_hits, 6);
+AT_WORD(weft_stats, cache_misses, 8);
+
+// Room for whatever a function gives back through a pointer.
+EMSCRIPTEN_KEEPALIVE void *web_result(void) {
+    static weft_value result;
+    return &result;
+}
+
+EMSCRIPTEN_KEEPALIVE const weft_stats *web_stats(void) {
+    static weft_stats stats;
+    stats = weft_get_stats();
+    return &stats;
+}
+
+EMSCRIPTEN_KEEPALIVE Arena *web_arena_create(void) {
+    return mem_zeroed(1, sizeof(Arena));
+}
+
+EMSCRIPTEN_KEEPALIVE void *web_arena_alloc(Arena *arena, double bytes) {
+    return arena_alloc(arena, (uint64_t)bytes, 1);
+}
+
+EMSCRIPTEN_KEEPALIVE void web_arena_reset(Arena *arena) {
+    arena_reset(arena);
+}
+
+EMSCRIPTEN_KEEPALIVE void web_arena_release(Arena *arena) {
+    arena_free(arena);
+    mem_free(arena);
+}
+
+// From imports.js. A source's `user` is the number by which the host knows its file. The host keeps
+// the reason for a failure, and closes its files itself.
+int host_open(const char *location, uint64_t *size);
+bool host_read(void *file, double offset, size_t length, void *destination);
+
+static Status read_from_host(void *file, uint64_t offset, size_t length, void *destination) {
+    bool is_read = host_read(file, (double)offset, length, destination);
+    return is_read ? OK : fail(WEFT_IO_ERROR, "the host could not read a file");
+}
+
+static Status open_in_host(void *user, const char *location, weft_source *source) {
+    (void)user;
+    *source = (weft_source){.read = read_from_host};
+    intptr_t file = host_open(location, &source->size);
+    source->user = (void *)file;
+    return file >= 0 ? OK : fail(WEFT_IO_ERROR, "the host could not open a file");
+}
+
+// Loads the host's file 0. Gives NULL if that fails.
+EMSCRIPTEN_KEEPALIVE weft_model *web_load(double size, weft_options *options) {
+    weft_source source = {.size = (uint64_t)size, .read = read_from_host};
+    weft_model *model = NULL;
+    options->open_external = open_in_host;
+    return weft_load(&source, options, &model) == OK ? model : NULL;
+}
