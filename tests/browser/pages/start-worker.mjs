@@ -1,0 +1,1 @@
+new Worker(new URL("./direct.mjs", import.meta.url), { type: "module" });

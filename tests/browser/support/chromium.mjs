@@ -1,0 +1,15 @@
+// One Chromium for a file of tests, with a fresh profile for each page.
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+import { chromium as chromiumPath } from "../../../scripts/lib/tools.mjs";
+
+const browser = await chromium.launch({ executablePath: await chromiumPath() });
+after(() => browser.close());
+
+/** @type {import("./site.mjs").OpenPage} */
+export async function openInChromium(t, url) {
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  page.on("pageerror", (error) => t.diagnostic(`In the page: ${error.message}`));
+  await page.goto(url, { timeout: 0 });
+}
