@@ -2,8 +2,6 @@
 #include "base/text.h"
 #include "commands.h"
 #include "files.h"
-#include "onnx/file_source.h"
-#include "onnx/reader.h"
 #include "session.h"
 #include "terminal.h"
 
@@ -81,10 +79,7 @@ static Status inspect(Info *info, const Arguments *arguments) {
         info->refusal = arena_format(&info->module->arena, "%s", weft_error());
         TRY_ALLOC(info->refusal);
     }
-    weft_source source;
-    TRY(file_source_open(path, &source));
-    weft_options options = {.open_external = file_source_open_beside, .user = (void *)path};
-    TRY(onnx_read_model(info->module, &source, &options));
+    TRY(read_module(info->module, path));
     return count_operators(info);
 }
 

@@ -30,7 +30,41 @@ static void close_counted(void *user) {
     end_progress();
 }
 
+Status read_module(Module *module, const char *path) {
+    weft_source source;
+    TRY(hint_at_sandbox(path, file_source_open(path, &source)));
+    weft_options options = {.open_external = file_source_open_beside, .user = (void *)path};
+    return onnx_read_model(module, &source, &options);
+}
+
+static Status check_dimension_name(Ports inputs, const char *name) {
+    for (size_t i = 0; i < inputs.count; i++) {
+        for (int axis = 0; axis < inputs.items[i].rank; axis++) {
+            if (strcmp(inputs.items[i].dim_names[axis], name) == 0) {
+                return OK;
+            }
+        }
+    }
+    return invalid("no input has a dimension called '%s'; weft info shows their names", name);
+}
+
+// Loading ignores a name that the model lacks, but on a command line that is a slip of the hand.
+static Status check_dimension_names(const char *path, const Arguments *arguments) {
+    if (arguments->dimension_count == 0) {
+        return OK;
+    }
+    Module *module = module_create();
+    TRY_ALLOC(module);
+    Status status = read_module(module, path);
+    for (size_t i = 0; i < arguments->dimension_count && status == OK; i++) {
+        status = check_dimension_name(module->inputs, arguments->dimensions[i].name);
+    }
+    module_free(module);
+    return status;
+}
+
 Status session_open(Session *session, const char *path, const Arguments *arguments) {
+    TRY(check_dimension_names(path, arguments));
     session->values = module_create();
     TRY_ALLOC(session->values);
     CountedSource counted = {0};

@@ -16,6 +16,9 @@ typedef struct {
 Status session_open(Session *session, const char *path, const Arguments *arguments);
 void session_close(Session *session);
 
+// Fills an empty module with a model as its file has it, neither checked nor optimized.
+Status read_module(Module *module, const char *path);
+
 // Runs the model once, showing progress if that takes long.
 Status session_run(Session *session);
 

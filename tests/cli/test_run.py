@@ -52,9 +52,8 @@ def test_outputs_are_summarized_without_a_folder(weft: Weft) -> None:
 def test_a_profile_names_each_node(weft: Weft) -> None:
     save_adder()
     weft(*ADD, "--profile", "trace.json")
-    trace = json.loads(Path("trace.json").read_text())
-    events = trace["traceEvents"] if isinstance(trace, dict) else trace
-    assert [event["name"] for event in events if event["ph"] == "X"] == ["adder"]
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert [event["args"]["op_name"] for event in events if event["name"] == "adder"] == ["Add"]
 
 
 def test_bad_feeds_name_their_cause(weft: Weft) -> None:

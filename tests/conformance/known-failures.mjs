@@ -8,7 +8,8 @@ const path = new URL("known-failures.txt", import.meta.url);
 const heading = `# The cases of ONNX's backend tests that Weft does not pass, and why.
 #   refused  Weft gives an error. The run fails if the case does anything else.
 #   random   The case expects NumPy's random numbers. It must run, but its values are not compared.
-# \`node tests/conformance/update.mjs\` rewrites the refusals, and keeps the reasons that are here.
+#   inexact  The expected values are themselves off by more than the tolerance, so Weft's differ.
+# \`node tests/conformance/update.mjs\` rewrites the refusals, with Weft's own messages as reasons.
 `;
 
 /** @returns {Map<string, Outcome>} */
@@ -17,9 +18,9 @@ export function readKnownFailures() {
   const entries = lines.filter((line) => line && !line.startsWith("#"));
   return new Map(
     entries.map((line) => {
-      const [, verdict, name, reason] = line.match(/^(refused|random) +(\S+): (.+)$/) ?? [];
+      const [, verdict, name, reason] = line.match(/^(refused|random|inexact) +(\S+): (.+)$/) ?? [];
       if (!verdict || !name || !reason) {
-        throw new Error(`known-failures.txt: "${line}" is not "refused|random CASE: REASON"`);
+        throw new Error(`known-failures.txt: "${line}" is not "KIND CASE: REASON"`);
       }
       return [name, { name, verdict, reason }];
     }),
@@ -43,7 +44,12 @@ export function writeKnownFailures(failures) {
  */
 export function surprises(outcomes, known) {
   /** @type {Record<string, string[]>} */
-  const acceptable = { pass: ["pass"], refused: ["refused"], random: ["pass", "wrong"] };
+  const acceptable = {
+    pass: ["pass"],
+    refused: ["refused"],
+    random: ["pass", "wrong"],
+    inexact: ["wrong"],
+  };
   const unexpected = outcomes.filter(({ name, verdict }) => {
     const listed = known.get(name)?.verdict ?? "pass";
     return verdict !== "skipped" && !acceptable[listed]?.includes(verdict);

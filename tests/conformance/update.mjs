@@ -1,4 +1,4 @@
-// Rewrites known-failures.txt from a native run. A wrong answer is never listed: it is reported.
+// Rewrites known-failures.txt from a native run. A wrong answer is reported, never listed.
 import { build } from "../../scripts/lib/presets.mjs";
 import { Failure, main } from "../../scripts/lib/process.mjs";
 import { readKnownFailures, surprises, writeKnownFailures } from "./known-failures.mjs";
@@ -8,9 +8,13 @@ await main(() => {
   build("debug", "weft");
   const known = readKnownFailures();
   const outcomes = runCases(ways.native());
-  const failures = outcomes
-    .filter(({ name, verdict }) => verdict === "refused" || known.get(name)?.verdict === "random")
-    .map((outcome) => known.get(outcome.name) ?? outcome);
+  const failures = outcomes.flatMap((outcome) => {
+    const listed = known.get(outcome.name);
+    if (listed && listed.verdict !== "refused") {
+      return [listed];
+    }
+    return outcome.verdict === "refused" ? [outcome] : [];
+  });
   writeKnownFailures(failures);
   console.log(`${failures.length} of ${outcomes.length} cases are listed.`);
   const left = surprises(outcomes, readKnownFailures());
