@@ -7,7 +7,7 @@ import type { Core } from "./core.ts";
 import type { EngineSetup } from "./engine.ts";
 import type { Pointer } from "./exports.ts";
 import { Staging } from "./staging.ts";
-import { firstMessage } from "./worker-start.ts";
+import { untilStarted } from "./worker-start.ts";
 
 export interface PoolWorkerSetup {
   module: WebAssembly.Module;
@@ -41,14 +41,13 @@ export class Pool {
       return setup.threadObstacle ?? "env.wasm.binary is a binary without threads";
     }
     try {
-      const starts = Array.from({ length: count - 1 }, async (_, i) => {
+      for (let number = 1; number < count; number++) {
         const stackTop = core.checked(core.c.web_worker_stack());
         const worker = startPoolWorker<PoolWorkerSetup, unknown>();
         this.#workers.push(worker);
-        worker.post({ module: setup.module, memory, stackTop, number: i + 1 });
-        await firstMessage(worker, setup.workerTimeout);
-      });
-      await Promise.all(starts);
+        worker.post({ module: setup.module, memory, stackTop, number });
+      }
+      await untilStarted(this.#workers, setup.workerTimeout);
       core.check(core.c.web_start_threads(count));
       return undefined;
     } catch (error) {

@@ -1,19 +1,29 @@
 import type { HostWorker } from "../host/host.ts";
 
-/** Waits for a new worker to say that it runs. Some never do, and report no error either. */
-export async function firstMessage<Sent, Received>(
-  worker: HostWorker<Sent, Received>,
+/** Counting ticks leaves out the time for which this thread was too busy to hear an answer. */
+const TICKS = 10;
+
+/** Waits for new workers to say that they run. Some never do, and report no error either. */
+export async function untilStarted<Sent, Received>(
+  workers: readonly HostWorker<Sent, Received>[],
   milliseconds: number,
 ): Promise<void> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
+  let timer: ReturnType<typeof setInterval> | undefined;
   try {
     await new Promise((resolve, reject) => {
-      const giveUp = () => reject(new Error(`it did not answer in ${milliseconds} ms`));
-      timer = setTimeout(giveUp, milliseconds);
-      worker.onMessage(resolve);
-      worker.onError(reject);
+      let ticks = 0;
+      timer = setInterval(() => {
+        if (++ticks === TICKS) {
+          reject(new Error(`it did not answer in ${milliseconds} ms`));
+        }
+      }, milliseconds / TICKS);
+      const answers = workers.map((worker) => {
+        worker.onError(reject);
+        return new Promise((answer) => worker.onMessage(answer));
+      });
+      Promise.all(answers).then(resolve);
     });
   } finally {
-    clearTimeout(timer);
+    clearInterval(timer);
   }
 }
