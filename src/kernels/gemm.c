@@ -14,6 +14,8 @@ enum {
 // A band of C, one tile high and a whole number of tiles wide.
 typedef struct {
     const float *a[MAX_TILE_ROWS];
+    const uint32_t *tap_offsets;
+    size_t taps;
     const float *b;
     const float *bias;
     const float *addend;
@@ -108,10 +110,10 @@ SIMD_INLINE void multiply_band(size_t rows, size_t panels, const F32Gemm *gemm, 
             sums.at[row][vector] = f32x4_splat(0.0F);
         }
         const float *b = band->b + (column / F32_PANEL_WIDTH * gemm->b.panel_stride);
-        SIMD_NO_UNROLL for (size_t tap = 0; tap < gemm->taps; tap++) {
+        SIMD_NO_UNROLL for (size_t tap = 0; tap < band->taps; tap++) {
             const float *a[MAX_TILE_ROWS];
             SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
-                a[row] = band->a[row] + gemm->tap_offsets[tap];
+                a[row] = band->a[row] + band->tap_offsets[tap];
             }
             const float *end = b + (gemm->depth * gemm->b.depth_stride);
             add_run(rows, panels, &sums, a, b, end, gemm->b.depth_stride, gemm->b.panel_stride);
@@ -152,52 +154,57 @@ static const struct {
 // two vectors of B and one of A use them all. ARM has 32 and is served by the same tile.
 enum { TILE_ROWS = SIMD_FUSED_MADD ? 6 : 5 };
 
-static Band band_from(const F32Gemm *gemm, const Band *band, size_t column, size_t columns) {
-    Band rest = *band;
-    rest.b += column / F32_PANEL_WIDTH * gemm->b.panel_stride;
-    rest.bias = band->bias ? band->bias + column : NULL;
-    rest.addend = band->addend ? band->addend + column : NULL;
-    rest.c += column;
-    rest.columns = columns;
-    return rest;
+// Moves on to the `columns` that follow the band's own.
+static void advance_band(const F32Gemm *gemm, Band *band, size_t columns) {
+    band->b += band->columns / F32_PANEL_WIDTH * gemm->b.panel_stride;
+    band->bias = band->bias ? band->bias + band->columns : NULL;
+    band->addend = band->addend ? band->addend + band->columns : NULL;
+    band->c += band->columns;
+    band->columns = columns;
 }
 
-static void copy_narrow_rows(float *target, size_t target_stride, const float *source,
-                             size_t source_stride, size_t rows, size_t columns) {
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t column = 0; column < columns; column += 4) {
-            f32x4 value =
-                f32x4_load_partial(source + (row * source_stride) + column, columns - column);
-            f32x4_store_partial(target + (row * target_stride) + column, value, columns - column);
-        }
+// Fills rows of fewer columns than a panel up with zeros.
+static void widen_rows(float *target, const float *source, size_t stride, size_t rows,
+                       size_t columns) {
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++, source += stride) {
+        f32x4 high = columns > 4 ? f32x4_load_partial(source + 4, columns - 4) : f32x4_splat(0.0F);
+        f32x4_store(target + (row * F32_PANEL_WIDTH), f32x4_load_partial(source, columns));
+        f32x4_store(target + (row * F32_PANEL_WIDTH) + 4, high);
     }
 }
 
 // The last columns go through a whole panel on the stack, so that tiles need no partial accesses.
-static void multiply_edge(const F32Gemm *gemm, const Band *edge, size_t rows) {
-    float bias[F32_PANEL_WIDTH] = {0};
-    float block[MAX_TILE_ROWS * F32_PANEL_WIDTH] = {0};
-    Band whole = *edge;
-    whole.c = block;
-    whole.c_stride = F32_PANEL_WIDTH;
-    if (edge->bias) {
-        copy_narrow_rows(bias, 0, edge->bias, 0, 1, edge->columns);
-        whole.bias = bias;
+static SIMD_NOINLINE void multiply_edge(const F32Gemm *gemm, Band *band, size_t rows) {
+    float bias[F32_PANEL_WIDTH];
+    float block[MAX_TILE_ROWS * F32_PANEL_WIDTH];
+    float *c = band->c;
+    if (band->bias) {
+        widen_rows(bias, band->bias, 0, 1, band->columns);
+        band->bias = bias;
     }
-    if (edge->addend) {
-        copy_narrow_rows(block, F32_PANEL_WIDTH, edge->addend, edge->addend_stride, rows,
-                         edge->columns);
-        whole.addend = block;
-        whole.addend_stride = F32_PANEL_WIDTH;
+    if (band->addend) {
+        widen_rows(block, band->addend, band->addend_stride, rows, band->columns);
+        band->addend = block;
+        band->addend_stride = F32_PANEL_WIDTH;
     }
-    tiles[rows - 1].one_panel(gemm, &whole);
-    copy_narrow_rows(edge->c, edge->c_stride, block, F32_PANEL_WIDTH, rows, edge->columns);
+    band->c = block;
+    band->c_stride = F32_PANEL_WIDTH;
+    tiles[rows - 1].one_panel(gemm, band);
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++, c += gemm->c_stride) {
+        const float *sums = block + (row * F32_PANEL_WIDTH);
+        f32x4_store_partial(c, f32x4_load(sums), band->columns);
+        if (band->columns > 4) {
+            f32x4_store_partial(c + 4, f32x4_load(sums + 4), band->columns - 4);
+        }
+    }
 }
 
 static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
     size_t whole = gemm->columns / F32_PANEL_WIDTH * F32_PANEL_WIDTH;
     size_t wide = gemm->columns & -tiles[rows - 1].widest_columns;
     Band band;
+    band.tap_offsets = f32_gemm_tap_offsets(gemm);
+    band.taps = f32_gemm_taps(gemm);
     band.b = gemm->b.data;
     band.bias = gemm->bias;
     band.addend = gemm->addend ? gemm->addend + (first * gemm->addend_stride) : NULL;
@@ -205,17 +212,17 @@ static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
     band.c = gemm->c + (first * gemm->c_stride);
     band.c_stride = gemm->c_stride;
     band.columns = wide;
-    for (size_t row = 0; row < rows; row++) {
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
         band.a[row] = f32_gemm_row(gemm, first + row);
     }
     tiles[rows - 1].widest(gemm, &band);
     if (wide < whole) {
-        Band rest = band_from(gemm, &band, wide, whole - wide);
-        tiles[rows - 1].one_panel(gemm, &rest);
+        advance_band(gemm, &band, whole - wide);
+        tiles[rows - 1].one_panel(gemm, &band);
     }
     if (whole < gemm->columns) {
-        Band edge = band_from(gemm, &band, whole, gemm->columns - whole);
-        multiply_edge(gemm, &edge, rows);
+        advance_band(gemm, &band, gemm->columns - whole);
+        multiply_edge(gemm, &band, rows);
     }
 }
 
@@ -223,6 +230,9 @@ static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
 static size_t next_tile_rows(size_t remaining) {
     if (remaining >= (size_t)3 * TILE_ROWS) {
         return TILE_ROWS;
+    }
+    if (remaining <= TILE_ROWS) {
+        return remaining;
     }
     size_t count = (remaining + TILE_ROWS - 1) / TILE_ROWS;
     return (remaining + count - 1) / count;
@@ -232,10 +242,9 @@ void f32_gemm(const F32Gemm *gemm) {
     if (gemm->columns == 0) {
         return;
     }
-    F32Gemm tapped = f32_gemm_with_taps(gemm);
     for (size_t row = 0; row < gemm->rows;) {
         size_t rows = next_tile_rows(gemm->rows - row);
-        multiply_rows(&tapped, row, rows);
+        multiply_rows(gemm, row, rows);
         if (gemm->activation.kind > ACTIVATION_CLAMP) {
             f32_activate_rows(&gemm->activation, gemm->c + (row * gemm->c_stride), gemm->c_stride,
                               rows, gemm->columns);

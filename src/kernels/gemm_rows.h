@@ -8,15 +8,14 @@ static inline const float *f32_gemm_row(const F32Gemm *gemm, size_t row) {
     return gemm->a + (gemm->row_offsets ? gemm->row_offsets[row] : row * gemm->a_stride);
 }
 
-// A plain product is one tap at offset zero.
-static inline F32Gemm f32_gemm_with_taps(const F32Gemm *gemm) {
+// A plain product is one tap, at offset zero.
+static inline size_t f32_gemm_taps(const F32Gemm *gemm) {
+    return gemm->tap_offsets ? gemm->taps : 1;
+}
+
+static inline const uint32_t *f32_gemm_tap_offsets(const F32Gemm *gemm) {
     static const uint32_t whole_row = 0;
-    F32Gemm tapped = *gemm;
-    if (!gemm->tap_offsets) {
-        tapped.taps = 1;
-        tapped.tap_offsets = &whole_row;
-    }
-    return tapped;
+    return gemm->tap_offsets ? gemm->tap_offsets : &whole_row;
 }
 
 static inline void f32_activate_rows(const Activation *activation, float *block, size_t stride,

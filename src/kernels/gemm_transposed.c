@@ -33,8 +33,8 @@ SIMD_INLINE void add_dots(f32x4 sums[2][GROUP], const float *one, const float *m
 static SIMD_NOINLINE f32x4 f32_dot_1x4(const F32Gemm *gemm, const float *one,
                                        const float *const many[GROUP], int one_is_a) {
     f32x4 sums[2][GROUP] = {0};
-    for (size_t tap = 0; tap < gemm->taps; tap++) {
-        size_t a_offset = gemm->tap_offsets[tap];
+    for (size_t tap = 0; tap < f32_gemm_taps(gemm); tap++) {
+        size_t a_offset = f32_gemm_tap_offsets(gemm)[tap];
         size_t b_offset = tap * gemm->depth;
         const float *runs[GROUP];
         SIMD_UNROLL for (size_t i = 0; i < GROUP; i++) {
@@ -61,7 +61,6 @@ static void store_sum(const F32Gemm *gemm, size_t row, size_t column, float sum)
 }
 
 void f32_gemm_transposed(const F32Gemm *gemm, const float *b_rows, size_t b_stride) {
-    F32Gemm tapped = f32_gemm_with_taps(gemm);
     // The longer side is read once, four rows at a time. A short last group repeats its last row.
     int one_is_a = gemm->rows < gemm->columns;
     size_t short_side = one_is_a ? gemm->rows : gemm->columns;
@@ -76,7 +75,7 @@ void f32_gemm_transposed(const F32Gemm *gemm, const float *b_rows, size_t b_stri
         for (size_t index = 0; index < short_side; index++) {
             const float *one = one_is_a ? f32_gemm_row(gemm, index) : b_rows + (index * b_stride);
             float sums[GROUP];
-            f32x4_store(sums, f32_dot_1x4(&tapped, one, many, one_is_a));
+            f32x4_store(sums, f32_dot_1x4(gemm, one, many, one_is_a));
             for (size_t i = 0; i < count; i++) {
                 store_sum(gemm, one_is_a ? index : first + i, one_is_a ? first + i : index,
                           sums[i]);

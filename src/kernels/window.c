@@ -59,7 +59,7 @@ SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, 
             results->at[pixel][vector] *= f32x4_splat(run->scale);
         }
     }
-    if (run->bias) {
+    if (tile.reduction == SUM && run->bias) {
         FOR_EACH_RESULT(pixel, vector) {
             results->at[pixel][vector] += load_channels(tile, run->bias + channel, vector);
         }
@@ -84,6 +84,11 @@ SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size
     FOR_EACH_RESULT(pixel, vector) {
         results.at[pixel][vector] = f32x4_splat(tile.reduction == MAXIMUM ? -INFINITY : 0.0F);
         results.met_nan[pixel][vector] = i32x4_splat(0);
+    }
+    if (tile.reduction == WEIGHTED_SUM && run->bias) {
+        FOR_EACH_RESULT(pixel, vector) {
+            results.at[pixel][vector] = load_channels(tile, run->bias + channel, vector);
+        }
     }
     const float *input = (const float *)run->input + (first * run->input_step) + channel;
     const WindowLine *end = run->lines + run->line_count;
@@ -136,6 +141,95 @@ DEFINE_TILE(f32_max_1x16, MAXIMUM, 1, 4, false)
 DEFINE_TILE(f32_max_1x4, MAXIMUM, 1, 1, false)
 DEFINE_TILE(f32_max_1x1, MAXIMUM, 1, 1, true)
 
+// ---- Lines of 3, 5 or 7 taps, at a stride of 1 or 2: an input is loaded once for all its windows.
+
+enum { SLIDING_PIXELS = 8, MAX_SLIDING_TAPS = 7 };
+
+// The exit after each pixel's last tap serves short tiles, and it also keeps optimizers from
+// gathering the loads of the whole line, which spills the sums.
+SIMD_INLINE void slide_line(size_t taps, size_t stride, const WindowRun *run, const float *input,
+                            const float *weights, size_t pixels, f32x4 *sums) {
+    f32x4 factors[MAX_SLIDING_TAPS];
+    SIMD_UNROLL for (size_t tap = 0; tap < taps; tap++) {
+        factors[tap] = f32x4_load(weights);
+        weights += tap + 1 < taps ? run->tap_weight_step : 0;
+        SIMD_OPAQUE(weights);
+    }
+    SIMD_UNROLL for (size_t x = 0; x < ((SLIDING_PIXELS - 1) * stride) + taps; x++) {
+        f32x4 value = f32x4_load(input);
+        SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
+            size_t tap = x - (pixel * stride);
+            if (tap < taps) {
+                sums[pixel] = f32x4_madd(value, factors[tap], sums[pixel]);
+            }
+        }
+        size_t past = x + 1 - taps;
+        if (x + 1 >= taps && past % stride == 0 && (past / stride) + 1 == pixels) {
+            return;
+        }
+        input += run->tap_input_step;
+        SIMD_OPAQUE(input);
+    }
+}
+
+SIMD_INLINE void store_sliding_sums(const WindowRun *run, size_t offset, size_t pixels, f32x4 low,
+                                    f32x4 high, f32x4 *sums) {
+    float *output = (float *)run->output + offset;
+    size_t step = run->output_step;
+    if (run->addend) {
+        SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
+            sums[pixel] += f32x4_load(run->addend + offset + ((pixel < pixels ? pixel : 0) * step));
+        }
+    }
+    SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
+        f32x4_store(output, f32x4_clamp(sums[pixel], low, high));
+        if (pixel + 1 == pixels) {
+            return;
+        }
+        output += step;
+        SIMD_OPAQUE(output);
+    }
+}
+
+// The area has up to SLIDING_PIXELS pixels.
+SIMD_INLINE void slide_area(size_t taps, size_t stride, const WindowRun *run, const Area *area) {
+    bool clamps = run->activation.kind == ACTIVATION_CLAMP;
+    f32x4 low = f32x4_splat(clamps ? run->activation.alpha : -INFINITY);
+    f32x4 high = f32x4_splat(clamps ? run->activation.beta : INFINITY);
+    const float *input = (const float *)run->input + (area->first_pixel * run->input_step);
+    size_t offset = area->first_pixel * run->output_step;
+    SIMD_NO_UNROLL for (size_t channel = 0; channel < area->end_channel; channel += 4) {
+        size_t pixels = area->end_pixel - area->first_pixel;
+        SIMD_OPAQUE(pixels);
+        f32x4 bias = run->bias ? f32x4_load(run->bias + channel) : f32x4_splat(0.0F);
+        f32x4 sums[SLIDING_PIXELS];
+        SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
+            sums[pixel] = bias;
+        }
+        const WindowLine *end = run->lines + run->line_count;
+        SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
+            SIMD_OPAQUE(pixels);
+            slide_line(taps, stride, run, input + line->input + channel,
+                       run->weights + line->weight + channel, pixels, sums);
+        }
+        store_sliding_sums(run, offset + channel, pixels, low, high, sums);
+    }
+}
+
+#define DEFINE_SLIDING_TILE(taps, stride)                                                  \
+    static SIMD_NOINLINE void f32_depthwise_8x4_##taps##_by_##stride(const WindowRun *run, \
+                                                                     const Area *area) {   \
+        slide_area(taps, stride, run, area);                                               \
+    }
+
+DEFINE_SLIDING_TILE(3, 1)
+DEFINE_SLIDING_TILE(3, 2)
+DEFINE_SLIDING_TILE(5, 1)
+DEFINE_SLIDING_TILE(5, 2)
+DEFINE_SLIDING_TILE(7, 1)
+
+// ---- Covering a run ----
+
 typedef void TileKernel(const WindowRun *run, const Area *area);
 
 // For each reduction, the one-pixel tiles of 16 channels, of 4 and of 1.
@@ -147,7 +241,8 @@ static TileKernel *const pixel_tiles[][3] = {
 
 static SIMD_NOINLINE void reduce_by_pixel(Reduction reduction, const WindowRun *run, Area area) {
     size_t end = area.end_channel;
-    for (size_t size = 0, width = 16; area.first_channel < end; size++, width /= 4) {
+    for (size_t size = 0, width = 16; area.first_pixel < area.end_pixel && area.first_channel < end;
+         size++, width /= 4) {
         area.end_channel = area.first_channel + ((end - area.first_channel) & -width);
         if (area.first_channel < area.end_channel) {
             pixel_tiles[reduction][size](run, &area);
@@ -156,10 +251,32 @@ static SIMD_NOINLINE void reduce_by_pixel(Reduction reduction, const WindowRun *
     }
 }
 
+static TileKernel *sliding_tile(const WindowRun *run) {
+    static TileKernel *const by_taps[MAX_SLIDING_TAPS + 1][2] = {
+        [3] = {f32_depthwise_8x4_3_by_1, f32_depthwise_8x4_3_by_2},
+        [5] = {f32_depthwise_8x4_5_by_1, f32_depthwise_8x4_5_by_2},
+        [7] = {f32_depthwise_8x4_7_by_1, NULL},
+    };
+    bool is_strided = run->input_step == 2 * run->tap_input_step;
+    bool slides = run->pixels > 1 && (is_strided || run->input_step == run->tap_input_step);
+    return slides && run->taps <= MAX_SLIDING_TAPS ? by_taps[run->taps][is_strided] : NULL;
+}
+
 void f32_window_weighted_sum(const WindowRun *run) {
-    size_t pixels = run->pixels / 4 * 4;
-    size_t channels = run->channels / 8 * 8;
-    f32_depthwise_4x8(run, &(Area){0, pixels, 0, channels});
+    TileKernel *slide = sliding_tile(run);
+    size_t pixels = slide ? run->pixels : run->pixels / 4 * 4;
+    size_t channels = slide ? run->channels / 4 * 4 : run->channels / 8 * 8;
+    if (slide) {
+        // Tiles of even size leave no short one, whose few sums would wait for each other.
+        size_t count = (pixels + SLIDING_PIXELS - 1) / SLIDING_PIXELS;
+        for (size_t first = 0; count > 0; count--) {
+            size_t end = first + ((pixels - first + count - 1) / count);
+            slide(run, &(Area){first, end, 0, channels});
+            first = end;
+        }
+    } else {
+        f32_depthwise_4x8(run, &(Area){0, pixels, 0, channels});
+    }
     reduce_by_pixel(WEIGHTED_SUM, run, (Area){0, pixels, channels, run->channels});
     reduce_by_pixel(WEIGHTED_SUM, run, (Area){pixels, run->pixels, 0, run->channels});
 }

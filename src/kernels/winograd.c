@@ -21,46 +21,63 @@ typedef struct {
     f32x4 point;
     f32x4 square;
     f32x4 other_roots[MAX_PAIRS - 1]; // The product of (y - square) over the other pairs.
-    f32x4 outputs[MAX_OUTPUTS];       // point^j, over the value that normalizes its product.
 } Pair;
 
 typedef struct {
-    f32x4 all_roots[MAX_PAIRS];
+    f32x4 all_roots[MAX_PAIRS - 1]; // The product over all pairs, without its constant term.
     Pair pairs[MAX_PAIRS];
+    // For output j and each pair: its point^j, over the value that normalizes its product.
+    f32x4 outputs[MAX_OUTPUTS * MAX_PAIRS];
 } Points;
 
 #define ALL(value) {(float)(value), (float)(value), (float)(value), (float)(value)}
 #define SQUARE(p) ((p) * (p))
-#define POWERS(p, first)                     \
-    {ALL(first),                             \
-     ALL((first) * (p)),                     \
-     ALL((first) * SQUARE(p)),               \
-     ALL((first) * SQUARE(p) * (p)),         \
-     ALL((first) * SQUARE(SQUARE(p))),       \
-     ALL((first) * SQUARE(SQUARE(p)) * (p)), \
-     ALL((first) * SQUARE(SQUARE(p) * (p)))}
-#define PAIR_OF_TWO(p, q) \
-    {ALL(p),              \
-     ALL(SQUARE(p)),      \
-     {ALL(-SQUARE(q))},   \
-     POWERS(p, 0.5 / SQUARE(p) / (SQUARE(p) - SQUARE(q)))}
-#define PAIR_OF_THREE(p, q, r)                              \
-    {ALL(p),                                                \
-     ALL(SQUARE(p)),                                        \
-     {ALL(SQUARE((q) * (r))), ALL(-SQUARE(q) - SQUARE(r))}, \
-     POWERS(p, 0.5 / SQUARE(p) / (SQUARE(p) - SQUARE(q)) / (SQUARE(p) - SQUARE(r)))}
-#define ROOT_TWO 1.4142135623730951
-#define WIDE (1 / 0.55)
-#define SUM_OF_SQUARES (SQUARE(1 / WIDE) + 1 + SQUARE(WIDE))
+#define CUBE(p) ((p) * (p) * (p))
+#define EACH_POWER(row) \
+    {row(ONE), row(SAME), row(SQUARE), row(CUBE), row(FOURTH), row(FIFTH), row(SIXTH)}
+#define ONE(p) 1
+#define SAME(p) (p)
+#define FOURTH(p) SQUARE(SQUARE(p))
+#define FIFTH(p) (SQUARE(p) * CUBE(p))
+#define SIXTH(p) SQUARE(CUBE(p))
 
-// By the number of pairs, from one up.
-static const Points point_sets[MAX_PAIRS] = {
-    {{ALL(-1)}, {{ALL(1), ALL(1), {ALL(0)}, POWERS(1.0, 0.5)}}},
-    {{ALL(1), ALL(-2.5)},
-     {PAIR_OF_TWO(1 / ROOT_TWO, ROOT_TWO), PAIR_OF_TWO(ROOT_TWO, 1 / ROOT_TWO)}},
-    {{ALL(-1), ALL(SUM_OF_SQUARES), ALL(-SUM_OF_SQUARES)},
-     {PAIR_OF_THREE(1 / WIDE, 1.0, WIDE), PAIR_OF_THREE(1.0, 1 / WIDE, WIDE),
-      PAIR_OF_THREE(WIDE, 1 / WIDE, 1.0)}},
+#define ROOT_TWO 1.4142135623730951
+#define PAIR_OF_TWO(p, q)         \
+    {                             \
+        ALL(p), ALL(SQUARE(p)), { \
+            ALL(-SQUARE(q))       \
+        }                         \
+    }
+#define FACTOR_OF_TWO(power, p, q) ALL(power(p) / (2 * SQUARE(p) * (SQUARE(p) - SQUARE(q))))
+#define FACTORS_OF_TWO(power)                                                                   \
+    FACTOR_OF_TWO(power, 1 / ROOT_TWO, ROOT_TWO), FACTOR_OF_TWO(power, ROOT_TWO, 1 / ROOT_TWO), \
+        ALL(0)
+
+static const Points six_points = {
+    {ALL(-2.5)},
+    {PAIR_OF_TWO(1 / ROOT_TWO, ROOT_TWO), PAIR_OF_TWO(ROOT_TWO, 1 / ROOT_TWO)},
+    EACH_POWER(FACTORS_OF_TWO),
+};
+
+#define NEAR 0.55
+#define FAR (1 / NEAR)
+#define SUM_OF_SQUARES (SQUARE(NEAR) + 1 + SQUARE(FAR))
+#define PAIR_OF_THREE(p, q, r)                                  \
+    {                                                           \
+        ALL(p), ALL(SQUARE(p)), {                               \
+            ALL(SQUARE((q) * (r))), ALL(-SQUARE(q) - SQUARE(r)) \
+        }                                                       \
+    }
+#define FACTOR_OF_THREE(power, p, q, r) \
+    ALL(power(p) / (2 * SQUARE(p) * (SQUARE(p) - SQUARE(q)) * (SQUARE(p) - SQUARE(r))))
+#define FACTORS_OF_THREE(power)                                                     \
+    FACTOR_OF_THREE(power, NEAR, 1.0, FAR), FACTOR_OF_THREE(power, 1.0, NEAR, FAR), \
+        FACTOR_OF_THREE(power, FAR, NEAR, 1.0)
+
+static const Points eight_points = {
+    {ALL(SUM_OF_SQUARES), ALL(-SUM_OF_SQUARES)},
+    {PAIR_OF_THREE(NEAR, 1.0, FAR), PAIR_OF_THREE(1.0, NEAR, FAR), PAIR_OF_THREE(FAR, NEAR, 1.0)},
+    EACH_POWER(FACTORS_OF_THREE),
 };
 
 // Position i of line j starts at data[i * step + j * line_step].
@@ -79,9 +96,7 @@ typedef struct {
     size_t lines;
     size_t count;
 
-    // For the output.
-    size_t outputs;
-    float infinity; // 1 if those are all that the form has, and else 0.
+    // For the pass that finishes the output.
     const float *bias;
     Lines addend;
     float low;
@@ -126,11 +141,17 @@ SIMD_INLINE f32x4 combine(const f32x4 *terms, const f32x4 *coefficients, size_t 
     return sum;
 }
 
+// The same for the product over all pairs, whose constant term is 1 or -1.
+SIMD_INLINE f32x4 combine_all(const f32x4 *terms, const f32x4 *coefficients, size_t pairs) {
+    f32x4 rest = combine(terms + 2, coefficients, pairs - 1);
+    return pairs % 2 ? rest - terms[0] : rest + terms[0];
+}
+
 SIMD_INLINE void input_vector(size_t pairs, const Pass *pass, const float *source, float *target) {
     f32x4 data[WINOGRAD_MAX_AXIS_POINTS];
     load_all(data, (2 * pairs) + 2, source, pass->source.step);
-    f32x4 at_infinity = combine(data + 1, pass->set->all_roots, pairs);
-    store_next(&target, pass->target.step, combine(data, pass->set->all_roots, pairs));
+    f32x4 at_infinity = combine_all(data + 1, pass->set->all_roots, pairs);
+    store_next(&target, pass->target.step, combine_all(data, pass->set->all_roots, pairs));
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
         const Pair *pair = &pass->set->pairs[k];
         store_pair(&target, pass->target.step, pair->point,
@@ -157,69 +178,112 @@ SIMD_INLINE void weights_vector(size_t pairs, size_t taps, const Pass *pass, con
     f32x4_store(target, weights[taps - 1]);
 }
 
-// Every point reaches the first output or the last, so only those two feed `poison`.
-SIMD_INLINE void output_vector(size_t pairs, const Pass *pass, const float *source, float *target,
-                               const float *bias, const float *addend, f32x4 *poison) {
-    f32x4 points[WINOGRAD_MAX_AXIS_POINTS];
+// Stores a vector of each output. If `bias` is not NULL it also finishes them, and gives NaN if one
+// is not finite; every point reaches the first output or the last.
+SIMD_INLINE f32x4 output_vector(size_t pairs, size_t outputs, const Pass *pass, const float *source,
+                                float *target, const f32x4 *bias, const float *addend) {
     f32x4 parts[2][MAX_PAIRS];
-    load_all(points, (2 * pairs) + 2, source, pass->source.step);
+    f32x4 origin = load_next(&source, pass->source.step);
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
-        parts[0][k] = points[(2 * k) + 1] + points[(2 * k) + 2];
-        parts[1][k] = points[(2 * k) + 1] - points[(2 * k) + 2];
+        f32x4 plus = load_next(&source, pass->source.step);
+        f32x4 minus = load_next(&source, pass->source.step);
+        parts[0][k] = plus + minus;
+        parts[1][k] = plus - minus;
     }
-    SIMD_UNROLL for (size_t j = 0; j <= 2 * pairs; j++) {
-        const Pair *pair = pass->set->pairs;
-        f32x4 sum = poison ? f32x4_madd(pair[0].outputs[j], parts[j % 2][0], f32x4_load(bias))
-                           : pair[0].outputs[j] * parts[j % 2][0];
+    f32x4 ends = f32x4_splat(-0.0F);
+    SIMD_UNROLL for (size_t j = 0; j < outputs; j++) {
+        const Points *set = pass->set;
+        f32x4 factor = set->outputs[j * MAX_PAIRS];
+        f32x4 sum = bias ? f32x4_madd(factor, parts[j % 2][0], *bias) : factor * parts[j % 2][0];
         SIMD_UNROLL for (size_t k = 1; k < pairs; k++) {
-            sum = f32x4_madd(pair[k].outputs[j], parts[j % 2][k], sum);
+            factor = set->outputs[(j * MAX_PAIRS) + k];
+            sum = f32x4_madd(factor, parts[j % 2][k], sum);
         }
         if (j == 0) {
-            sum = pairs % 2 ? sum - points[0] : sum + points[0];
+            sum = pairs % 2 ? sum - origin : sum + origin;
+            ends = sum;
+        } else if (j == outputs - 1) {
+            sum += f32x4_load(source);
+            ends += sum;
         }
-        bool is_last = j == 2 * pairs || j + 1 == pass->outputs;
-        if (is_last) {
-            sum = f32x4_madd(f32x4_splat(pass->infinity), points[(2 * pairs) + 1], sum);
-        }
-        if (poison && (j == 0 || is_last)) {
-            *poison += sum * f32x4_splat(0.0F);
-        }
-        if (poison) {
+        if (bias) {
             sum += load_next(&addend, pass->addend.step);
             sum = f32x4_clamp(sum, f32x4_splat(pass->low), f32x4_splat(pass->high));
         }
         store_next(&target, pass->target.step, sum);
-        if (is_last) {
-            return;
+    }
+    return ends * f32x4_splat(0.0F);
+}
+
+// Both axes of a 3x3 filter at once, to 6x6 points. Layers with few tiles spend much of their time
+// here, and this stores a third less than two passes do.
+SIMD_INLINE void square_filter_vector(const Pass *pass, const float *source, float *target) {
+    f32x4 taps[3][3];
+    SIMD_UNROLL for (size_t row = 0; row < 3; row++) {
+        load_all(taps[row], 3, source + (row * pass->source.line_step), pass->source.step);
+    }
+    const Pair *pairs = pass->set->pairs;
+    f32x4 points[2] = {pairs[0].point, pairs[1].point};
+    f32x4 squares[2] = {pairs[0].square, pairs[1].square};
+    SIMD_UNROLL for (size_t row = 0; row < 6; row++) {
+        f32x4 line[3];
+        SIMD_UNROLL for (size_t j = 0; j < 3; j++) {
+            size_t k = row > 2;
+            f32x4 even = f32x4_madd(squares[k], taps[2][j], taps[0][j]);
+            line[j] = row % 2 ? f32x4_madd(points[k], taps[1][j], even)
+                              : f32x4_nmadd(points[k], taps[1][j], even);
+            line[j] = row == 0 || row == 5 ? taps[row / 2][j] : line[j];
         }
+        store_next(&target, pass->target.step, line[0]);
+        SIMD_UNROLL for (size_t k = 0; k < 2; k++) {
+            store_pair(&target, pass->target.step, points[k],
+                       f32x4_madd(squares[k], line[2], line[0]), line[1]);
+        }
+        store_next(&target, pass->target.step, line[2]);
     }
 }
 
-// A filter's kind is its number of taps.
-enum { INPUT = 0, OUTPUT = 1, FINISH = WINOGRAD_MAX_AXIS_TAPS + 1, PASS_KINDS };
+typedef enum { INPUT, WEIGHTS, OUTPUT, FINISH, SQUARE_FILTER, PASS_KINDS } PassKind;
 
-SIMD_INLINE float sweep(size_t kind, size_t pairs, Pass pass) {
+SIMD_INLINE float sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
+    size_t pairs = (outputs + taps - 3) / 2;
     f32x4 poison = f32x4_splat(0.0F);
+    // The few constants of six points' input can stay in registers. Others are loaded as needed.
+    bool keeps_constants = pairs == 2 && kind <= WEIGHTS;
+    Points kept;
+    if (keeps_constants) {
+        kept.all_roots[0] = pass.set->all_roots[0];
+        kept.pairs[0] = pass.set->pairs[0];
+        kept.pairs[1] = pass.set->pairs[1];
+        pass.set = &kept;
+    }
     SIMD_NO_UNROLL for (size_t line = 0; line < pass.lines; line++) {
         const float *source = pass.source.data + (line * pass.source.line_step);
         const float *end = source + pass.count;
         float *target = pass.target.data + (line * pass.target.line_step);
         const float *bias = pass.bias;
-        const float *addend = pass.addend.data + (line * pass.addend.line_step);
+        const float *addend =
+            kind == FINISH ? pass.addend.data + (line * pass.addend.line_step) : NULL;
         SIMD_NO_UNROLL while (source != end) {
-            SIMD_OPAQUE(pass.set);
+            if (!keeps_constants) {
+                SIMD_OPAQUE(pass.set);
+            }
             if (kind == INPUT) {
                 input_vector(pairs, &pass, source, target);
-            } else if (kind == OUTPUT || kind == FINISH) {
-                output_vector(pairs, &pass, source, target, bias, addend,
-                              kind == FINISH ? &poison : NULL);
+            } else if (kind == WEIGHTS) {
+                weights_vector(pairs, taps, &pass, source, target);
+            } else if (kind == OUTPUT) {
+                output_vector(pairs, outputs, &pass, source, target, NULL, NULL);
+            } else if (kind == FINISH) {
+                f32x4 biases = f32x4_load(bias);
+                poison += output_vector(pairs, outputs, &pass, source, target, &biases, addend);
+                bias += 4;
+                addend += 4;
             } else {
-                weights_vector(pairs, kind, &pass, source, target);
+                square_filter_vector(&pass, source, target);
             }
             source += 4;
             target += 4;
-            bias += 4;
-            addend += 4;
             SIMD_OPAQUE(source);
             SIMD_OPAQUE(target);
         }
@@ -227,35 +291,43 @@ SIMD_INLINE float sweep(size_t kind, size_t pairs, Pass pass) {
     return kind == FINISH ? f32x4_sum_lanes(poison) : 0;
 }
 
-#define DEFINE_PASS(name, kind, points)                                           \
-    static SIMD_NOINLINE float f32_winograd_##name##_##points(const Pass *pass) { \
-        return sweep(kind, ((points) - 2) / 2, *pass);                            \
+#define DEFINE_PASS(name, kind, outputs, taps)          \
+    static SIMD_NOINLINE float name(const Pass *pass) { \
+        return sweep(kind, outputs, taps, *pass);       \
     }
-#define DEFINE_LONG_PASSES(name, kind) DEFINE_PASS(name, kind, 6) DEFINE_PASS(name, kind, 8)
-#define DEFINE_PASSES(name, kind) DEFINE_PASS(name, kind, 4) DEFINE_LONG_PASSES(name, kind)
+#define DEFINE_FORM(outputs, taps)                                               \
+    DEFINE_PASS(f32_winograd_weights_##outputs##_##taps, WEIGHTS, outputs, taps) \
+    DEFINE_PASS(f32_winograd_output_##outputs##_##taps, OUTPUT, outputs, taps)   \
+    DEFINE_PASS(f32_winograd_finish_##outputs##_##taps, FINISH, outputs, taps)
+#define PASSES(points, outputs, taps)                                     \
+    f32_winograd_input_##points, f32_winograd_weights_##outputs##_##taps, \
+        f32_winograd_output_##outputs##_##taps, f32_winograd_finish_##outputs##_##taps
 
-DEFINE_PASSES(input, INPUT)
-DEFINE_PASSES(output, OUTPUT)
-DEFINE_PASSES(finish, FINISH)
-DEFINE_PASSES(two_taps, 2)
-DEFINE_PASSES(three_taps, 3)
-DEFINE_LONG_PASSES(four_taps, 4)
-DEFINE_LONG_PASSES(five_taps, 5)
+DEFINE_PASS(f32_winograd_input_6, INPUT, 4, 3)
+DEFINE_PASS(f32_winograd_input_8, INPUT, 6, 3)
+DEFINE_PASS(f32_winograd_weights_3x3, SQUARE_FILTER, 4, 3)
+DEFINE_FORM(4, 3)
+DEFINE_FORM(7, 2)
+DEFINE_FORM(6, 3)
+DEFINE_FORM(5, 4)
+DEFINE_FORM(4, 5)
 
-static PassKernel *const pass_kernels[PASS_KINDS][MAX_PAIRS] = {
-    [INPUT] = {f32_winograd_input_4, f32_winograd_input_6, f32_winograd_input_8},
-    [OUTPUT] = {f32_winograd_output_4, f32_winograd_output_6, f32_winograd_output_8},
-    [FINISH] = {f32_winograd_finish_4, f32_winograd_finish_6, f32_winograd_finish_8},
-    [2] = {f32_winograd_two_taps_4, f32_winograd_two_taps_6, f32_winograd_two_taps_8},
-    [3] = {f32_winograd_three_taps_4, f32_winograd_three_taps_6, f32_winograd_three_taps_8},
-    [4] = {NULL, f32_winograd_four_taps_6, f32_winograd_four_taps_8},
-    [5] = {NULL, f32_winograd_five_taps_6, f32_winograd_five_taps_8},
+const WinogradForm winograd_forms[WINOGRAD_FORM_COUNT] = {
+    {1, 1, 1}, {6, 4, 3}, {8, 7, 2}, {8, 6, 3}, {8, 5, 4}, {8, 4, 5},
 };
 
-static float run_pass(size_t kind, const WinogradForm *form, Pass *pass) {
-    size_t index = (form->points / 2) - 2;
-    pass->set = &point_sets[index];
-    return pass_kernels[kind][index](pass);
+// That of six points, and then those of eight by their taps.
+static PassKernel *const pass_kernels[WINOGRAD_MAX_AXIS_TAPS][PASS_KINDS] = {
+    {PASSES(6, 4, 3), f32_winograd_weights_3x3},
+    {PASSES(8, 7, 2)},
+    {PASSES(8, 6, 3)},
+    {PASSES(8, 5, 4)},
+    {PASSES(8, 4, 5)},
+};
+
+static float run_pass(PassKind kind, const WinogradForm *form, Pass *pass) {
+    pass->set = form->points == 6 ? &six_points : &eight_points;
+    return pass_kernels[form->points == 6 ? 0 : form->taps - 1][kind](pass);
 }
 
 // Chunks are whole vectors. What is left over is a vector that overlaps the chunk before.
@@ -287,18 +359,17 @@ static SIMD_NOINLINE void fill_out(float *block, const size_t sizes[2], const fl
     }
 }
 
-static SIMD_NOINLINE void transform_to_points(bool is_filter, const WinogradForm forms[2],
+static SIMD_NOINLINE void transform_to_points(PassKind kind, const WinogradForm forms[2],
                                               const float *source, const WinogradSpan spans[2],
                                               size_t count, Lines points) {
     float block[WINOGRAD_MAX_POINTS * CHUNK];
     float between[WINOGRAD_MAX_POINTS * CHUNK];
+    bool is_filter = kind == WEIGHTS;
     size_t sizes[2] = {is_filter ? forms[0].taps : forms[0].points,
                        is_filter ? forms[1].taps : forms[1].points};
     bool is_whole =
         spans[0].begin + sizes[0] == spans[0].end && spans[1].begin + sizes[1] == spans[1].end;
     Pass pass;
-    pass.bias = zeros;
-    pass.addend = (Lines){(float *)zeros, 0, 0};
     for (size_t first = 0; first < count; first += pass.count) {
         pass.count = next_chunk(&first, count);
         Lines rows = {(float *)source + first, spans[0].step, spans[1].step};
@@ -312,13 +383,13 @@ static SIMD_NOINLINE void transform_to_points(bool is_filter, const WinogradForm
                                        : (Lines){points.data + first, points.step, 0};
             pass.target = rows;
             pass.lines = sizes[1];
-            run_pass(is_filter ? sizes[0] : INPUT, &forms[0], &pass);
+            run_pass(kind, &forms[0], &pass);
         }
         if (forms[1].points > 1) {
             pass.source = (Lines){rows.data, rows.line_step, rows.step};
             pass.target = (Lines){points.data + first, points.step, points.line_step};
             pass.lines = forms[0].points;
-            run_pass(is_filter ? sizes[1] : INPUT, &forms[1], &pass);
+            run_pass(kind, &forms[1], &pass);
         }
     }
 }
@@ -326,20 +397,48 @@ static SIMD_NOINLINE void transform_to_points(bool is_filter, const WinogradForm
 void f32_winograd_input(const WinogradForm forms[2], const float *patch,
                         const WinogradSpan spans[2], size_t channels, float *points,
                         size_t point_stride) {
-    transform_to_points(false, forms, patch, spans, channels,
+    transform_to_points(INPUT, forms, patch, spans, channels,
                         (Lines){points, point_stride, forms[1].points * point_stride});
 }
 
 void f32_winograd_weights(const WinogradForm forms[2], const float *taps,
                           const WinogradSpan spans[2], size_t count, float *points,
                           size_t point_stride) {
-    transform_to_points(true, forms, taps, spans, count,
+    if (f32_winograd_is_square(forms) && spans[0].end == 3 && spans[1].end == 3 && count % 4 == 0) {
+        Pass pass = {.source = {(float *)taps, spans[1].step, spans[0].step},
+                     .target = {points, point_stride, 0},
+                     .lines = 1,
+                     .count = count};
+        run_pass(SQUARE_FILTER, &forms[0], &pass);
+        return;
+    }
+    transform_to_points(WEIGHTS, forms, taps, spans, count,
                         (Lines){points, point_stride, forms[1].points * point_stride});
 }
 
-static void want_outputs(Pass *pass, const WinogradForm *form, const WinogradSpan *span) {
-    pass->outputs = span->end;
-    pass->infinity = span->end == form->outputs ? 1.0F : 0.0F;
+// For a tile that the image's edge cuts short: its sums are made whole, and only some are kept.
+static SIMD_NOINLINE float finish_part(const WinogradForm *form, Pass *pass, size_t outputs) {
+    float block[WINOGRAD_MAX_POINTS * CHUNK];
+    Lines target = pass->target;
+    pass->target = (Lines){block, CHUNK, form->outputs * CHUNK};
+    run_pass(OUTPUT, form, pass);
+    f32x4 poison = f32x4_splat(0.0F);
+    for (size_t line = 0; line < pass->lines; line++) {
+        for (size_t j = 0; j < outputs; j++) {
+            const float *sums = block + (((line * form->outputs) + j) * CHUNK);
+            const float *addend =
+                pass->addend.data + (line * pass->addend.line_step) + (j * pass->addend.step);
+            float *output = target.data + (line * target.line_step) + (j * target.step);
+            SIMD_NO_UNROLL for (size_t at = 0; at < pass->count; at += 4) {
+                f32x4 sum = f32x4_load(sums + at) + f32x4_load(pass->bias + at);
+                poison += sum * f32x4_splat(0.0F);
+                f32x4_store(output + at,
+                            f32x4_clamp(sum + f32x4_load(addend + at), f32x4_splat(pass->low),
+                                        f32x4_splat(pass->high)));
+            }
+        }
+    }
+    return f32x4_sum_lanes(poison);
 }
 
 static void activate_tile(const WinogradTile *tile, size_t channels) {
@@ -371,14 +470,14 @@ bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_
             pass.source = (Lines){pass.source.data, forms[1].points * point_stride, point_stride};
             pass.target = (Lines){between, forms[1].points * CHUNK, CHUNK};
             pass.lines = forms[1].points;
-            want_outputs(&pass, &forms[0], &tile->spans[0]);
             run_pass(OUTPUT, &forms[0], &pass);
             pass.source = (Lines){between, CHUNK, forms[1].points * CHUNK};
         }
         pass.target = (Lines){tile->output + first, step, line_step};
         pass.lines = tile->spans[1 - last].end;
-        want_outputs(&pass, &forms[last], &tile->spans[last]);
-        poison += run_pass(FINISH, &forms[last], &pass);
+        size_t outputs = tile->spans[last].end;
+        poison += outputs == forms[last].outputs ? run_pass(FINISH, &forms[last], &pass)
+                                                 : finish_part(&forms[last], &pass, outputs);
     }
     if (tile->activation.kind > ACTIVATION_CLAMP) {
         activate_tile(tile, channels);

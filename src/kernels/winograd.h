@@ -19,13 +19,16 @@ enum {
     WINOGRAD_MAX_POINTS = 48,
 };
 
-// `points` is outputs + taps - 1, and is 4, 6 or 8 with at least two taps and two outputs; or all
-// three are 1, and the axis is left as it is. At least one of two axes is transformed.
+// `points` is outputs + taps - 1.
 typedef struct {
     size_t points;
     size_t outputs;
     size_t taps;
 } WinogradForm;
+
+// The forms that exist. The first leaves its axis as it is, which only one of the two may do.
+enum { WINOGRAD_FORM_COUNT = 6 };
+extern const WinogradForm winograd_forms[WINOGRAD_FORM_COUNT];
 
 // Along one axis, positions from `begin` up to `end` exist, and the others are read as zero or not
 // written. Position `begin` is at the pointer that comes with the span, and they are `step` apart.
@@ -39,7 +42,12 @@ void f32_winograd_input(const WinogradForm forms[2], const float *patch,
                         const WinogradSpan spans[2], size_t channels, float *points,
                         size_t point_stride);
 
-// Each tap is `count` adjacent weights.
+// Whether these are the forms of a 3x3 filter for which the weights' transform is fastest.
+static inline bool f32_winograd_is_square(const WinogradForm forms[2]) {
+    return forms[0].points == 6 && forms[1].points == 6;
+}
+
+// Each tap is `count` adjacent weights, and the spans begin at 0.
 void f32_winograd_weights(const WinogradForm forms[2], const float *taps,
                           const WinogradSpan spans[2], size_t count, float *points,
                           size_t point_stride);

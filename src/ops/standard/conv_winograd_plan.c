@@ -11,8 +11,8 @@
 
 // Costs are in cycles of a core that does eight multiply-adds in each.
 #define TILE_OVERHEAD_DEPTH 6.0 // A tile's start and end cost as much as this many of its steps.
-#define VECTOR_PASS_COST 1.6    // To take one vector through one pass of a transform.
-#define PASS_OVERHEAD 45.0
+#define VECTOR_PASS_COST 2.2    // To take one vector through one pass of a transform.
+#define PASS_OVERHEAD 20.0
 #define LEAST_SAVING 0.88 // Below this share of the direct cost, the larger error is worth having.
 
 enum {
@@ -20,15 +20,10 @@ enum {
     // With fewer channels than this, as in a first layer, a row of taps may serve as channels.
     FEW_CHANNELS = 16,
     // Up to this many tiles, the transformed input is kept whole instead of the weights.
-    FEW_TILES = 40,
+    FEW_TILES = 64,
     FEWEST_BLOCK_TILES = 12,
     BLOCK_FLOATS = 1 << 16, // What a task keeps in the second-level cache.
     MAX_SHARED_FLOATS = 1 << 24,
-};
-
-static const WinogradForm forms[] = {
-    {1, 1, 1}, {4, 3, 2}, {4, 2, 3}, {6, 5, 2}, {6, 4, 3}, {6, 3, 4},
-    {6, 2, 5}, {8, 7, 2}, {8, 6, 3}, {8, 5, 4}, {8, 4, 5},
 };
 
 // How many groups of `size` positions, `step` apart, cover `extent` positions.
@@ -65,7 +60,8 @@ static double winograd_cost(const Winograd *winograd, const ConvPlan *plan) {
     double input =
         (vector_cost * (double)divide_up(winograd->channels, 4)) + (passes * PASS_OVERHEAD);
     double output = (vector_cost * (double)divide_up(plan->filters, 4)) + (passes * PASS_OVERHEAD);
-    double weights = points * depth * (double)plan->filters / 4 * 1.5 * VECTOR_PASS_COST;
+    double weights = points * depth * (double)plan->filters / 4 * VECTOR_PASS_COST *
+                     (has_two_axes && !f32_winograd_is_square(form) ? 1.8 : 1);
     return (points * product_cost(tiles, depth, plan->filters)) +
            (tiles * ((pieces * input) + output)) + weights;
 }
@@ -78,9 +74,9 @@ static void try_forms(Winograd candidate, const ConvPlan *plan, Winograd *best, 
         axis->output_step = (size_t)(axis->window.dilation / divisor);
         axis->tap_step = (size_t)(axis->window.stride / divisor);
     }
-    for (size_t i = 1; i < COUNT_OF(forms) * COUNT_OF(forms); i++) {
-        const WinogradForm *down = &forms[i / COUNT_OF(forms)];
-        const WinogradForm *across = &forms[i % COUNT_OF(forms)];
+    for (size_t i = 1; i < COUNT_OF(winograd_forms) * COUNT_OF(winograd_forms); i++) {
+        const WinogradForm *down = &winograd_forms[i / COUNT_OF(winograd_forms)];
+        const WinogradForm *across = &winograd_forms[i % COUNT_OF(winograd_forms)];
         if (down->points * across->points > WINOGRAD_MAX_POINTS ||
             down->taps > (size_t)candidate.axes[0].window.kernel ||
             across->taps > (size_t)candidate.axes[1].window.kernel) {
@@ -146,7 +142,7 @@ static void choose_blocks(Winograd *winograd, size_t filters) {
     if (winograd->shares_input) {
         winograd->tile_block = winograd->tiles;
         winograd->filter_block = (size_t)2 * F32_PANEL_WIDTH;
-        size_t limit = BLOCK_FLOATS / 2 / winograd->points / winograd->filter_block;
+        size_t limit = BLOCK_FLOATS / winograd->points / winograd->filter_block;
         size_t blocks = divide_up(winograd->channels, MAX(limit / winograd->pieces, 32));
         winograd->channel_block = divide_up(winograd->channels, blocks);
         return;

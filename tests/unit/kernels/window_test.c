@@ -111,9 +111,9 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
 
 int main(void) {
     for (int kind = 0; kind < KINDS; kind++) {
-        for (size_t pixels = 1; pixels <= (kind == WEIGHTED_SUM ? 13 : 2); pixels++) {
+        for (size_t pixels = 1; pixels <= (kind == WEIGHTED_SUM ? 18 : 2); pixels++) {
             for (size_t channels = 1; channels <= 37; channels++) {
-                for (size_t taps = 1; taps <= 5; taps++) {
+                for (size_t taps = 1; taps <= 8; taps++) {
                     check_run(kind, pixels, channels, 3, taps);
                     check_run(kind, pixels, channels, random_bits(&generator) % 3, taps);
                 }

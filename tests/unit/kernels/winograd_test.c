@@ -8,11 +8,6 @@
 
 static Random generator = {3};
 
-static const WinogradForm all_forms[] = {
-    {1, 1, 1}, {4, 3, 2}, {4, 2, 3}, {6, 5, 2}, {6, 4, 3}, {6, 3, 4},
-    {6, 2, 5}, {8, 7, 2}, {8, 6, 3}, {8, 5, 4}, {8, 4, 5},
-};
-
 // The positions that exist of a two-axis block, densely stored.
 typedef struct {
     WinogradSpan spans[2];
@@ -105,9 +100,9 @@ static void check_tile(const WinogradForm forms[2], size_t channels) {
 
 int main(void) {
     static const size_t channel_counts[] = {4, 5, 6, 7, 8, 16, 95, 96, 97, 99, 100, 194};
-    size_t form_count = sizeof all_forms / sizeof *all_forms;
+    size_t form_count = WINOGRAD_FORM_COUNT;
     for (size_t i = 1; i < form_count * form_count; i++) {
-        WinogradForm forms[2] = {all_forms[i / form_count], all_forms[i % form_count]};
+        WinogradForm forms[2] = {winograd_forms[i / form_count], winograd_forms[i % form_count]};
         for (size_t j = 0; j < sizeof channel_counts / sizeof *channel_counts; j++) {
             if (forms[0].points * forms[1].points <= WINOGRAD_MAX_POINTS) {
                 check_tile(forms, channel_counts[j]);
