@@ -1,5 +1,7 @@
 #include "kernels/activation.h"
 
+#include <stdbool.h>
+
 #include "kernels/vector_math.h"
 
 // Each kind is one loop over whole vectors. What is left over goes through the same loop, padded.
@@ -47,22 +49,49 @@ SIMD_INLINE f32x4 sign(f32x4 x) {
                         f32x4_select(x < 0.0F, f32x4_constant(-1.0F), x));
 }
 
-// Arguments past the vector function's range need the C library's exact reduction.
-static SIMD_NOINLINE f32x4 mend_far_lanes(f32x4 x, f32x4 result, f32x4 half_turns) {
-    SIMD_NO_UNROLL for (int i = 0; i < 4; i++) {
-        if (fabsf(x[i]) > F32_SIN_LIMIT) {
-            result[i] = (float)(half_turns[i] == 0 ? sin((double)x[i]) : cos((double)x[i]));
+// Stops before a vector that has a lane out of range, and gives the number of vectors done.
+static SIMD_NOINLINE size_t near_sines(const float *input, float *output, size_t vectors,
+                                       f32x4 half_turns) {
+    size_t done = 0;
+    SIMD_NO_UNROLL for (; done < vectors; done++, input += 4, output += 4) {
+        f32x4 x = f32x4_load(input);
+        f32x4 result = f32x4_sin_shifted(x, half_turns);
+        if (i32x4_any(f32x4_abs(x) > f32x4_constant(F32_SIN_LIMIT))) {
+            break;
         }
+        f32x4_store(output, result);
     }
-    return result;
+    return done;
 }
 
-SIMD_INLINE f32x4 sine(f32x4 x, f32x4 half_turns) {
-    f32x4 result = f32x4_sin_shifted(x, half_turns);
-    if (__builtin_expect(i32x4_any(f32x4_abs(x) > f32x4_constant(F32_SIN_LIMIT)), 0)) {
-        return mend_far_lanes(x, result, half_turns);
+// Arguments past the vector function's range need the C library's exact reduction.
+static SIMD_NOINLINE void sines(const float *input, float *output, size_t vectors, bool is_cosine) {
+    f32x4 half_turns = f32x4_splat(is_cosine ? 0.5F : 0.0F);
+    for (size_t done = 0;; done++) {
+        done += near_sines(input + 4 * done, output + 4 * done, vectors - done, half_turns);
+        if (done == vectors) {
+            return;
+        }
+        SIMD_NO_UNROLL for (size_t i = 4 * done; i < 4 * done + 4; i++) {
+            float lanes[4] = {input[i]};
+            if (near_sines(lanes, lanes, 1, half_turns) == 0) {
+                lanes[0] = (float)(is_cosine ? cos((double)lanes[0]) : sin((double)lanes[0]));
+            }
+            output[i] = lanes[0];
+        }
     }
-    return result;
+}
+
+static void sweep_sin(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
+    (void)alpha;
+    (void)beta;
+    sines(input, output, vectors, false);
+}
+
+static void sweep_cos(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
+    (void)alpha;
+    (void)beta;
+    sines(input, output, vectors, true);
 }
 
 SWEEP(sweep_copy, x)
@@ -97,8 +126,6 @@ SWEEP(sweep_reciprocal, f32x4_constant(1.0F) / x)
 SWEEP(sweep_exp, f32x4_exp(x))
 SWEEP(sweep_log, f32x4_log(x))
 SWEEP(sweep_erf, f32x4_erf(x))
-SWEEP(sweep_sin, sine(x, f32x4_splat(0.0F)))
-SWEEP(sweep_cos, sine(x, f32x4_constant(0.5F)))
 
 static Sweep *const sweeps[ACTIVATION_KIND_COUNT] = {
     [ACTIVATION_NONE] = sweep_copy,

@@ -110,32 +110,39 @@ static int first_axis(const Norm *norm) {
     return norm->x->fact.shape.rank - __builtin_popcount(norm->axes);
 }
 
-// The node that multiplies `value` by `other`, if `value` has just the two uses that this form has.
-static Node *product_with(const Value *value, const Value *other) {
+// The node that multiplies `value` by `other`, or by -other if `is_negated`; or NULL. In this form
+// `value` has just two uses.
+static Node *product_with(const Value *value, const Value *other, bool is_negated) {
     int count = 0;
     Node *found = NULL;
     for (const Use *use = value->uses; use && count <= 2; use = use->next, count++) {
-        found =
-            node_is(use->node, "Mul") && other_input(use->node, value) == other ? use->node : found;
+        const Value *factor = node_is(use->node, "Mul") ? other_input(use->node, value) : NULL;
+        const Node *negation = producer_of(factor, "Neg");
+        if (is_negated ? negation && node_input(negation, 0) == other : factor == other) {
+            found = use->node;
+        }
     }
     return count == 2 ? found : NULL;
 }
 
-// Matches x * factor + (bias - mean * factor), from the root's reciprocal on.
+// Matches x * factor + (bias - mean * factor), from the root's reciprocal on. The difference may
+// also be written -mean * factor + bias.
 static bool match_distributed(Norm *norm) {
     int rank = norm->x->fact.shape.rank;
     if (!norm->mean || !is_trailing(norm->axes)) {
         return false;
     }
     norm->scale = take_parameter(norm, "Mul", first_axis(norm), rank);
-    Node *scaled = product_with(node_output(norm->last, 0), norm->x);
-    Node *moved = product_with(node_output(norm->last, 0), norm->mean);
-    Node *shift = moved ? sole_user_of(node_output(moved, 0), "Sub") : NULL;
+    const Value *factor = node_output(norm->last, 0);
+    Node *scaled = product_with(factor, norm->x, false);
+    Node *negated = product_with(factor, norm->mean, true);
+    Node *moved = negated ? negated : product_with(factor, norm->mean, false);
+    Node *shift = moved ? sole_user_of(node_output(moved, 0), negated ? "Add" : "Sub") : NULL;
     norm->last = scaled ? sole_user_of(node_output(scaled, 0), "Add") : NULL;
     if (!shift || !norm->last || value_sole_user(node_output(shift, 0)) != norm->last) {
         return false;
     }
-    norm->bias = node_input(shift, 0);
+    norm->bias = negated ? other_input(shift, node_output(moved, 0)) : node_input(shift, 0);
     return is_parameter(norm->bias, norm->x, first_axis(norm), rank);
 }
 
@@ -250,6 +257,9 @@ static bool restores_shape(Node *reshape, const Value *x) {
     if (is_shape_of(node_input(reshape, 1), x)) {
         return true;
     }
+    if (x->fact.shape.rank == UNKNOWN) {
+        return false;
+    }
     for (int axis = 0; axis < x->fact.shape.rank; axis++) {
         if (x->fact.shape.dims[axis] == UNKNOWN) {
             return false;
@@ -271,18 +281,26 @@ static int64_t split_groups(Node *reshape) {
                                                                                     : 0;
 }
 
+// Where each channel is a group, the Reshapes change nothing, and either may be gone already.
 static Status fuse_groups(Node *instance) {
     Node *split = producer_of(node_input(instance, 0), "Reshape");
+    Node *restore = sole_user_of(node_output(instance, 0), "Reshape");
     int64_t groups = split ? split_groups(split) : 0;
-    Norm norm = {.x = groups ? node_input(split, 0) : NULL,
-                 .last = sole_user_of(node_output(instance, 0), "Reshape")};
-    if (!norm.x || !norm.last || !restores_shape(norm.last, norm.x) ||
-        !is_filled(node_input(instance, 1), groups, 1) ||
+    Norm norm = {.x = node_input(split ? split : instance, 0), .last = restore};
+    if (groups == 0 || !restore || !restores_shape(restore, norm.x)) {
+        norm.x = node_input(instance, 0);
+        norm.last = restore && restores_shape(restore, norm.x) ? restore : instance;
+        groups = norm.x->fact.shape.rank >= 2 ? norm.x->fact.shape.dims[1] : 0;
+    }
+    if (groups <= 0 || !is_filled(node_input(instance, 1), groups, 1) ||
         !is_filled(node_input(instance, 2), groups, 0) || !dtype_in(norm.x->fact.type, T_FLOAT)) {
         return OK;
     }
     norm.scale = take_parameter(&norm, "Mul", 1, 2);
     norm.bias = take_parameter(&norm, "Add", 1, 2);
+    if (norm.last == instance) {
+        return OK;
+    }
     Builder builder = builder_before(norm.last);
     Value *scale = emit_by_channel(&builder, norm.x, norm.scale, 1);
     Value *bias = emit_by_channel(&builder, norm.x, norm.bias, 0);

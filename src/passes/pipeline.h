@@ -10,6 +10,9 @@ PASS(simplify_movement, "simplify-movement")
 // Spelled-out loops.
 PASS(fuse_embedding_bags, "fuse-embedding-bags")
 
+// Float16 activations, while their type still tells how coarsely their constants were rounded.
+PASS(fuse_activations, "fuse-activations")
+
 // Quantized patterns.
 PASS(widen_float16, "widen-float16")
 PASS(move_codes, "move-codes")

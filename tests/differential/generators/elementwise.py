@@ -36,7 +36,7 @@ def operands(c: Case, count: int, dtype: Any, low: float = -4, high: float = 4) 
 @cases(40)
 def unary(c: Case) -> Value:
     op = c.pick(*RANGES)
-    dtype = c.pick(*FLOATS)
+    dtype: Any = c.pick(*FLOATS)
     if op in ("Abs", "Neg", "Sign", "Relu") and c.chance():
         dtype = c.pick(np.int8, np.int32, np.int64)
     return c.op(op, c.input(any_shape(c), dtype, *RANGES[op]))

@@ -125,3 +125,28 @@ def composed_norm(c: Case) -> Value:
     if kind == 1:
         return c.op("MeanVarianceNormalization", x, axes=c.pick(None, [1, 2, 3]))
     return c.op("LRN", x, size=c.pick(1, 3, 5), alpha=0.3, beta=c.pick(0.75, 0.5), bias=2.0)
+
+
+@cases(40)
+def spelled_norm(c: Case) -> Value:
+    """Normalizations in pieces, with near misses that must not be taken for them."""
+    c.opset = 17
+    shape = [c.dim(1, 4), *(c.integer(2, 6) for _ in range(c.integer(1, 3)))]
+    rank = len(shape)
+    x = c.input(shape)
+    axes = c.pick([-1], [rank - 1], [1], list(range(1, rank)), c.axes(rank))
+    mean = c.op("ReduceMean", x, axes=axes if c.chance(0.9) else c.axes(rank))
+    deviations = c.op("Sub", x, mean) if c.chance(0.7) else x
+    two, one = (c.constant(number, np.float32) for number in (2, 1))
+    squares = c.op("Pow", deviations, two) if c.chance() else c.op("Mul", deviations, deviations)
+    variance = c.op("Add", c.op("ReduceMean", squares, axes=axes), c.constant(0.01, np.float32))
+    root = c.op("Sqrt", variance)
+    numerator = deviations if c.chance(0.9) else x
+    if c.chance():
+        y = c.op("Div", numerator, root)
+    else:
+        inverse = c.op("Reciprocal", root) if c.chance() else c.op("Div", one, root)
+        y = c.op("Mul", inverse, numerator)
+    for op in c.pick(["Mul", "Add"], ["Mul", "Add"], ["Add", "Mul"], ["Mul"], ["Add"], []):
+        y = c.op(op, y, c.weights(c.pick(shape[-1:], shape[1:], c.broadcastable(shape[1:]))))
+    return y

@@ -42,6 +42,11 @@ static void test_gelu(void) {
     check(formatted("const h float32[1,1,1] = 0.5; %s p = Mul(x, g); y = Mul(p, h)", gate), "Gelu",
           0);
 
+    check_rewrite("input x float16[9]; const root float16[] = 1.4142135; const one float16[] = 1;"
+                  "const half float16[] = 0.5; u = Div(x, root); e = Erf(u); g = Add(e, one);"
+                  "p = Mul(x, g); y = Mul(p, half); output y;",
+                  TEXTS("float16[9] = 0 1 2 3 4 5 6 7 -8"), "Gelu", 1);
+
     const char *tail = "t = Tanh(u); g = Add(t, one); h = Mul(x, half); y = Mul(h, g)";
     check_fused(
         formatted("p = Pow(x, three); q = Mul(p, c); s = Add(x, q); u = Mul(s, k); %s", tail),

@@ -36,6 +36,12 @@ static void test_layer_norm(void) {
     check(formatted("%s c = Sub(beta, b); y = Add(a, c)", factor), "LayerNormalization", 1);
     check(formatted("%s c = Sub(b, beta); y = Add(a, c)", factor), "LayerNormalization", 0);
 
+    check(formatted(
+              "%s i = Reciprocal(r); f = Mul(i, gamma); a = Mul(x, f); o = Neg(m); b = Mul(o, f);"
+              "c = Add(b, beta); y = Add(a, c)",
+              root),
+          "LayerNormalization", 1);
+
     check(formatted("%s y = Div(x, r)", root), "ReduceMean", 2);
     check(formatted("%s y = Div(r, d)", root), "ReduceMean", 2);
     check(formatted("%s y = Mul(d, r)", root), "ReduceMean", 2);
@@ -73,6 +79,10 @@ static void test_group_norm(void) {
     check(group_norm("0 2 -1", "1", "gamma"), "internal:Chain", 1);
     check(group_norm("0 2 -1", "1 2", "column"), "GroupNormalization", 0);
     check(group_norm("-1 2 6", "1", "column"), "GroupNormalization", 0);
+    check("const ones float32[4] = 1; const zeros float32[4] = 0; const split int64[3] = 0 4 -1;"
+          "g = Reshape(x, split); i = InstanceNormalization(g, ones, zeros); s = Shape(x) start=0;"
+          "b = Reshape(i, s); y = Mul(b, column)",
+          "Mul", 0);
 }
 
 int main(void) {
