@@ -52,6 +52,10 @@ const suites = {
   comparison: () => nodeTests("models"),
   fuzz: () => run(process.execPath, ["tests/fuzz/run.mjs"]),
   differential: () => run(process.execPath, ["tests/differential/run.mjs"]),
+  examples() {
+    buildPackage();
+    run(python("test"), ["-m", "pytest", "--quiet", "tests/examples"]);
+  },
   package: () => nodeTests("package"),
   scripts: () => run(python("test"), ["-m", "pytest", "--quiet", "tests/scripts"]),
 };

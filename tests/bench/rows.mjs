@@ -114,6 +114,7 @@ export const mainRows = [
   silero,
   run("piper", "piper", "long sentence"),
   run("ocr-detector"),
+  run("dlrm"),
   run("minilm-q8", "minilm-q8", "128 tokens"),
   run("resnet50-int8"),
   run("mobilenetv2-int8"),
@@ -126,6 +127,8 @@ export const mainRows = [
 export const allRows = [
   ...mainRows,
   ...["ocr-recognizer", "detr", "wav2vec2", "kokoro", "text-classifier"].map((model) => run(model)),
+  run("random-forest"),
+  { ...run("dlrm-q8"), sides: (weft) => [weft] },
   run("whisper-decoder", "whisper-decoder", "last step"),
   ...["smollm2", "smollm2-q8", "smollm2-q4f16"].map((model) =>
     run(`${model}/decode`, model, "decode after 128"),
@@ -141,4 +144,6 @@ export const allRows = [
   { ...workload("start/one-node", "start", "one-node"), nodeOnly: true },
   { ...workload("start/mobilenetv2", "start", "mobilenetv2"), nodeOnly: true },
   { ...workload("memory/minilm", "memory", "minilm"), nodeOnly: true },
+  { ...workload("memory/dlrm", "memory", "dlrm"), nodeOnly: true },
+  { ...workload("memory/dlrm-q8", "memory", "dlrm-q8"), sides: (weft) => [weft], nodeOnly: true },
 ];

@@ -49,7 +49,7 @@ class FrameworkOracle(Oracle):
 
     def pool(self, table: Array, bags: Bags, mode: int = SUM, padding: int = -1) -> Array:
         end = bags.bounds[-1]
-        if mode != SUM and bags.weights is not None:
+        if end == 0 or (mode != SUM and bags.weights is not None):
             return super().pool(table, bags, mode, padding)
         pooled = functional.embedding_bag(
             tensor(bags.indices[:end], np.int64),

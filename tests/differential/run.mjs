@@ -11,7 +11,8 @@ const usage = `Usage: node tests/differential/run.mjs [OPTIONS]
 
   --only NAME  a module of generators/, MODULE-FUNCTION, or one case, MODULE-FUNCTION-SEED
   --rounds N   N times as many seeds
-  --native     skip the WebAssembly build`;
+  --native     skip the WebAssembly build
+  --frameworks check ai.weft against PyTorch, FBGEMM and TensorFlow (about 9 GB), not NumPy`;
 
 const cases = join(root, "build", "differential");
 
@@ -50,6 +51,7 @@ await main(() => {
       only: { type: "string", default: "" },
       rounds: { type: "string", default: "1" },
       native: { type: "boolean", default: false },
+      frameworks: { type: "boolean", default: false },
       help: { type: "boolean", default: false },
     },
   });
@@ -60,7 +62,12 @@ await main(() => {
   const targets = buildTargets(values.native);
   rmSync(cases, { recursive: true, force: true });
   const selection = ["--only", values.only, "--rounds", values.rounds];
-  run(python("test"), ["-B", "tests/differential/generate.py", cases, ...selection]);
+  const generate = ["-B", "tests/differential/generate.py", cases, ...selection];
+  if (values.frameworks) {
+    run(python("frameworks"), [...generate, "--frameworks"]);
+  } else {
+    run(python("test"), generate);
+  }
 
   const results = Object.entries(targets).flatMap(([name, weft]) => [
     passes(`${name}, passes on`, weft, name === "native" ? ["--threads", "3"] : []),

@@ -1,4 +1,4 @@
-"""The loops that PyTorch's two exporters write for an EmbeddingBag, and loops that are nearly those.
+"""The loops that PyTorch's two exporters write for an EmbeddingBag, and loops that are close.
 
 The offsets include what PyTorch never gives, as the fused form must agree with the loop there too.
 """

@@ -39,6 +39,7 @@ class Suite:
         allowance: How far from `original` the outputs may be, as a multiple of the native distance.
         spectral: Whether the output is a sound of which only the spectrum is repeatable.
         generation: For a decoder, native onnxruntime's greedy output.
+        stand_in: For a model that onnxruntime cannot run, an equivalent one that it can.
     """
 
     source: str
@@ -48,9 +49,10 @@ class Suite:
     allowance: float = 1.1
     spectral: bool = False
     generation: Generation | None = None
+    stand_in: bytes | None = None
 
 
-def open_session(model: Path) -> onnxruntime.InferenceSession:
+def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     """Opens a model in native onnxruntime, which gives every expected value."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -78,7 +80,7 @@ def read_cases(folder: Path) -> dict[str, Feeds]:
 
 def write_suite(folder: Path, suite: Suite) -> None:
     """Runs every case natively and saves it. The manifest comes last and marks the folder whole."""
-    session = open_session(folder / MODEL)
+    session = open_session(suite.stand_in or folder / MODEL)
     input_names = [value.name for value in session.get_inputs()]
     results = [run_session(session, feeds) for feeds in suite.cases.values()]
     for index, (feeds, outputs) in enumerate(zip(suite.cases.values(), results, strict=True)):
@@ -114,6 +116,12 @@ def _write_tolerance(folder: Path, results: list[Feeds]) -> None:
 
 def _write_values(case_folder: Path, kind: str, values: dict[str, Any]) -> None:
     for index, (name, value) in enumerate(values.items()):
-        # onnxruntime gives ZipMap's output as a list of dictionaries.
-        encode = numpy_helper.from_list if isinstance(value, list) else numpy_helper.from_array
-        (case_folder / f"{kind}_{index}.pb").write_bytes(encode(value, name).SerializeToString())
+        (case_folder / f"{kind}_{index}.pb").write_bytes(_encode(name, value).SerializeToString())
+
+
+def _encode(name: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return numpy_helper.from_array(value, name)
+    # onnxruntime gives ZipMap's float32 output as dictionaries of Python's own floats.
+    maps = [{key: np.float32(score) for key, score in row.items()} for row in value]
+    return numpy_helper.from_list(maps, name)

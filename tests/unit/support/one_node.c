@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const char *model_of(const char *call, const char *const *inputs) {
-    const char *text = "opset 26; opset com.microsoft 1;";
+    const char *text = "opset 26; opset com.microsoft 1; opset ai.onnx.ml 5; opset ai.weft 1;";
     for (int i = 0; inputs[i]; i++) {
         text =
             formatted("%s input %c %.*s;", text, 'a' + i, (int)strcspn(inputs[i], "["), inputs[i]);

@@ -1,0 +1,116 @@
+// What the signal, loss and string operators refuse, and their edges.
+#include <string.h>
+
+#include "support/one_node.h"
+
+static void test_signals(void) {
+    check_call("DFT(a, b)", TEXTS("float32[1,0,1]", "int64[] = 2"), "float32[1,2,2] = 0");
+    check_call("HannWindow(a) periodic=0", TEXTS("int64[] = 1"), "float32[1] = 1");
+    check_call("HannWindow(a)", TEXTS("int64[] = 0"), "float32[0]");
+    check_call_refused("HannWindow(a)", TEXTS("int64[] = -3"), "-3");
+    check_call_refused("DFT(a)", TEXTS("float32[1,4,3]"), "last dimension of [1,4,3]");
+    check_call_refused("DFT(a, b)", TEXTS("float32[1,4,1]", "int64[] = 0"), "at least 1, not 0");
+    check_call_refused("DFT(a, b)", TEXTS("float32[1,4,1]", "int64[] = 4294967300"), "4294967300");
+    check_call_refused("DFT(a, _, b)", TEXTS("float32[1,4,1]", "int64[] = -1"), "axis -1");
+    check_call_refused("DFT(a) onesided=1", TEXTS("float32[1,4,2]"), "takes a real signal");
+    check_call_refused("STFT(a, b)", TEXTS("float32[1,4]", "int64[] = 0"), "frame_step");
+    check_call_refused("STFT(a, b, c)", TEXTS("float32[1,4]", "int64[] = 1", "float32[5]"),
+                       "frame of 5");
+    check_call_refused("STFT(a, b, c, b)", TEXTS("float32[1,4]", "int64[] = 2", "float32[3]"),
+                       "[3]");
+    check_call_refused("MelWeightMatrix(a, a, a, b, b)", TEXTS("int64[] = 8", "float32[] = 5"),
+                       "edges 5");
+}
+
+static void test_losses(void) {
+    check_call_refused("NegativeLogLikelihoodLoss(a, b)", TEXTS("float32[1,3]", "int64[1] = 3"),
+                       "target 3");
+    check_call_refused("SoftmaxCrossEntropyLoss(a, b)", TEXTS("float32[1,3]", "int64[1] = -1"),
+                       "target -1");
+    check_call_refused("NegativeLogLikelihoodLoss(a, b)", TEXTS("float32[2,3]", "int64[1]"),
+                       "shape [2]");
+    check_call("NegativeLogLikelihoodLoss(a, b) reduction=\"sum\"",
+               TEXTS("float32[0,3]", "int64[0]"), "float32[] = 0");
+}
+
+static const char *matching(const char *pattern) {
+    return formatted("RegexFullMatch(a) pattern=\"%s\"", pattern);
+}
+
+static void test_bad_patterns(void) {
+    static const char *const cases[][2] = {
+        {"\\pL", "lacks the class \\p"},
+        {"(a)\\1", "backreferences"},
+        {"(?=a)", "lookaround"},
+        {"(?<!a)", "lookaround"},
+        {"(?x)", "unknown flag"},
+        {"(a", "')' is missing"},
+        {"(?P<a", "'>' is missing"},
+        {"a)", "closes no group"},
+        {"[a", "']' is missing"},
+        {"[b-a]", "backwards"},
+        {"[[:vowel:]]", "unknown name"},
+        {"*a", "nothing to repeat"},
+        {"a**", "nothing to repeat"},
+        {"a{3,2}", "{3,2}"},
+        {"a{1001}", "1001"},
+        {"(a{1000}){1000}", "100000 steps"},
+        {"\\y", "escape \\y"},
+        {"a\\", "escape"},
+        {"\\x{110000}", "escape \\x"},
+        {"\xFF", "not UTF-8"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        check_call_refused(matching(cases[i][0]), TEXTS("string[1] = a"), cases[i][1]);
+    }
+    check_call_refused(matching(memset(test_memory(5001), '(', 5000)), TEXTS("string[1] = a"),
+                       "nest");
+}
+
+static void test_strings(void) {
+    // A matcher that backtracks would never finish this.
+    const char *run = formatted("string[2] = %s ab", (char *)memset(test_memory(5001), 'a', 5000));
+    check_call(matching("(a*)*(a|aa)+b"), TEXTS(run), "bool[2] = 0 1");
+    check_call(matching(""), TEXTS("string[2] = \"\" a"), "bool[2] = 1 0");
+    check_call(matching("(?i)(?P<word>σ+)\\Bx|."), TEXTS("string[2] = \"Σςx\" \"\xC3\""),
+               "bool[2] = 0");
+    check_call(matching("(?i)(?P<word>σ+)"), TEXTS("string[1] = \"Σςσ\""), "bool[1] = 1");
+
+    const char *upper = "StringNormalizer(a) case_change_action=\"UPPER\"";
+    check_call(upper, TEXTS("string[1] = \"ɐɐɐß\""), "string[1] = \"ⱯⱯⱯß\"");
+    check_call_refused(upper, TEXTS("string[1] = \"a\xE4\xB8\""), "byte 1");
+    check_call_refused(upper, TEXTS("string[2,1] = a"), "[2,1]");
+    check_call_refused(formatted("%s locale=\"tr_TR\"", upper), TEXTS("string[1] = i"), "tr_TR");
+
+    const char *tokens = "com.microsoft:Tokenizer(a) mark=0 pad_value=\"#\" mincharnum=1";
+    check_call(formatted("%s tokenexp=\"a*\"", tokens), TEXTS("string[2] = baaba b"),
+               "string[2,2] = aa a \"#\" \"#\"");
+    check_call(formatted("%s separators=[\"$\"]", tokens), TEXTS("string[1] = ab"),
+               "string[1,1] = ab");
+    check_call_refused(tokens, TEXTS("string[1] = a"), "needs a tokenexp");
+}
+
+static void test_bad_pools(void) {
+    static const char *const cases[][2] = {
+        {"ngram_counts=[0,9] ngram_indexes=[0,1] pool_int64s=[4,5]", "0 to 9"},
+        {"ngram_counts=[0,1] ngram_indexes=[0,1] pool_int64s=[4,5]", "2-grams"},
+        {"ngram_counts=[0] ngram_indexes=[0] pool_int64s=[4,5]", "more n-grams"},
+        {"ngram_counts=[0] ngram_indexes=[0,1] pool_int64s=[4,4]", "twice"},
+        {"ngram_counts=[0] ngram_indexes=[-2] pool_int64s=[4]", "holds -2"},
+        {"ngram_counts=[0] ngram_indexes=[0] pool_int64s=[4] weights=[1.0,2.0]", "2 weights"},
+        {"ngram_counts=[0] ngram_indexes=[0] pool_strings=[\"a\"]", "must be string"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        const char *call = "TfIdfVectorizer(a) mode=\"TF\" min_gram_length=1 max_gram_length=2";
+        check_call_refused(formatted("%s %s", call, cases[i][0]), TEXTS("int64[2]"), cases[i][1]);
+    }
+}
+
+int main(void) {
+    test_signals();
+    test_losses();
+    test_bad_patterns();
+    test_strings();
+    test_bad_pools();
+    return 0;
+}
