@@ -42,6 +42,8 @@ typedef enum {
     OP_READS_SHAPE = 1 << 8,
     // It has bodies. It must be OP_DATA_DEPENDENT.
     OP_CONTROL_FLOW = 1 << 9,
+    // It reads only some rows of a table, so no pass should convert its inputs.
+    OP_LOOKS_UP = 1 << 10,
 } OperatorFlag;
 
 // How the layout pass may carry a pending transposition through an operator.

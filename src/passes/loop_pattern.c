@@ -8,6 +8,8 @@ typedef struct Scope {
     const Node *owner;
     const Graph *body;
     int loop_depth;
+    bool is_swapped; // Whether a Loop's two carried values are in the other order than the
+                     // pattern's.
 } Scope;
 
 typedef struct {
@@ -39,6 +41,11 @@ static Term resolve(Term term) {
 
 static Term input_of(const Node *node, int index, const Scope *scope) {
     return resolve((Term){node_input(node, index), scope});
+}
+
+// Where the pattern's `index` lies, in a list that has a Loop's carried values from `first` on.
+static int reordered(bool is_swapped, int first, int index) {
+    return is_swapped && index >= first ? first + ((index - first) ^ 1) : index;
 }
 
 static bool is_cast(const Node *node) {
@@ -120,7 +127,7 @@ static bool has_plain_attributes(const Node *node) {
     return true;
 }
 
-static bool match_inputs(Cursor *cursor, const Node *node, const Scope *scope) {
+static bool match_inputs(Cursor *cursor, const Node *node, const Scope *scope, bool is_swapped) {
     const Attribute *axes = attribute_find(node->attributes, "axes");
     int count = 0;
     for (take(cursor, '('); !take(cursor, ')'); take(cursor, ','), count++) {
@@ -129,7 +136,7 @@ static bool match_inputs(Cursor *cursor, const Node *node, const Scope *scope) {
                 *(const int64_t *)axes->items != take_number(cursor)) {
                 return false;
             }
-        } else if (!match_term(cursor, input_of(node, count, scope))) {
+        } else if (!match_term(cursor, input_of(node, reordered(is_swapped, 2, count), scope))) {
             return false;
         }
     }
@@ -140,16 +147,18 @@ static bool match_inputs(Cursor *cursor, const Node *node, const Scope *scope) {
     return node->input_count <= count || is_cast(node);
 }
 
-static bool match_body(Cursor *cursor, const Node *node, const char *name, const Scope *outer) {
+static bool match_body(Cursor *cursor, const Node *node, const char *name, const Scope *outer,
+                       bool is_swapped) {
     const Attribute *attribute = attribute_find(node->attributes, name);
     if (!attribute || !attribute->body) {
         return false;
     }
     Scope scope = {outer, node, attribute->body,
-                   (outer ? outer->loop_depth : 0) + node_is(node, "Loop")};
+                   (outer ? outer->loop_depth : 0) + node_is(node, "Loop"), is_swapped};
     int count = 0;
     for (take(cursor, '['); !take(cursor, ']'); take(cursor, ',')) {
-        if (!match_term(cursor, input_of(scope.body->sink, count++, &scope))) {
+        if (!match_term(cursor,
+                        input_of(scope.body->sink, reordered(is_swapped, 1, count++), &scope))) {
             return false;
         }
     }
@@ -158,16 +167,21 @@ static bool match_body(Cursor *cursor, const Node *node, const char *name, const
 
 static bool match_node(Cursor *cursor, Term term) {
     const Node *node = term.value->producer;
-    if (!node || !match_type(cursor, node) ||
-        term.value->index != (take(cursor, '.') ? take_number(cursor) : 0) ||
-        !has_plain_attributes(node) || !match_inputs(cursor, node, term.scope)) {
+    if (!node || !match_type(cursor, node) || !has_plain_attributes(node)) {
+        return false;
+    }
+    int output = take(cursor, '.') ? take_number(cursor) : 0;
+    bool is_loop = node_is(node, "Loop");
+    bool is_swapped = is_loop && node->input_count == 4 && term.value->index != output;
+    if (term.value->index != reordered(is_swapped, 0, output) ||
+        !match_inputs(cursor, node, term.scope, is_swapped)) {
         return false;
     }
     if (node_is(node, "If")) {
-        return match_body(cursor, node, "then_branch", term.scope) &&
-               match_body(cursor, node, "else_branch", term.scope);
+        return match_body(cursor, node, "then_branch", term.scope, false) &&
+               match_body(cursor, node, "else_branch", term.scope, false);
     }
-    return !node_is(node, "Loop") || match_body(cursor, node, "body", term.scope);
+    return !is_loop || match_body(cursor, node, "body", term.scope, is_swapped);
 }
 
 static bool match_term(Cursor *cursor, Term term) {
@@ -176,8 +190,9 @@ static bool match_term(Cursor *cursor, Term term) {
         return first == '_' && !term.value;
     }
     if (take(cursor, '#') || take(cursor, '@')) {
-        return term.value->role == VALUE_INPUT && term.value->index == take_number(cursor) &&
-               term.scope && term.scope->loop_depth == (first == '#' ? 1 : 2);
+        return term.value->role == VALUE_INPUT && term.scope &&
+               term.scope->loop_depth == (first == '#' ? 1 : 2) &&
+               term.value->index == reordered(term.scope->is_swapped, 2, take_number(cursor));
     }
     if (first >= 'a') {
         return match_letter(cursor->match, *cursor->next++ - 'a', term);

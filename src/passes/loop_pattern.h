@@ -7,6 +7,9 @@
 //     attribute. #2, @2          Input 2 of the outer loop's body, and of the inner loop's. _ An
 //     omitted input.
 //
+// A Loop that carries two values may have them in either order, as the dynamo exporter's order
+// changes from one process to the next.
+//
 // `Reduce` is any of ReduceSum, ReduceMean and ReduceMax. A Slice has three inputs in a pattern,
 // and must take every element along axis 0. Every integer attribute must be 0, but for a Cast's and
 // for `keepdims`.

@@ -110,7 +110,7 @@ static bool moves_stored_values(const Node *node) {
         return (first->role == VALUE_INPUT || first->role == VALUE_CAPTURE) &&
                value_is_output(node_output(node, 0));
     }
-    return node_is(node, "com.microsoft:GatherBlockQuantized");
+    return node_is(node, "com.microsoft:GatherBlockQuantized") || (node->op->flags & OP_LOOKS_UP);
 }
 
 // Every type has to be known, as one that turned out to be float16 would no longer match.

@@ -228,9 +228,9 @@ static Status aten_expand(Builder *builder, Node *node) {
     return builder->status;
 }
 
-#define LOOKUP(kind, fewest, most)                                                  \
-    .inputs = {fewest, most}, .variant = (kind), .op_size = sizeof(Lookup),         \
-    .plan_size = sizeof(BagPlan), .infer = lookup_infer, .prepare = lookup_prepare, \
+#define LOOKUP(kind, fewest, most)                                                                \
+    .inputs = {fewest, most}, .variant = (kind), .flags = OP_LOOKS_UP, .op_size = sizeof(Lookup), \
+    .plan_size = sizeof(BagPlan), .infer = lookup_infer, .prepare = lookup_prepare,               \
     .reshape = lookup_reshape, .run = lookup_run
 
 const Operator weft_lookup_operators[] = {

@@ -125,6 +125,7 @@ static Status sliced_run(Call *call) {
 const Operator weft_sliced_operators[] = {
     {.name = "internal:SlicedBags",
      .inputs = {SLICED_ENDS, SLICED_INPUT_COUNT},
+     .flags = OP_LOOKS_UP,
      .shape_inputs = INPUT(SLICED_COUNT),
      .op_size = sizeof(SlicedBags),
      .plan_size = sizeof(BagPlan),

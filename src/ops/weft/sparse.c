@@ -235,8 +235,8 @@ static Status flip_reshape(Call *call) {
 }
 
 const Operator weft_sparse_operators[] = {
-    WEFT_AND_BARE("Embedding", .inputs = {2, 2}, .op_size = sizeof(int64_t), .types = T_REAL,
-                  .infer = infer_same_type, .prepare = embedding_prepare,
+    WEFT_AND_BARE("Embedding", .inputs = {2, 2}, .flags = OP_LOOKS_UP, .op_size = sizeof(int64_t),
+                  .types = T_REAL, .infer = infer_same_type, .prepare = embedding_prepare,
                   .reshape = embedding_reshape, .run = embedding_run),
     EVERY_SPELLING("GatherRanges", .inputs = {2, 2}, .outputs = {1, 2}, .flags = OP_DATA_DEPENDENT,
                    .op_size = sizeof(RangesLimit), .prepare = ranges_prepare, .run = ranges_run),

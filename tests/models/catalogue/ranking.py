@@ -100,7 +100,9 @@ class Bags(torch.nn.Module):
         )
 
     def forward(self, indices: Any, bounds: Any, weights: Any, grid: Any) -> Any:
-        pooled = [bag(indices, bounds[: None if bag.include_last_offset else -1]) for bag in self.bags]
+        pooled = [
+            bag(indices, bounds[: None if bag.include_last_offset else -1]) for bag in self.bags
+        ]
         pooled.append(self.bags[0](indices, bounds[:-1], weights))
         return torch.cat([*pooled, self.bags[0](grid)])
 

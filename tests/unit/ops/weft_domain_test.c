@@ -226,7 +226,15 @@ static void test_audio(void) {
     refuses(formatted("%s upper_frequency_limit=4001.0", mfcc), power, "4001");
 }
 
+// A float16 table takes half the memory only as long as no pass widens it.
+static void test_half_table(void) {
+    check_rewrite("opset 21; opset ai.weft 1; const table float16[9,5]; input i int64[?];"
+                  "y = ai.weft:SparseLengthsSum(table, i, i); output y;",
+                  TEXTS("int64[2] = 1"), "Cast", 0);
+}
+
 int main(void) {
+    test_half_table();
     test_lengths();
     test_offsets();
     test_quantized_rows();
