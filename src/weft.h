@@ -266,6 +266,9 @@ typedef struct weft_stats {
     size_t cache_capacity;
     uint64_t cache_hits;
     uint64_t cache_misses;
+    // What the CPU's relaxed dot product does with 8 bits, which decides the speed of int8 models:
+    // "exact (unsigned)", "exact (signed)", "saturating", "7-bit", or "absent" from this build.
+    const char *relaxed_dot;
 } weft_stats;
 
 weft_stats weft_get_stats(void);

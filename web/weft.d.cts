@@ -171,6 +171,11 @@ export interface Stats {
   /** Threads that compute, the caller included. */
   workers: number;
   cache: { size: number; capacity: number; hits: number; misses: number };
+  /**
+   * What the CPU's relaxed dot product does with 8 bits, which decides the speed of int8 models:
+   * "exact (unsigned)", "exact (signed)", "saturating", "7-bit", or "absent" without relaxed SIMD.
+   */
+  relaxedDot: string;
   /** Why there are fewer workers than the settings ask for. Absent if there are not. */
   fallback?: string;
 }

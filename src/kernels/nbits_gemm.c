@@ -2,21 +2,9 @@
 // straight from the pack. For more rows, each panel is first widened to 16 bits.
 #include "kernels/nbits_layout.h"
 
-#include "kernels/simd.h"
-
-typedef struct {
-    f32x4 half[2];
-} PanelRow;
-
 // The highest codes of a lane need no mask.
 SIMD_INLINE i16x8 codes_at(uint32_t bits, u16x8 lanes, uint32_t shift, i16x8 mask) {
     return shift + bits == 16 ? (i16x8)(lanes >> shift) : (i16x8)(lanes >> shift) & mask;
-}
-
-// `zeros` is where the block has its zero points, if the layout has any.
-SIMD_INLINE u16x8 load_zeros(const NBitsLayout *layout, const uint8_t *zeros) {
-    return layout->has_zeros ? (u16x8)i16x8_load_u8(zeros)
-                             : u16x8_splat((uint16_t)(1U << (layout->bits - 1)));
 }
 
 SIMD_INLINE f32x4 add_block(f32x4 total, i32x4 sums, const uint8_t *b_scales, f32x4 a_scale) {
@@ -35,7 +23,7 @@ SIMD_INLINE void add_step(uint32_t bits, i32x4 sums[2], const uint8_t *a, const 
 }
 
 SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *a, const uint8_t *b,
-                              PanelRow *result) {
+                              NBitsRow *result) {
     f32x4 totals[2] = {{0}, {0}};
     i16x8 mask = i16x8_constant((1 << bits) - 1);
     size_t codes_size = nbits_codes_size(&layout);
@@ -54,8 +42,8 @@ SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *
         f32x4 a_scale = (f32x4)i32x4_load_splat(a + offsetof(RoundedTail, scale));
         i32x4 a_sum = i32x4_load_splat(a + offsetof(RoundedTail, sum));
         if (layout.has_zeros) {
-            sums[0] -= u16x8_widen_low(load_zeros(&layout, b)) * a_sum;
-            sums[1] -= u16x8_widen_high(load_zeros(&layout, b)) * a_sum;
+            sums[0] -= u16x8_widen_low(nbits_load_zeros(&layout, b)) * a_sum;
+            sums[1] -= u16x8_widen_high(nbits_load_zeros(&layout, b)) * a_sum;
             b += NBITS_PANEL_WIDTH;
         } else {
             sums[0] -= a_sum * (1 << (bits - 1));
@@ -65,12 +53,12 @@ SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *
         totals[1] = add_block(totals[1], sums[1], scales + 16, a_scale);
         a += sizeof(RoundedTail);
     }
-    *result = (PanelRow){{totals[0], totals[1]}};
+    *result = (NBitsRow){{totals[0], totals[1]}};
 }
 
 #define DEFINE_ROW(bits)                                                                          \
     static SIMD_NOINLINE void nbits##bits##_gemm_1x8(const NBitsLayout *layout, const uint8_t *a, \
-                                                     const uint8_t *b, PanelRow *result) {        \
+                                                     const uint8_t *b, NBitsRow *result) {        \
         multiply_row(bits, *layout, a, b, result);                                                \
     }
 
@@ -85,7 +73,7 @@ static SIMD_NOINLINE void widen_panel(const NBitsLayout *given, const uint8_t *b
     size_t codes_size = nbits_codes_size(&layout);
     SIMD_NO_UNROLL for (uint32_t block = 0; block < layout.blocks; block++) {
         const uint8_t *codes = b + NBITS_SCALES_SIZE;
-        u16x8 zeros = load_zeros(&layout, codes + codes_size);
+        u16x8 zeros = nbits_load_zeros(&layout, codes + codes_size);
         i16x8 low_zeros = (i16x8)__builtin_shufflevector(zeros, zeros, 0, 0, 1, 1, 2, 2, 3, 3);
         i16x8 high_zeros = (i16x8)__builtin_shufflevector(zeros, zeros, 4, 4, 5, 5, 6, 6, 7, 7);
         SIMD_NO_UNROLL for (size_t step = 0; step < codes_size; step += NBITS_STEP_SIZE) {
@@ -141,12 +129,12 @@ SIMD_INLINE void add_wide_block(i32x4 sums[][2], const uint8_t **a, const uint8_
 
 // The integer sums fill the registers, so the totals stay in memory.
 static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_t *first_row,
-                                         const uint8_t *b, PanelRow *totals) {
+                                         const uint8_t *b, NBitsRow *totals) {
     size_t block_bytes = (size_t)layout->block_size / 2 * NBITS_STEP_SIZE;
     const uint8_t *a[NBITS_TILE_ROWS];
     FOR_EACH_TILE_ROW(row) {
         a[row] = first_row + (row * nbits_row_bytes(layout));
-        totals[row] = (PanelRow){0};
+        totals[row] = (NBitsRow){0};
     }
     SIMD_NO_UNROLL for (uint32_t left = layout->blocks; left > 0; left--) {
         i32x4 sums[NBITS_TILE_ROWS][2] = {0};
@@ -164,7 +152,7 @@ static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_
     }
 }
 
-static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const PanelRow *totals) {
+static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const NBitsRow *totals) {
     size_t end = gemm->first_column + gemm->columns;
     for (size_t half = 0, column = first; half < 2 && column < end; half++, column += 4) {
         f32x4 value = totals->half[half];
@@ -175,37 +163,37 @@ static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const Pan
     }
 }
 
-static void multiply_panel(const NBitsGemm *gemm, size_t column, const uint8_t *panel) {
+static void multiply_panel(const NBitsGemm *gemm, NBitsTiles tiles, size_t column,
+                           const uint8_t *panel) {
     const NBitsLayout *layout = &gemm->layout;
     size_t row_bytes = nbits_row_bytes(layout);
-    PanelRow totals[NBITS_TILE_ROWS];
-    size_t row = 0;
-    if (gemm->rows >= NBITS_TILE_ROWS) {
+    const uint8_t *shared_panel = panel;
+    if (gemm->rows >= NBITS_TILE_ROWS && gemm->byte_dot == RELAXED_DOT_ABSENT) {
         widen_panel(layout, panel, gemm->scratch);
+        shared_panel = gemm->scratch;
     }
-    for (; row + NBITS_TILE_ROWS <= gemm->rows; row += NBITS_TILE_ROWS) {
-        nbits_gemm_5x8(layout, gemm->rounded + (row * row_bytes), gemm->scratch, totals);
-        SIMD_NO_UNROLL for (size_t i = 0; i < NBITS_TILE_ROWS; i++) {
-            store_row(gemm, row + i, column, &totals[i]);
-        }
-    }
-    for (; row < gemm->rows; row++) {
-        const uint8_t *a = gemm->rounded + (row * row_bytes);
-        if (layout->bits == 4) {
-            nbits4_gemm_1x8(layout, a, panel, totals);
-        } else if (layout->bits == 8) {
-            nbits8_gemm_1x8(layout, a, panel, totals);
+    for (size_t row = 0; row < gemm->rows;) {
+        NBitsRow totals[NBITS_TILE_ROWS];
+        size_t rows = gemm->rows - row < NBITS_TILE_ROWS ? 1 : NBITS_TILE_ROWS;
+        if (rows == 1) {
+            tiles.one_row(layout, gemm->rounded + (row * row_bytes), panel, totals);
         } else {
-            nbits2_gemm_1x8(layout, a, panel, totals);
+            tiles.all_rows(layout, gemm->rounded + (row * row_bytes), shared_panel, totals);
         }
-        store_row(gemm, row, column, totals);
+        SIMD_NO_UNROLL for (size_t i = 0; i < rows; i++) {
+            store_row(gemm, row++, column, &totals[i]);
+        }
     }
 }
 
 void nbits_gemm(const NBitsGemm *gemm) {
+    static NBitsTile *const by_bits[] = {nbits2_gemm_1x8, nbits4_gemm_1x8, nbits8_gemm_1x8};
+    NBitsTiles tiles = gemm->byte_dot == RELAXED_DOT_ABSENT
+                           ? (NBitsTiles){by_bits[gemm->layout.bits / 4], nbits_gemm_5x8}
+                           : nbits_byte_tiles(gemm->byte_dot);
     size_t panel_size = gemm->layout.blocks * nbits_block_bytes(&gemm->layout);
     size_t end = gemm->first_column + gemm->columns;
     for (size_t column = gemm->first_column; column < end; column += NBITS_PANEL_WIDTH) {
-        multiply_panel(gemm, column, gemm->pack + (column / NBITS_PANEL_WIDTH * panel_size));
+        multiply_panel(gemm, tiles, column, gemm->pack + (column / NBITS_PANEL_WIDTH * panel_size));
     }
 }

@@ -6,6 +6,8 @@
 // cut. The caller owns every buffer. The functions hold no state and are safe on any thread.
 #pragma once
 
+#include "kernels/relaxed_dot.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -46,13 +48,17 @@ void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t i
 void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t column, size_t depth,
                       float *weights);
 
-// The bytes of one row of A, rounded to 16 bits.
+// Whether it would be faster to round A to 8 bits, where that much error is allowed.
+bool nbits_gains_from_bytes(const NBitsLayout *layout);
+
+// The room for one rounded row of A.
 static inline size_t nbits_row_bytes(const NBitsLayout *layout) {
     return layout->blocks * ((layout->block_size * sizeof(int16_t)) + (2 * sizeof(float)));
 }
 
 // `depth` may end inside the last block.
-void nbits_round_row(const NBitsLayout *layout, const float *row, size_t depth, uint8_t *rounded);
+void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *row, size_t depth,
+                     uint8_t *rounded);
 
 // The scratch that a product needs: one panel of weights in 16 bits.
 static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
@@ -63,6 +69,7 @@ static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
 // C = A * B + bias, for some columns. `pack`, `bias` and `c` all start at column zero.
 typedef struct {
     NBitsLayout layout;
+    RelaxedDot byte_dot; // What the CPU has if A was rounded to bytes, and else absent.
     size_t rows;
     size_t first_column; // A multiple of the panel's width.
     size_t columns;

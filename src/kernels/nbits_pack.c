@@ -74,11 +74,19 @@ static float largest_magnitude(const float *values, size_t count) {
     return ((f32x4)largest)[0];
 }
 
-static SIMD_NOINLINE void round_block(const float *values, size_t count, uint8_t *rounded) {
+float nbits_rounding_factor(const float *values, size_t count, float largest_code, float *scale) {
     // Below this, the factor would overflow or the scale would be denormal.
     const float smallest = 0x1p-110F;
     float largest = largest_magnitude(values, count);
-    float factor = INT16_MAX / (largest < smallest ? smallest : largest);
+    largest = largest < smallest ? smallest : largest;
+    *scale = largest <= FLT_MAX ? largest / largest_code : NAN;
+    return largest_code / largest;
+}
+
+// Gives the place of the next block.
+static SIMD_NOINLINE uint8_t *round_block(const float *values, size_t count, uint8_t *rounded) {
+    float scale = 0;
+    float factor = nbits_rounding_factor(values, count, INT16_MAX, &scale);
     Rounding rounding = rounding_to((ByteOutput){0});
     i16x8 ones = i16x8_constant(1);
     i32x4 sums = {0};
@@ -88,11 +96,13 @@ static SIMD_NOINLINE void round_block(const float *values, size_t count, uint8_t
         sums += i32x4_dot_i16x8(codes, ones);
         u8x16_store(rounded + (k * sizeof(int16_t)), (u8x16)codes);
     }
-    RoundedTail tail = {largest <= FLT_MAX ? 1.0F / factor : NAN, i32x4_sum_lanes(sums)};
+    RoundedTail tail = {scale, i32x4_sum_lanes(sums)};
     memcpy(rounded + (count * sizeof(int16_t)), &tail, sizeof tail);
+    return rounded + (count * sizeof(int16_t)) + sizeof tail;
 }
 
-void nbits_round_row(const NBitsLayout *layout, const float *row, size_t depth, uint8_t *rounded) {
+void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *row, size_t depth,
+                     uint8_t *rounded) {
     size_t size = layout->block_size;
     for (size_t first = 0; first < depth; first += size) {
         float padded[NBITS_LARGEST_BLOCK];
@@ -102,7 +112,7 @@ void nbits_round_row(const NBitsLayout *layout, const float *row, size_t depth, 
             memcpy(padded, values, (depth - first) * sizeof(float));
             values = padded;
         }
-        round_block(values, size, rounded);
-        rounded += (size * sizeof(int16_t)) + sizeof(RoundedTail);
+        rounded = SIMD_RELAXED_DOT && to_bytes ? nbits_round_to_bytes(layout, values, rounded)
+                                               : round_block(values, size, rounded);
     }
 }

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "cache/cache.h"
 #include "graph/registry.h"
+#include "kernels/relaxed_dot.h"
 #include "threads/pool.h"
 
 weft_stats weft_get_stats(void) {
@@ -16,5 +17,6 @@ weft_stats weft_get_stats(void) {
         .cache_capacity = cache.capacity,
         .cache_hits = cache.hits,
         .cache_misses = cache.misses,
+        .relaxed_dot = relaxed_dot_name(relaxed_dot_probe()),
     };
 }

@@ -33,7 +33,9 @@ function describeConditions(host, { threads, simd }) {
     cpus()[0]?.model.trim(),
     host.name,
     threads === 1 ? "1 thread" : `${threads} threads`,
-    simd === "best" && host.hasRelaxedSimd ? "relaxed SIMD" : "plain SIMD128",
+    simd === "best" && host.hasRelaxedSimd
+      ? `relaxed SIMD, dot product ${host.relaxedDot}`
+      : "plain SIMD128",
     `onnxruntime-web ${pins["onnxruntime-web"]}`,
   ].join(", ");
 }

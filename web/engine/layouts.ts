@@ -37,4 +37,5 @@ export const StatsField = {
   cacheCapacity: 5,
   cacheHits: 6,
   cacheMisses: 8,
+  relaxedDot: 10,
 } as const;

@@ -109,5 +109,6 @@ export function readStats(core: Core): Stats {
       hits: core.int64(address, StatsField.cacheHits / 2),
       misses: core.int64(address, StatsField.cacheMisses / 2),
     },
+    relaxedDot: core.text(core.word(address, StatsField.relaxedDot)),
   };
 }

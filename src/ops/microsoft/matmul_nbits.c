@@ -2,8 +2,12 @@
 //
 // Constant weights are packed for the n-bit kernels. Those kernels cannot take zero points that are
 // floats, blocks that g_idx scatters, or weights that arrive with a run; these are decoded.
+//
+// internal:GatherNBits takes indices in the place of A, and gives those columns from the same pack.
 #include <inttypes.h>
+#include <string.h>
 
+#include "kernels/cast.h"
 #include "ops/shared/block_product.h"
 
 enum { INPUT_A, CODES, SCALES, ZEROS, BLOCK_INDICES, BIAS };
@@ -21,6 +25,7 @@ typedef struct {
 typedef struct {
     Format format;
     const void *pack;
+    bool allows_bytes;
 } MatMul;
 
 static size_t column_bytes(const Format *format) {
@@ -114,7 +119,8 @@ static Status fill_pack(const Constant *codes, const void *key, void *pack) {
     return status;
 }
 
-static Status read_format(Node *node, Format *format) {
+static Status read_attributes(Node *node, MatMul *op) {
+    Format *format = &op->format;
     TRY(read_matrix_size(node, &format->weights));
     TRY(read_bits(node, &format->bits));
     TRY(node_require(node, "block_size"));
@@ -123,6 +129,7 @@ static Status read_format(Node *node, Format *format) {
     int64_t level = node_int(node, "accuracy_level", 0);
     REQUIRE(level >= 0 && level <= 4, "accuracy_level must be from 0 to 4, but it is %" PRId64,
             level);
+    op->allows_bytes = level == 4;
     if (node_int(node, "weight_prepacked", 0)) {
         return unsupported("the weights were packed for a GPU (weight_prepacked)");
     }
@@ -133,7 +140,7 @@ static Status matmul_prepare(Setup *setup) {
     MatMul *op = setup->op;
     Format *format = &op->format;
     Node *node = setup->node;
-    TRY(read_format(node, format));
+    TRY(read_attributes(node, op));
     const Tensor *zeros = constant_tensor(node, ZEROS);
     if (!inputs_are_constant(node, INPUT(CODES) | INPUT(SCALES) | INPUT(ZEROS)) ||
         node_input(node, BLOCK_INDICES) || (is_present(zeros) && zeros->type != WEFT_UINT8)) {
@@ -150,7 +157,9 @@ static Status matmul_prepare(Setup *setup) {
 }
 
 static Status matmul_reshape(Call *call) {
-    const Format *format = &((const MatMul *)call->op)->format;
+    const MatMul *op = call->op;
+    const Format *format = &op->format;
+    BlockPlan *plan = call->plan;
     const Tensor *indices = call->in[BLOCK_INDICES];
     TRY(check_weights(format, call->in[CODES], call->in[SCALES], call->in[ZEROS]));
     TRY(check_type(call, BLOCK_INDICES, T_I32));
@@ -158,7 +167,11 @@ static Status matmul_reshape(Call *call) {
                 tensor_count(indices) == format->blocks * format->block_size,
             "g_idx has shape %s, but K is %zu", shape_text(&indices->shape).text,
             format->weights.depth);
-    return plan_block_product(call, &format->weights, BIAS, call->plan);
+    TRY(plan_block_product(call, &format->weights, BIAS, plan));
+    if (op->allows_bytes && nbits_gains_from_bytes(&format->weights.layout)) {
+        plan->byte_dot = relaxed_dot_probe();
+    }
+    return OK;
 }
 
 static float zero_point(const Format *format, const Tensor *zeros, size_t column, size_t block) {
@@ -207,6 +220,55 @@ static void matmul_infer(Node *node) {
     infer_block_product(node, node_int(node, "N", UNKNOWN));
 }
 
+// ---- internal:GatherNBits ----
+
+static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
+    TRY(check_rank_limit(indices->rank + 1));
+    *shape = *indices;
+    shape->dims[shape->rank++] = depth;
+    return OK;
+}
+
+static void gather_infer(Node *node) {
+    const Shape *indices = &input_fact(node, 0)->shape;
+    Shape shape;
+    infer_type(node, 0, input_fact(node, SCALES)->type);
+    if (indices->rank != UNKNOWN && column_shape(indices, node_int(node, "K", 0), &shape) == OK) {
+        infer_shape(node, 0, &shape);
+    }
+}
+
+static Status gather_reshape(Call *call) {
+    size_t depth = ((const MatMul *)call->op)->format.weights.depth;
+    size_t offset = 0;
+    Shape shape;
+    TRY(column_shape(&call->in[0]->shape, (int64_t)depth, &shape));
+    TRY(reserve_scratch(call, depth, sizeof(float), &offset));
+    return set_output(call, 0, call->in[SCALES]->type, &shape);
+}
+
+// As in GatherBlockQuantized, an index out of range gives zeros.
+static Status gather_run(Call *call) {
+    const MatMul *op = call->op;
+    const BlockWeights *weights = &op->format.weights;
+    const Tensor *output = call->out[0];
+    int64_t columns = (int64_t)weights->columns;
+    for (size_t i = 0; i < tensor_count(call->in[0]); i++) {
+        int64_t index = tensor_int(call->in[0], i);
+        if (index >= -columns && index < columns) {
+            nbits_dequantize(&weights->layout, op->pack,
+                             (size_t)(index < 0 ? index + columns : index), weights->depth,
+                             call->scratch);
+        } else {
+            memset(call->scratch, 0, weights->depth * sizeof(float));
+        }
+        cast_elements(WEFT_FLOAT32, call->scratch, output->type,
+                      (char *)output->data + (i * weights->depth * dtype_size(output->type)),
+                      weights->depth);
+    }
+    return OK;
+}
+
 const Operator matmul_nbits_operators[] = {
     {.name = "com.microsoft:MatMulNBits",
      .inputs = {3, 6},
@@ -217,5 +279,13 @@ const Operator matmul_nbits_operators[] = {
      .prepare = matmul_prepare,
      .reshape = matmul_reshape,
      .run = matmul_run},
+    {.name = "internal:GatherNBits",
+     .inputs = {3, 4},
+     .types = T_INDEX,
+     .op_size = sizeof(MatMul),
+     .infer = gather_infer,
+     .prepare = matmul_prepare,
+     .reshape = gather_reshape,
+     .run = gather_run},
     {0},
 };

@@ -118,7 +118,8 @@ static void round_rows(void *job, size_t begin, size_t end, int worker) {
     const Product *product = job;
     const BlockWeights *weights = &product->plan->weights;
     for (size_t row = begin; row < end; row++) {
-        nbits_round_row(&weights->layout, product->input + (row * weights->depth), weights->depth,
+        nbits_round_row(&weights->layout, product->plan->byte_dot != RELAXED_DOT_ABSENT,
+                        product->input + (row * weights->depth), weights->depth,
                         rounded_row(product, row));
     }
 }
@@ -129,6 +130,7 @@ static void multiply_codes(void *job, size_t index, int worker) {
     size_t row = index / product->column_parts * plan->block_rows;
     size_t column = index % product->column_parts * plan->task_columns;
     nbits_gemm(&(NBitsGemm){.layout = plan->weights.layout,
+                            .byte_dot = plan->byte_dot,
                             .rows = MIN(plan->rows - row, plan->block_rows),
                             .first_column = column,
                             .columns = MIN(plan->weights.columns - column, plan->task_columns),

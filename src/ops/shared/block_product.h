@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     BlockWeights weights;
+    RelaxedDot byte_dot; // As in NBitsGemm. The operator may set it once the rest is planned.
     StagedInput input;
     StagedInput bias;
     StagedResult result;

@@ -7,7 +7,7 @@ import { root } from "../../../scripts/lib/process.mjs";
 import { chromium as chromiumPath } from "../../../scripts/lib/tools.mjs";
 import { modelsFolder } from "../../models/store.mjs";
 import { moduleUrl } from "./modules.mjs";
-import { RELAXED_SIMD_PROBE } from "./probe.mjs";
+import { RELAXED_SIMD_PROBE, relaxedDotProbe } from "./probe.mjs";
 
 /** @type {Record<string, string>} */
 const CONTENT_TYPES = {
@@ -26,9 +26,12 @@ export async function openChromium() {
   await once(server, "listening");
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   const base = `http://127.0.0.1:${port}`;
+  const probePage = await browser.newPage();
+  await probePage.goto(`${base}/tests/bench/hosts/page.html`);
   return {
     name: `Chromium ${browser.version()}`,
-    hasRelaxedSimd: await (await browser.newPage()).evaluate(RELAXED_SIMD_PROBE),
+    hasRelaxedSimd: await probePage.evaluate(RELAXED_SIMD_PROBE),
+    relaxedDot: await probePage.evaluate(relaxedDotProbe(moduleUrl("chromium", "weft", base))),
     async start(task) {
       const page = await browser.newPage();
       await page.goto(`${base}/tests/bench/hosts/page.html`);

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { capture } from "../../../scripts/lib/process.mjs";
 import { node24 } from "../../../scripts/lib/tools.mjs";
 import { moduleUrl } from "./modules.mjs";
-import { RELAXED_SIMD_PROBE } from "./probe.mjs";
+import { RELAXED_SIMD_PROBE, relaxedDotProbe } from "./probe.mjs";
 
 /** @typedef {import("../contestant.mjs").Contestant & { close(): Promise<unknown> }} Remote */
 
@@ -12,6 +12,7 @@ import { RELAXED_SIMD_PROBE } from "./probe.mjs";
  * @typedef {object} Host
  * @property {string} name
  * @property {boolean} hasRelaxedSimd
+ * @property {string} relaxedDot
  * @property {(task: Omit<import("../runtime.mjs").Task, "moduleUrl">) => Promise<Remote>} start
  * @property {() => Promise<unknown>} close
  */
@@ -19,9 +20,11 @@ import { RELAXED_SIMD_PROBE } from "./probe.mjs";
 /** @returns {Promise<Host>} */
 export async function openNode() {
   const execPath = node24();
+  const printDot = `${relaxedDotProbe(moduleUrl("node", "weft"))}.then(console.log)`;
   return {
     name: `Node ${capture(execPath, ["--print", "process.versions.node"])}`,
     hasRelaxedSimd: capture(execPath, ["--print", RELAXED_SIMD_PROBE]) === "true",
+    relaxedDot: capture(execPath, ["--eval", printDot]),
     start: (task) => start(execPath, { ...task, moduleUrl: moduleUrl("node", task.side.runtime) }),
     close: async () => {},
   };

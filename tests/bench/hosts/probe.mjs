@@ -8,3 +8,11 @@ const MODULE = [
 
 /** An expression that is true in a host that has relaxed SIMD. */
 export const RELAXED_SIMD_PROBE = `WebAssembly.validate(Uint8Array.of(${MODULE.flat()}))`;
+
+/**
+ * An expression that promises what Weft finds the host's relaxed dot product to do.
+ * @param {string} weftUrl
+ */
+export function relaxedDotProbe(weftUrl) {
+  return `import(${JSON.stringify(weftUrl)}).then(async (weft) => (await weft.stats()).relaxedDot)`;
+}

@@ -10,6 +10,7 @@
 
 typedef struct {
     NBitsLayout layout;
+    RelaxedDot byte_dot;
     size_t depth;
     size_t columns;
     uint8_t *pack;
@@ -19,12 +20,13 @@ typedef struct {
 static Random generator = {11};
 
 // Extreme weights have the largest code and the smallest zero point.
-static Weights make_weights(NBitsLayout layout, size_t depth, size_t columns, bool is_extreme) {
+static Weights make_weights(NBitsLayout layout, RelaxedDot byte_dot, size_t depth, size_t columns,
+                            bool is_extreme) {
     layout.blocks = (uint32_t)divide_up(depth, layout.block_size);
     size_t size =
         divide_up(columns, NBITS_PANEL_WIDTH) * layout.blocks * nbits_block_bytes(&layout);
-    Weights weights = {layout, depth, columns, calloc(size, 1),
-                       malloc(depth * columns * sizeof(float))};
+    Weights weights = {layout,  byte_dot,        depth,
+                       columns, calloc(size, 1), malloc(depth * columns * sizeof(float))};
     int32_t top = (1 << layout.bits) - 1;
     for (size_t i = 0; i < columns * layout.blocks; i++) {
         size_t n = i / layout.blocks;
@@ -55,10 +57,11 @@ static float *multiply(const Weights *weights, const float *a, size_t rows, cons
     size_t row_bytes = nbits_row_bytes(layout);
     uint8_t *rounded = malloc(rows * row_bytes);
     for (size_t row = 0; row < rows; row++) {
-        nbits_round_row(layout, a + (row * weights->depth), weights->depth,
-                        rounded + (row * row_bytes));
+        nbits_round_row(layout, weights->byte_dot != RELAXED_DOT_ABSENT, a + (row * weights->depth),
+                        weights->depth, rounded + (row * row_bytes));
     }
     NBitsGemm gemm = {.layout = *layout,
+                      .byte_dot = weights->byte_dot,
                       .rows = rows,
                       .rounded = rounded,
                       .pack = weights->pack,
@@ -75,7 +78,7 @@ static float *multiply(const Weights *weights, const float *a, size_t rows, cons
     return gemm.c;
 }
 
-// No element of `a` is larger than `magnitude`, which bounds the error of rounding it to 16 bits.
+// No element of `a` is larger than `magnitude`, which bounds the error of rounding it.
 static void check_product(const Weights *weights, const float *a, size_t rows, float magnitude) {
     size_t depth = weights->depth;
     size_t columns = weights->columns;
@@ -90,7 +93,7 @@ static void check_product(const Weights *weights, const float *a, size_t rows, f
             sum += (double)a[(i / columns * depth) + k] * b;
             weight += fabsf(b);
         }
-        CHECK_NEAR(c[i], sum, weight * magnitude * 0x1.1p-16);
+        CHECK_NEAR(c[i], sum, weight * magnitude * (weights->byte_dot ? 0x1.1p-8 : 0x1.1p-16));
     }
     float *alone = multiply(weights, a, 1, bias);
     CHECK(memcmp(alone, c, columns * sizeof(float)) == 0);
@@ -110,13 +113,13 @@ static void check_columns(const Weights *weights) {
     free(column);
 }
 
-static void check_remainders(NBitsLayout layout) {
+static void check_remainders(NBitsLayout layout, RelaxedDot byte_dot) {
     static const float magnitudes[] = {1, 1e-25F, 1e25F};
     for (size_t columns = 1; columns <= 22; columns++) {
         size_t rows = 1 + (columns % 11);
         size_t depth = (size_t)random_int(&generator, 1, 3 * (int32_t)layout.block_size);
         float magnitude = magnitudes[columns % COUNT_OF(magnitudes)];
-        Weights weights = make_weights(layout, depth, columns, false);
+        Weights weights = make_weights(layout, byte_dot, depth, columns, false);
         float *a = malloc(rows * depth * sizeof(float));
         random_floats(&generator, a, rows * depth, -magnitude, magnitude);
         check_product(&weights, a, rows, magnitude);
@@ -126,10 +129,10 @@ static void check_remainders(NBitsLayout layout) {
     }
 }
 
-static void check_extremes(NBitsLayout layout) {
+static void check_extremes(NBitsLayout layout, RelaxedDot byte_dot) {
     enum { ROWS = 6, DEPTH = 1024 };
     static float a[ROWS * DEPTH];
-    Weights weights = make_weights(layout, DEPTH, 3, true);
+    Weights weights = make_weights(layout, byte_dot, DEPTH, 3, true);
     for (int value = -1; value <= 1; value++) {
         for (size_t i = 0; i < COUNT_OF(a); i++) {
             a[i] = (float)value;
@@ -147,13 +150,37 @@ static void check_extremes(NBitsLayout layout) {
     free_weights(&weights);
 }
 
+// Where each sixteen values of A are whole numbers and reach 127, rounding to bytes loses nothing.
+static void check_exact_bytes(NBitsLayout layout, RelaxedDot byte_dot) {
+    enum { ROWS = 7, DEPTH = 256, COLUMNS = 9 };
+    static float a[ROWS * DEPTH];
+    for (size_t i = 0; i < COUNT_OF(a); i++) {
+        a[i] = i % 16 == i / 16 % 16 ? -127 : (float)random_int(&generator, -127, 127);
+    }
+    Weights weights = make_weights(layout, byte_dot, DEPTH, COLUMNS, false);
+    check_product(&weights, a, ROWS, 0.5F);
+    free_weights(&weights);
+}
+
+// Both forms of the relaxed dot product are defined for 4-bit codes, whatever the CPU.
+static void check_layout(NBitsLayout layout) {
+    static const RelaxedDot dots[] = {RELAXED_DOT_ABSENT, RELAXED_DOT_SEVEN_BIT,
+                                      RELAXED_DOT_SIGNED};
+    for (size_t i = 0; i < (nbits_gains_from_bytes(&layout) ? COUNT_OF(dots) : 1); i++) {
+        check_remainders(layout, dots[i]);
+        check_extremes(layout, dots[i]);
+        if (dots[i] != RELAXED_DOT_ABSENT) {
+            check_exact_bytes(layout, dots[i]);
+        }
+    }
+}
+
 int main(void) {
     for (uint32_t bits = 2; bits <= 8; bits *= 2) {
         for (uint32_t size = NBITS_SMALLEST_BLOCK; size <= NBITS_LARGEST_BLOCK; size *= 2) {
             for (uint32_t has_zeros = 0; has_zeros <= 1; has_zeros++) {
                 NBitsLayout layout = {.bits = bits, .block_size = size, .has_zeros = has_zeros};
-                check_remainders(layout);
-                check_extremes(layout);
+                check_layout(layout);
             }
         }
     }
