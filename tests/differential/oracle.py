@@ -43,7 +43,8 @@ class PackedTable:
 
 
 def reinterpret(data: Array, dtype: Any) -> Array:
-    return np.ascontiguousarray(data).view(dtype)
+    view: Array = np.ascontiguousarray(data).view(dtype)
+    return view
 
 
 def dequantize(codes: Array, parameters: Array, bits: int) -> Array:

@@ -4,12 +4,11 @@ import argparse
 import shutil
 from pathlib import Path
 
-from transformers import AutoTokenizer
-
 from catalogue import ensure, samples
 from catalogue.export import export_with_optimum
 from catalogue.hub import download
 from catalogue.suite import MODEL
+from transformers import AutoTokenizer
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TOKENIZER = ["tokenizer.json", "tokenizer_config.json"]

@@ -7,7 +7,7 @@ from case import Case, Shape, Value, cases, random_array
 from onnx import TensorProto, helper
 
 CONTRIB = "com.microsoft:"
-RANGES = {
+RANGES: dict[int, tuple[int, int]] = {
     TensorProto.INT4: (-8, 7),
     TensorProto.UINT4: (0, 15),
     TensorProto.INT8: (-128, 127),

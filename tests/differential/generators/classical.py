@@ -238,7 +238,11 @@ def preprocessing(c: Case) -> list[Value]:
 @cases(10)
 def label_encoder(c: Case) -> Value:
     c.domains[ML] = c.pick(2, 4)
-    lists = {"strings": WORDS, "int64s": [3, -1, 0, 2**40, 2], "floats": [0.5, 0.0, 2.0, -1.0, 3.0]}
+    lists: dict[str, list[Any]] = {
+        "strings": WORDS,
+        "int64s": [3, -1, 0, 2**40, 2],
+        "floats": [0.5, 0.0, 2.0, -1.0, 3.0],
+    }
     keys, values = c.pick(*lists), c.pick(*lists)
     dtype = {"strings": object, "int64s": np.int64, "floats": np.float32}[keys]
     known = np.array(lists[keys], dtype)

@@ -19,7 +19,7 @@ def matmul(c: Case) -> Value:
     dtype = c.pick(*[np.float32] * 6, np.float64, np.int32, np.int64, np.uint32)
     batch = [c.integer(1, 3) for _ in range(c.integer(0, 3))]
     depth = extent(c)
-    left = c.pick([depth], *[[*c.broadcastable(batch), c.dim(0, c.pick(4, 70))] + [depth]] * 5)
+    left = c.pick([depth], *[[*c.broadcastable(batch), c.dim(0, c.pick(4, 70)), depth]] * 5)
     right = c.pick([depth], *[[*c.broadcastable(batch), depth, extent(c)]] * 5)
     # onnxruntime fails on an empty matrix times a vector.
     c.use_reference = len(right) == 1

@@ -4,6 +4,7 @@ Scales are powers of two wherever a result is rounded to a code. Then no order o
 differently, and codes can be compared exactly.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -189,6 +190,7 @@ def qlinear_binary(c: Case) -> Value:
 @cases(30)
 def qlinear_unary(c: Case) -> Value:
     dtype = c.pick(*BYTES)
+    attributes: Any
     name, attributes = c.pick(
         ("QLinearSigmoid", {}),
         ("QLinearLeakyRelu", {"alpha": 0.25}),
@@ -229,6 +231,7 @@ def clamped(c: Case, value: Value) -> Value:
 @cases(60)
 def dynamic_layer(c: Case) -> list[Value]:
     dtype = c.pick(*BYTES)
+    attributes: dict[str, Any]
     if c.chance():
         (x, w), attributes, name = matmul_shapes(c), {}, "MatMulInteger"
         per_channel = w[-1:]
@@ -304,10 +307,10 @@ def static_movement(c: Case) -> Value:
     shared = coding(c, dtype)
     value = requantized(c, c.input(shape), shared)
     other = requantized(c, c.input(shape), c.pick(shared, coding(c, dtype)))
-    moved = c.pick(
+    move: Callable[[], Value] = c.pick(
         lambda: c.op("Transpose", value),
         lambda: c.op("Reshape", value, c.ints([-1, 4, 3])),
         lambda: c.op("Concat", value, other, axis=2),
         lambda: c.op("Gather", value, c.ints([3, 0, 1, 1]), axis=1),
-    )()
-    return c.op("QuantizeLinear", moved, *c.pick(shared, shared, coding(c, dtype, -4, [4])))
+    )
+    return c.op("QuantizeLinear", move(), *c.pick(shared, shared, coding(c, dtype, -4, [4])))

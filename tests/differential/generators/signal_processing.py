@@ -30,7 +30,8 @@ def dft(c: Case) -> Value:
     parts = (2 if inverse else 1) if onesided else c.pick(1, 2)
     x = c.input([*shape, parts], dtype)
     length = int(c.run_rng.choice(LENGTHS)) if c.chance() else None
-    transform: Any = [[np.fft.fft, np.fft.rfft], [np.fft.ifft, np.fft.irfft]][inverse][onesided]
+    transforms: list[list[Any]] = [[np.fft.fft, np.fft.rfft], [np.fft.ifft, np.fft.irfft]]
+    transform = transforms[inverse][onesided]
     c.expected = [as_parts(transform(as_complex(c.feeds[x]), length, axis), dtype)]
 
     inputs = [x, None if length is None else c.feed(length, c.pick(np.int32, np.int64))]

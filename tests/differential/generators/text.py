@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from case import Case, Shape, Value, cases
@@ -58,7 +59,8 @@ def normalize(c: Case) -> Value:
     is_sensitive, action = c.chance(), c.pick("NONE", "LOWER", "UPPER")
     # onnxruntime's answer depends on the locales that the machine has.
     fold = str if is_sensitive else str.lower
-    change = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}[action]
+    changes: dict[str, Callable[[str], str]] = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}
+    change = changes[action]
     kept = [change(word) for word in c.feeds[x].flat if fold(word) not in map(fold, stop_words)]
     c.expected = [np.array(kept or [""], dtype=object).reshape(*c.feeds[x].shape[:-1], -1)]
     return c.op(
@@ -93,7 +95,7 @@ def tokenize(c: Case) -> list[Value]:
     x = texts(c, c.shape(c.integer(1, 2), low=1, high=5), longest=20)
     # A last letter keeps a pattern from matching nothing, past which onnxruntime reads too far.
     patterns = [f"(?:{pattern(c, 1)}){c.pick('a', '.', '[ -]')}" for _ in range(3)]
-    ways = [
+    ways: list[dict[str, Any]] = [
         {"tokenexp": c.pick(patterns[0], "[a-zA-Z0-9_]+", r"\b\w\w+\b"), "mincharnum": c.size()},
         {"separators": c.pick(patterns[1:], [" ", r"\.", "-+"]), "mincharnum": c.pick(1, 2)},
         {**c.pick({"tokenexp": "."}, {"separators": [""]}), "mincharnum": 1},

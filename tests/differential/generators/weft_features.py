@@ -53,7 +53,7 @@ def sparse_to_dense(c: Case) -> Value:
 @cases(5)
 def fill_examples(c: Case) -> Value:
     marks = c.input([c.dim()], c.pick(np.bool_, np.int32, np.int64), -1, 1)
-    shape = [np.count_nonzero(c.feeds[marks]), *c.shape(c.integer(0, 2))]
+    shape = [int(np.count_nonzero(c.feeds[marks])), *c.shape(c.integer(0, 2))]
     data = c.input(shape, c.pick(np.float32, np.float16, np.int32, np.int64))
     c.expected = [c.oracle.fill_examples(c.feeds[data], c.feeds[marks])]
     return c.op(any_spelling(c, "FillExamplesWithIndicator"), data, marks)
@@ -80,7 +80,7 @@ def flip(c: Case) -> Value:
 
 @cases(8)
 def rescale(c: Case) -> Value:
-    dtype = c.pick(np.int8, np.int16, np.int32)
+    dtype: Any = c.pick(np.int8, np.int16, np.int32)
     x = c.input(c.shape(2, high=30), dtype, np.iinfo(dtype).min, np.iinfo(dtype).max)
     old, new = [(c.pick(0.5, 1.0, 0.037), c.integer(-100, 100)) for _ in range(2)]
     c.expected = [c.oracle.rescale(c.feeds[x], old, new)]
@@ -156,7 +156,7 @@ def pool_gradient(c: Case) -> Value:
     rank = c.pick(2, 3)
     kernel = [c.integer(1, 4) for _ in range(rank)]
     pads = [c.integer(0, size // 2) for size in kernel]
-    options = {
+    options: dict[str, Any] = {
         "kernel_shape": kernel,
         "strides": [c.integer(1, 3) for _ in kernel],
         "pads": pads + c.pick(pads, pads, [0] * rank),
