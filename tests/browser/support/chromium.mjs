@@ -6,10 +6,16 @@ import { chromium as chromiumPath } from "../../../scripts/lib/tools.mjs";
 const browser = await chromium.launch({ executablePath: await chromiumPath() });
 after(() => browser.close());
 
-/** @type {import("./site.mjs").OpenPage} */
-export async function openInChromium(t, url) {
+/** @param {import("node:test").TestContext} t */
+export async function newPage(t) {
   const page = await browser.newPage();
   t.after(() => page.close());
   page.on("pageerror", (error) => t.diagnostic(`In the page: ${error.message}`));
+  return page;
+}
+
+/** @type {import("./site.mjs").OpenPage} */
+export async function openInChromium(t, url) {
+  const page = await newPage(t);
   await page.goto(url, { timeout: 0 });
 }

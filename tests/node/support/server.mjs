@@ -2,20 +2,11 @@
 import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
-import { extname, join, posix } from "node:path";
+import { join, posix } from "node:path";
 import { json } from "node:stream/consumers";
+import { contentTypeOf } from "../../../scripts/lib/http.mjs";
 
-const contentTypes = new Map([
-  [".html", "text/html"],
-  [".js", "text/javascript"],
-  [".mjs", "text/javascript"],
-  [".wasm", "application/wasm"],
-]);
-
-export const isolationHeaders = {
-  "cross-origin-opener-policy": "same-origin",
-  "cross-origin-embedder-policy": "require-corp",
-};
+export { isolationHeaders } from "../../../scripts/lib/http.mjs";
 
 /**
  * @typedef {object} Site
@@ -61,7 +52,7 @@ export async function serve(t, site) {
       served.push({ path, content });
     }
     response.writeHead(content ? 200 : 404, {
-      "content-type": contentTypes.get(extname(path)) ?? "application/octet-stream",
+      "content-type": contentTypeOf(path),
       "content-length": Buffer.byteLength(content ?? ""),
       ...site.headers,
     });
