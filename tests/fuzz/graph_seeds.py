@@ -17,7 +17,7 @@ GENERATOR = Path(__file__).parents[1] / "differential" / "generate.py"
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 
 
-def seed_from(case):
+def seed_from(case: Path) -> bytes:
     model = onnx.load(case / "model.onnx")
     graph = model.graph
     for index, declared in enumerate(list(graph.input)):
@@ -37,7 +37,7 @@ def seed_from(case):
     return model.SerializeToString()
 
 
-def write_seeds(corpus):
+def write_seeds(corpus: Path) -> None:
     with tempfile.TemporaryDirectory() as generated:
         subprocess.run([sys.executable, "-B", GENERATOR, generated], check=True)
         for case in sorted([*Path(generated).iterdir(), *NODE_TESTS.iterdir()]):

@@ -1,9 +1,11 @@
 """Writes the first inputs for onnx_fuzz: the forms of a file that graph_fuzz never makes."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from onnx import TensorProto, helper, parser
+from onnx import ModelProto, SparseTensorProto, TensorProto, helper, parser
 
 FUNCTIONS = """
 <ir_version: 10, opset_import: ["": 21, "local": 1]>
@@ -22,11 +24,11 @@ Outer<gain: float = 2.0>(p, q) => (r) {
 """
 
 
-def stored_forms():
+def stored_forms() -> Iterator[tuple[list[TensorProto], list[SparseTensorProto]]]:
     """Every element type as a list, and sparse and external tensors."""
     for number in range(1, TensorProto.INT2 + 1):
-        values = [b"a", b"", b"bc"] if number == TensorProto.STRING else [1, 0, 1]
-        yield [helper.make_tensor("w", number, [3], values)], []
+        items: Any = [b"a", b"", b"bc"] if number == TensorProto.STRING else [1, 0, 1]
+        yield [helper.make_tensor("w", number, [3], items)], []
     external = TensorProto(name="w", data_type=1, dims=[2], data_location=TensorProto.EXTERNAL)
     for key, value in {"location": "w.bin", "offset": "4", "length": "8"}.items():
         external.external_data.add(key=key, value=value)
@@ -37,7 +39,7 @@ def stored_forms():
         yield [], [helper.make_sparse_tensor(values, positions, [2, 3])]
 
 
-def models():
+def models() -> Iterator[ModelProto]:
     yield parser.parse_model(FUNCTIONS)
     for dense, sparse in stored_forms():
         node = helper.make_node("Cast", ["w"], ["y"], to=TensorProto.FLOAT)
