@@ -34,7 +34,7 @@ def seed_from(case: Path) -> bytes:
                 )
     for output in graph.output:
         output.ClearField("type")
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def write_seeds(corpus: Path) -> None:
