@@ -9,6 +9,7 @@ typedef struct {
     bool *gains; // By node id: whether channels-last inputs would save a Transpose there or later.
     Value **twins; // By value id: the same value with its channels last, once that is made.
     int value_ids;
+    bool moved_constant;
 } Layout;
 
 // One node on its way to channels-last.
@@ -78,6 +79,7 @@ static Value *with_channels_last(Layout *layout, Move *move, Value *value) {
     if (is_shared && layout->twins[value->id]) {
         return layout->twins[value->id];
     }
+    layout->moved_constant |= value->constant != NULL;
     Value *whole = value;
     if (own_rank != UNKNOWN && own_rank < rank) {
         static const int64_t leading[MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
@@ -115,7 +117,7 @@ static Value *with_channels_first(Move *move, Value *value) {
 static bool is_image(const Node *node, int index) {
     const Value *value = node_input(node, index);
     if (value && node->op->layout == LAYOUT_ELEMENTWISE) {
-        return known_count(&value->fact) != 1 || value->fact.shape.rank >= 3;
+        return known_count(&value->fact) != 1;
     }
     return value && (index == 0 || node->op->image_inputs & INPUT(MIN(index, 15)));
 }
@@ -142,7 +144,7 @@ static bool inputs_can_move(const Node *node, int rank) {
     for (int i = 0; i < node->input_count; i++) {
         int own = input_fact(node, i)->shape.rank;
         bool broadcasts = class == LAYOUT_ELEMENTWISE || (class == LAYOUT_CHANNELS_LAST && i > 0);
-        if (is_image(node, i)) {
+        if (is_image(node, i) || (class == LAYOUT_ELEMENTWISE && node_input(node, i))) {
             if (broadcasts ? own == UNKNOWN || own > rank : own != UNKNOWN && own != rank) {
                 return false;
             }
@@ -309,5 +311,8 @@ Status move_channels_last(Graph *graph) {
     Status status = move_nodes(&layout, graph);
     mem_free(layout.gains);
     mem_free((void *)layout.twins);
-    return status;
+    TRY(status);
+    // Constants that changed layout are still behind Transposes.
+    remove_dead_nodes(graph);
+    return layout.moved_constant ? fold_constants(graph) : OK;
 }

@@ -15,21 +15,37 @@ typedef struct {
     int64_t padded_count;
 } AxisTaps;
 
-// Only taps in step with the stride reach a transposed output. Taken from the last to the first
-// they read rising inputs, like those of any other window.
+// The x for which value * x leaves 1 when divided by `modulus`, by Euclid's algorithm. The two have
+// no common factor, and x is no larger than the modulus either way.
+static int64_t modular_inverse(int64_t value, int64_t modulus) {
+    int64_t factor = 1;
+    int64_t other_factor = 0;
+    while (modulus) {
+        int64_t quotient = value / modulus;
+        int64_t rest = value - (quotient * modulus);
+        int64_t next_factor = factor - (quotient * other_factor);
+        value = modulus;
+        modulus = rest;
+        factor = other_factor;
+        other_factor = next_factor;
+    }
+    return factor;
+}
+
+// A transposed output is reached only by taps that lie a whole number of strides from it. Taken
+// from the last to the first they read rising inputs, like those of any other window.
 static AxisTaps transposed_taps(const WindowAxis *axis, int64_t output) {
     int64_t divisor = window_common_step(axis);
-    int64_t tap_step = axis->stride / divisor;
+    int64_t period = axis->stride / divisor;
     int64_t position = output + axis->pad_begin;
-    AxisTaps taps = {.tap_step = -tap_step, .input_step = axis->dilation / divisor, .advance = 1};
-    for (int64_t tap = axis->kernel - 1; tap >= MAX(axis->kernel - tap_step, 0); tap--) {
-        int64_t distance = position - (tap * axis->dilation);
-        if (distance % axis->stride == 0) {
-            taps.count = (tap / tap_step) + 1;
-            taps.tap = tap;
-            taps.input = distance / axis->stride;
-            break;
-        }
+    AxisTaps taps = {.tap_step = -period, .input_step = axis->dilation / divisor, .advance = 1};
+    int64_t some_tap = position / divisor % period * modular_inverse(taps.input_step, period);
+    int64_t last = axis->kernel - 1;
+    last -= (((last - some_tap) % period) + period) % period;
+    if (position % divisor == 0 && last >= 0) {
+        taps.count = (last / period) + 1;
+        taps.tap = last;
+        taps.input = (position - (last * axis->dilation)) / axis->stride;
     }
     return taps;
 }

@@ -216,6 +216,7 @@ static Status plan_sum(Call *call, MatMulPlan *plan, const Shape *shape) {
     plan->bias.index = 0;
     if (bias) {
         TRY(check_same_type(call, 0, bias, bias));
+        TRY(check_count(call, bias, plan->gemm.columns));
         TRY(plan_input(call, bias, WEFT_FLOAT32, false, &plan->bias));
     }
     plan->result = (StagedResult){.shape = *shape,
