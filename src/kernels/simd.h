@@ -111,20 +111,30 @@ SIMD_INLINE f32x4 f32x4_splat(float value) {
     return (f32x4){value, value, value, value};
 }
 
-// A splat of a literal, for use in a loop. LLVM would repeat the literal in the loop's body, where
-// V8 builds it anew on every turn from four instructions. Hidden like this, it is built once.
-SIMD_INLINE f32x4 f32x4_constant(float value) {
+// A splat of a literal, for use in a loop. LLVM and Binaryen would repeat the literal in the loop's
+// body, where V8 builds it anew on every turn from four instructions. Neither knows that the memory
+// is never empty, so hidden like this it is built once.
+SIMD_INLINE int32_t simd_hidden(int32_t value) {
 #ifdef __wasm_simd128__
-    SIMD_OPAQUE(value);
+    int32_t zero;
+    __asm__("memory.size 0\n i32.eqz\n local.set %0" : "=r"(zero));
+    value ^= zero;
 #endif
-    return f32x4_splat(value);
+    return value;
 }
 
 SIMD_INLINE i32x4 i32x4_constant(int32_t value) {
-#ifdef __wasm_simd128__
-    SIMD_OPAQUE(value);
-#endif
-    return i32x4_splat(value);
+    return i32x4_splat(simd_hidden(value));
+}
+
+SIMD_INLINE i16x8 i16x8_constant(int32_t value) {
+    return i16x8_splat((int16_t)simd_hidden(value));
+}
+
+SIMD_INLINE f32x4 f32x4_constant(float value) {
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (f32x4)i32x4_constant(bits);
 }
 
 SIMD_INLINE f32x4 f32x4_load_splat(const float *source) {
@@ -343,14 +353,6 @@ SIMD_INLINE i16x8 i16x8_relaxed_dot(i8x16 weights, u8x16 codes) {
     }
     return result;
 #endif
-}
-
-// Like f32x4_constant.
-SIMD_INLINE i16x8 i16x8_constant(int32_t value) {
-#ifdef __wasm_simd128__
-    SIMD_OPAQUE(value);
-#endif
-    return i16x8_splat((int16_t)value);
 }
 
 // Keeps memory accesses as they are written: in a loop, the optimizer would hold what they touch in
