@@ -43,7 +43,7 @@ const session = await InferenceSession.create(model);
 const outputs = await session.run({ image: new Tensor("float32", ink, [1, 1, SIDE, SIDE]) });
 await session.release();
 
-const probabilities = [.../** @type {Float32Array} */ (outputs.probabilities?.data)];
+const probabilities = Array.from(/** @type {Float32Array} */ (outputs.probabilities?.data));
 const best = Math.max(...probabilities);
 console.log(DRAWING);
 console.log(`\nWeft reads a ${probabilities.indexOf(best)} (${(100 * best).toFixed(1)}% sure).`);
