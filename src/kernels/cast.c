@@ -69,13 +69,11 @@ SWEEP(u8_to_f32, 1, 4, f32x4_from_i32x4(x))
 SWEEP(i8_to_f32, 1, 4, f32x4_from_i32x4((i32x4)((u32x4)x << 24) >> 24))
 SWEEP(i32_to_f32, 4, 4, f32x4_from_i32x4(x))
 SWEEP(f32_to_i32, 4, 4, i32x4_from_f32x4((f32x4)x))
-// NOLINTBEGIN(bugprone-macro-parentheses)
 SCALAR_SWEEP(i64_to_f32, int64_t, float, x)
 SCALAR_SWEEP(i64_to_i32, uint64_t, uint32_t, x)
 SCALAR_SWEEP(i32_to_i64, int32_t, int64_t, x)
 SCALAR_SWEEP(i64_to_bool, int64_t, uint8_t, x != 0)
 SCALAR_SWEEP(f32_to_bool, float, uint8_t, x != 0)
-// NOLINTEND(bugprone-macro-parentheses)
 
 static const struct {
     uint8_t from;

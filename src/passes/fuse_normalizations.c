@@ -1,15 +1,14 @@
 // Finds layer, RMS, instance and group normalization where they are spelled out.
 //
-// The first three are found from their sqrt(mean(d * d) + epsilon), where d is x or x - mean(x).
-// PyTorch then divides d by that root. TensorFlow scales the root's reciprocal, and applies the
-// result to x and to the mean apart.
+// The first three are found from their sqrt(variance + epsilon). PyTorch then divides x - mean by
+// that root. TensorFlow scales the root's reciprocal first, and may apply the result to x and to
+// the mean apart.
 #include "ops/standard/elementwise.h"
 #include "passes/affine.h"
 
 typedef struct {
     Value *x;
-    Value *mean; // NULL for RMS normalization.
-    Value *deviations;
+    Value *mean;   // NULL for RMS normalization.
     uint32_t axes; // Bit i stands for the axis that has i axes after it.
     float epsilon;
     Value *scale; // These two may be NULL.
@@ -52,25 +51,60 @@ static Value *squared_input(const Value *value) {
     return is_product || applies(node, ACTIVATION_SQUARE) ? node_input(node, 0) : NULL;
 }
 
-// Matches mean(d * d) + epsilon.
-static bool match_variance(const Value *value, Norm *norm) {
-    Affine sum;
-    if (!match_affine(value->producer, &sum) || sum.scale != 1) {
-        sum = (Affine){(Value *)value, 1, 0};
-    }
-    Value *squares = averaged_input(sum.input, &norm->axes);
-    norm->epsilon = (float)sum.shift;
-    norm->x = norm->deviations = squares ? squared_input(squares) : NULL;
-    Node *difference = producer_of(norm->deviations, "Sub");
+static bool is_number(const Value *value, double expected) {
+    double number = 0;
+    return known_scalar(value, &number) && number == expected && value->fact.shape.rank <= 1;
+}
+
+static bool is_mean_of(const Value *value, const Value *x, const Norm *norm) {
     uint32_t axes = 0;
-    if (difference &&
-        averaged_input(node_input(difference, 1), &axes) == node_input(difference, 0) &&
-        axes == norm->axes) {
+    return value && averaged_input(value, &axes) == x && axes == norm->axes;
+}
+
+// Whether `value` is x - mean(x), or for RMS normalization x itself.
+static bool is_deviation(const Value *value, const Norm *norm) {
+    const Node *difference = producer_of(value, "Sub");
+    if (!norm->mean) {
+        return value == norm->x;
+    }
+    return difference && node_input(difference, 0) == norm->x &&
+           is_mean_of(node_input(difference, 1), norm->x, norm);
+}
+
+// Looks through the epsilon, and the Max that keeps a rounded variance from going below zero.
+static const Value *bare_variance(const Value *value, float *epsilon) {
+    Affine sum;
+    if (match_affine(value->producer, &sum) && sum.scale == 1) {
+        *epsilon = (float)sum.shift;
+        value = sum.input;
+    }
+    const Node *floor = producer_of(value, "Max");
+    for (int i = 0; i < 2 && floor && floor->input_count == 2; i++) {
+        if (is_number(node_input(floor, i), 0) && node_input(floor, !i)) {
+            return node_input(floor, !i);
+        }
+    }
+    return value;
+}
+
+// Matches mean(d * d), or that less mean(d)^2, where d is x or x - mean(x).
+static bool match_variance(const Value *value, Norm *norm) {
+    value = bare_variance(value, &norm->epsilon);
+    const Node *correction = producer_of(value, "Sub");
+    const Value *squares =
+        averaged_input(correction ? node_input(correction, 0) : value, &norm->axes);
+    norm->x = squares ? squared_input(squares) : NULL;
+    norm->mean = correction ? squared_input(node_input(correction, 1)) : NULL;
+    if (!norm->x || (correction && !is_mean_of(norm->mean, norm->x, norm))) {
+        return false;
+    }
+    const Node *difference = producer_of(norm->x, "Sub");
+    if (difference && is_mean_of(node_input(difference, 1), node_input(difference, 0), norm)) {
         norm->x = node_input(difference, 0);
         norm->mean = node_input(difference, 1);
     }
     // Float64 would notice that epsilon is a float32.
-    return norm->x && dtype_in(norm->x->fact.type, T_FLOAT & ~T_F64);
+    return dtype_in(norm->x->fact.type, T_FLOAT & ~T_F64);
 }
 
 static bool is_trailing(uint32_t axes) {
@@ -110,6 +144,11 @@ static int first_axis(const Norm *norm) {
     return norm->x->fact.shape.rank - __builtin_popcount(norm->axes);
 }
 
+static Value *take_row_parameter(Norm *norm, const char *name) {
+    int rank = norm->x->fact.shape.rank;
+    return is_trailing(norm->axes) ? take_parameter(norm, name, first_axis(norm), rank) : NULL;
+}
+
 // The node that multiplies `value` by `other`, or by -other if `is_negated`; or NULL. In this form
 // `value` has just two uses.
 static Node *product_with(const Value *value, const Value *other, bool is_negated) {
@@ -125,14 +164,12 @@ static Node *product_with(const Value *value, const Value *other, bool is_negate
     return count == 2 ? found : NULL;
 }
 
-// Matches x * factor + (bias - mean * factor), from the root's reciprocal on. The difference may
+// Matches x * factor + (bias - mean * factor), from the factor on. The difference may
 // also be written -mean * factor + bias.
 static bool match_distributed(Norm *norm) {
-    int rank = norm->x->fact.shape.rank;
     if (!norm->mean || !is_trailing(norm->axes)) {
         return false;
     }
-    norm->scale = take_parameter(norm, "Mul", first_axis(norm), rank);
     const Value *factor = node_output(norm->last, 0);
     Node *scaled = product_with(factor, norm->x, false);
     Node *negated = product_with(factor, norm->mean, true);
@@ -143,12 +180,7 @@ static bool match_distributed(Norm *norm) {
         return false;
     }
     norm->bias = negated ? other_input(shift, node_output(moved, 0)) : node_input(shift, 0);
-    return is_parameter(norm->bias, norm->x, first_axis(norm), rank);
-}
-
-static bool is_number(const Value *value, double expected) {
-    double number = 0;
-    return known_scalar(value, &number) && number == expected && value->fact.shape.rank <= 1;
+    return is_parameter(norm->bias, norm->x, first_axis(norm), norm->x->fact.shape.rank);
 }
 
 // Matches what is done with the root, or with its reciprocal, that `norm->last` gives.
@@ -157,20 +189,18 @@ static bool match_division(Norm *norm, bool is_reciprocal) {
     if (!is_reciprocal && (applies(next, ACTIVATION_RECIPROCAL) ||
                            (node_is(next, "Div") && is_number(node_input(next, 0), 1)))) {
         norm->last = next;
-        next = value_sole_user(node_output(next, 0));
         is_reciprocal = true;
     }
-    if (!node_is(next, is_reciprocal ? "Mul" : "Div") ||
-        (node_input(next, 0) != norm->deviations &&
-         (!is_reciprocal || node_input(next, 1) != norm->deviations))) {
+    norm->scale = is_reciprocal ? take_row_parameter(norm, "Mul") : NULL;
+    const Value *factor = node_output(norm->last, 0);
+    next = sole_user_of(factor, is_reciprocal ? "Mul" : "Div");
+    if (!next ||
+        !is_deviation(is_reciprocal ? other_input(next, factor) : node_input(next, 0), norm)) {
         return is_reciprocal && match_distributed(norm);
     }
     norm->last = next;
-    if (is_trailing(norm->axes)) {
-        int rank = norm->x->fact.shape.rank;
-        norm->scale = take_parameter(norm, "Mul", first_axis(norm), rank);
-        norm->bias = norm->mean ? take_parameter(norm, "Add", first_axis(norm), rank) : NULL;
-    }
+    norm->scale = norm->scale ? norm->scale : take_row_parameter(norm, "Mul");
+    norm->bias = norm->mean ? take_row_parameter(norm, "Add") : NULL;
     return true;
 }
 

@@ -150,3 +150,18 @@ def spelled_norm(c: Case) -> Value:
     for op in c.pick(["Mul", "Add"], ["Mul", "Add"], ["Add", "Mul"], ["Mul"], ["Add"], []):
         y = c.op(op, y, c.weights(c.pick(shape[-1:], shape[1:], c.broadcastable(shape[1:]))))
     return y
+
+
+@cases(20)
+def narrow_types(c: Case) -> Value:
+    """Types that are converted a block at a time."""
+    shape = any_shape(c, 3)
+    if c.chance(0.3):
+        x = c.input(shape, c.pick(np.int8, np.uint8, np.bool_), -128, 255)
+        return c.op(c.pick("ReduceMax", "ReduceMin"), x, c.ints(c.axes(len(shape))))
+    x = c.input(shape, np.float16, -1, 2)
+    op = c.pick("ReduceMean", "ReduceMax", "ReduceL2", "LayerNormalization", "BatchNormalization")
+    if op.startswith("Reduce"):
+        return c.op(op, x, c.ints(c.axes(len(shape))))
+    size, count = (shape[-1], 2) if op == "LayerNormalization" else (shape[1], 4)
+    return c.op(op, x, *(c.input([size], np.float16, 0.5, 1) for _ in range(count)))

@@ -50,9 +50,29 @@ static void test_layer_norm(void) {
     check(formatted("%s y = Div(d, r)", statistics("middle", "last")), "LayerNormalization", 0);
 }
 
+// The variance as mean(t * t) - mean(u)^2, which TensorFlow writes with the deviations for both.
+static const char *corrected(const char *t, const char *u, const char *floor) {
+    return formatted(
+        "const floor float32[] = %s; m = ReduceMean(x, last); d = Sub(x, m);"
+        "s = Mul(%s, %s); a = ReduceMean(s, last); b = ReduceMean(%s, last); c = Mul(b, b);"
+        "w = Sub(a, c); v = Max(w, floor); e = Add(v, two); r = Sqrt(e); i = Reciprocal(r);"
+        "f = Mul(i, gamma); p = Mul(d, f); y = Add(p, beta)",
+        floor, t, t, u);
+}
+
+static void test_corrected_variance(void) {
+    check(corrected("d", "d", "0"), "ReduceMean", 0);
+    check(corrected("x", "x", "0"), "ReduceMean", 0);
+    check(corrected("x", "d", "0"), "LayerNormalization", 0);
+    check(corrected("d", "x", "0"), "LayerNormalization", 0);
+    check(corrected("d", "d", "0.3"), "LayerNormalization", 0);
+}
+
 static void test_rms_norm(void) {
     const char *root = "s = Mul(x, x); v = ReduceMean(s, last); e = Add(eps, v); r = Sqrt(e);";
     check(formatted("%s i = Div(one, r); q = Mul(x, i); y = Mul(gamma, q)", root),
+          "RMSNormalization", 1);
+    check(formatted("%s i = Reciprocal(r); f = Mul(i, gamma); y = Mul(x, f)", root),
           "RMSNormalization", 1);
     check(formatted("%s q = Div(x, r); p = Mul(gamma, q); y = Add(p, beta)", root), "Add", 1);
     check(formatted("%s i = Div(two, r); y = Mul(x, i)", root), "RMSNormalization", 0);
@@ -87,6 +107,7 @@ static void test_group_norm(void) {
 
 int main(void) {
     test_layer_norm();
+    test_corrected_variance();
     test_rms_norm();
     test_group_norm();
     return 0;
