@@ -18,7 +18,7 @@ const arrays = {
   float32: Float32Array,
   float64: Float64Array,
   bool: Uint8Array,
-  int4: Int8Array,
+  int4: Uint8Array,
   int8: Int8Array,
   int16: Int16Array,
   int32: Int32Array,
