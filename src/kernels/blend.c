@@ -2,14 +2,20 @@
 
 #include "kernels/simd.h"
 
-SIMD_INLINE float blend_one(const float *from, const Tap *taps, size_t tap_count, size_t width) {
-    float sum = 0;
-    for (size_t t = 0; t < tap_count; t++) {
-        if (taps[t].pixel >= 0) {
-            sum += from[(size_t)taps[t].pixel * width] * taps[t].weight;
+// For pixels of less than a vector.
+SIMD_INLINE void blend_narrow(float *to, const float *from, const Tap *taps, size_t count,
+                              size_t tap_count, size_t width) {
+    for (size_t i = 0; i < count; i++, to += width, taps += tap_count) {
+        float sums[3] = {0};
+        for (size_t t = 0; t < tap_count; t++) {
+            for (size_t channel = 0; taps[t].pixel >= 0 && channel < width; channel++) {
+                sums[channel] += from[(size_t)taps[t].pixel * width + channel] * taps[t].weight;
+            }
+        }
+        for (size_t channel = 0; channel < width; channel++) {
+            to[channel] = sums[channel];
         }
     }
-    return sum;
 }
 
 SIMD_INLINE void blend_vectors(float *to, const float *from, const Tap *taps, size_t tap_count,
@@ -53,16 +59,47 @@ void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size
     if (width >= 4) {
         blend_wide(to, from, taps, count, tap_count, width);
     } else if (width == 1 && tap_count == 2) {
-        for (size_t i = 0; i < count; i++) {
-            to[i] = blend_one(from, taps + 2 * i, 2, 1);
-        }
+        blend_narrow(to, from, taps, count, 2, 1);
+    } else if (width == 1) {
+        blend_narrow(to, from, taps, count, tap_count, 1);
+    } else if (width == 2) {
+        blend_narrow(to, from, taps, count, tap_count, 2);
     } else {
-        for (size_t i = 0; i < count; i++, taps += tap_count) {
-            SIMD_NO_UNROLL
-            for (size_t channel = 0; channel < width; channel++) {
-                *to++ = blend_one(from + channel, taps, tap_count, width);
-            }
-        }
+        blend_narrow(to, from, taps, count, tap_count, 3);
+    }
+}
+
+// Along one axis, for the corners that are `steps` past the pixel below the coordinate.
+typedef struct {
+    u32x4 pixels;
+    i32x4 is_inside;
+    f32x4 weights;
+} Corners;
+
+SIMD_INLINE Corners axis_corners(const float *normalized, int32_t length, f32x4 steps,
+                                 bool aligns_corners, bool clamps) {
+    f32x4 last = f32x4_splat((float)(length - 1));
+    f32x4 shifted = f32x4_load_splat(normalized) + 1.0F;
+    f32x4 x = aligns_corners ? shifted * 0.5F * last : (shifted * (float)length - 1.0F) * 0.5F;
+    x = clamps ? f32x4_clamp(x, f32x4_splat(0), last) : x;
+    f32x4 corners = f32x4_floor(x) + steps;
+    i32x4 pixels = i32x4_from_f32x4(corners);
+    return (Corners){(u32x4)pixels, (corners >= 0.0F) & (pixels < length),
+                     1.0F - f32x4_abs(x - corners)};
+}
+
+void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,
+                       bool aligns_corners, bool clamps) {
+    for (size_t i = 0; i < count; i++, points += 2, taps += 4) {
+        Corners x = axis_corners(points, width, (f32x4){0, 1, 0, 1}, aligns_corners, clamps);
+        Corners y = axis_corners(points + 1, height, (f32x4){0, 0, 1, 1}, aligns_corners, clamps);
+        i32x4 pixels =
+            (i32x4)(y.pixels * (uint32_t)width + x.pixels) | ~(x.is_inside & y.is_inside);
+        i32x4 weights = (i32x4)(x.weights * y.weights);
+        i32x4 upper = __builtin_shufflevector(pixels, weights, 0, 4, 1, 5);
+        i32x4 lower = __builtin_shufflevector(pixels, weights, 2, 6, 3, 7);
+        memcpy(taps, &upper, sizeof upper);
+        memcpy(taps + 2, &lower, sizeof lower);
     }
 }
 

@@ -15,6 +15,11 @@ typedef struct {
 void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size_t tap_count,
                size_t width);
 
+// The four taps around each of `count` points (x, y), whose coordinates run from -1 to 1 across the
+// image. A point beyond the image moves to its border if `clamps`.
+void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,
+                       bool aligns_corners, bool clamps);
+
 // Adds `weight` times the pixel `from` to the pixel `to`, or keeps the larger of the two.
 void f32_merge_weighted(float *to, const float *from, float weight, size_t width,
                         bool keeps_larger);

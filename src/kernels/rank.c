@@ -2,15 +2,13 @@
 
 #include "kernels/simd.h"
 
-static void insertion_sort(Ranked *items, size_t count) {
-    for (size_t next = 1; next < count; next++) {
-        Ranked item = items[next];
-        size_t place = next;
-        for (; place > 0 && items[place - 1].key > item.key; place--) {
-            items[place] = items[place - 1];
-        }
-        items[place] = item;
+// Adds an item to `count` that are in order.
+SIMD_INLINE void insert_ranked(Ranked *items, size_t count, Ranked item) {
+    size_t place = count;
+    for (; place > 0 && items[place - 1].key > item.key; place--) {
+        items[place] = items[place - 1];
     }
+    items[place] = item;
 }
 
 static void sort_by_byte(Ranked *to, const Ranked *from, size_t count, int shift) {
@@ -35,7 +33,9 @@ static void sort_by_byte(Ranked *to, const Ranked *from, size_t count, int shift
 SIMD_NOINLINE void ranked_sort(Ranked *items, Ranked *spare, size_t count) {
     enum { FEW = 64 };
     if (count <= FEW) {
-        insertion_sort(items, count);
+        for (size_t i = 1; i < count; i++) {
+            insert_ranked(items, i, items[i]);
+        }
         return;
     }
     // Keys from narrow types differ in only a few bits, and the others need no pass.
@@ -72,9 +72,11 @@ static size_t skip_beaten(const float *values, size_t next, size_t count, float 
     return next;
 }
 
-// Candidates collect until `best` is full. Sorting them then raises the bar for the rest.
+// A few items are kept in order as they come. More collect until `best` is full, and are then
+// sorted. Either way, the last that is kept sets the bar for the rest.
 void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, size_t k,
              bool takes_largest) {
+    enum { FEW_KEPT = 16 };
     size_t capacity = top_capacity(count, k);
     float sign = takes_largest ? 1.0F : -1.0F;
     uint64_t flip = takes_largest ? UINT64_MAX : 0;
@@ -87,12 +89,19 @@ void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, siz
             if (values[next] * sign <= bar) {
                 continue;
             }
+            Ranked item = {float_key(values[next]) ^ flip, next};
+            if (k <= FEW_KEPT) {
+                insert_ranked(best, held, item);
+                held += held < k;
+                bar = held == k ? values[best[k - 1].index] * sign : NAN;
+                continue;
+            }
             if (held == capacity) {
                 ranked_sort(best, spare, held);
                 held = k;
                 bar = values[best[k - 1].index] * sign;
             }
-            best[held++] = (Ranked){float_key(values[next]) ^ flip, next};
+            best[held++] = item;
         }
     }
     ranked_sort(best, spare, held);

@@ -106,7 +106,8 @@ static void find_axis_taps(const GridSample *op, float normalized, int32_t lengt
 }
 
 // Each axis multiplies the taps found so far. A point lists its coordinates innermost first.
-static void find_taps(const GridSample *op, const Shape *image, const float *point, Tap *taps) {
+static void find_point_taps(const GridSample *op, const Shape *image, const float *point,
+                            Tap *taps) {
     size_t count = 1;
     taps[0] = (Tap){0, 1};
     for (int axis = 2; axis < image->rank; axis++) {
@@ -126,6 +127,21 @@ static void find_taps(const GridSample *op, const Shape *image, const float *poi
     }
 }
 
+static void find_taps(const Call *call, const float *points, size_t count, Tap *taps) {
+    const GridSample *op = call->op;
+    const SamplePlan *plan = call->plan;
+    const Shape *image = &call->in[0]->shape;
+    if (image->rank == 4 && op->axis_taps == 2 && op->beyond != BEYOND_REFLECTION) {
+        f32_bilinear_taps(taps, points, count, (int32_t)image->dims[2], (int32_t)image->dims[3],
+                          op->aligns_corners, op->beyond == BEYOND_BORDER);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        find_point_taps(op, image, points + i * (size_t)(image->rank - 2),
+                        taps + i * plan->tap_count);
+    }
+}
+
 static void sample_points(void *context, size_t begin, size_t end, int worker) {
     const Sampling *job = context;
     const Call *call = job->call;
@@ -138,10 +154,7 @@ static void sample_points(void *context, size_t begin, size_t end, int worker) {
         (Tap *)scratch_at(call, plan->taps) + (size_t)worker * plan->batch * plan->tap_count;
     while (begin < end) {
         size_t count = MIN(MIN(end - begin, plan->batch), points - begin % points);
-        for (size_t i = 0; i < count; i++) {
-            find_taps(call->op, image, job->grid + (begin + i) * (size_t)(image->rank - 2),
-                      taps + i * plan->tap_count);
-        }
+        find_taps(call, job->grid + begin * (size_t)(image->rank - 2), count, taps);
         f32_blend(job->output + begin * channels, job->image + begin / points * image_size, taps,
                   count, plan->tap_count, channels);
         begin += count;

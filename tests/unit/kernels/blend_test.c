@@ -53,7 +53,36 @@ static void test_merge(size_t width, bool keeps_larger) {
     free(expected);
 }
 
+static double source_coordinate(float normalized, int length, bool aligns_corners, bool clamps) {
+    double x = (normalized + 1.0) / 2 * (length - aligns_corners) - (aligns_corners ? 0 : 0.5);
+    return clamps ? fmin(fmax(x, 0), length - 1) : x;
+}
+
+// A pixel's weight falls from 1 to 0 over one pixel's distance, along each axis.
+static void test_bilinear_taps(bool aligns_corners, bool clamps) {
+    enum { HEIGHT = 3, WIDTH = 4 };
+    float point[2];
+    Tap taps[4];
+    random_floats(&generator, point, 2, -2, 2);
+    f32_bilinear_taps(taps, point, 1, HEIGHT, WIDTH, aligns_corners, clamps);
+    double x = source_coordinate(point[0], WIDTH, aligns_corners, clamps);
+    double y = source_coordinate(point[1], HEIGHT, aligns_corners, clamps);
+    for (int row = 0; row < HEIGHT; row++) {
+        for (int column = 0; column < WIDTH; column++) {
+            double weight = 0;
+            for (size_t t = 0; t < 4; t++) {
+                CHECK(taps[t].pixel < HEIGHT * WIDTH);
+                weight += taps[t].pixel == row * WIDTH + column ? taps[t].weight : 0;
+            }
+            CHECK_NEAR(weight, fmax(1 - fabs(x - column), 0) * fmax(1 - fabs(y - row), 0), 1e-5);
+        }
+    }
+}
+
 int main(void) {
+    for (int i = 0; i < 400; i++) {
+        test_bilinear_taps(i & 1, i & 2);
+    }
     for (size_t width = 1; width <= 40; width++) {
         for (size_t tap_count = 1; tap_count <= MOST_TAPS; tap_count++) {
             test_blend(tap_count, width);
