@@ -12,6 +12,8 @@ typedef struct Buffer {
     uint32_t references;
     uint32_t last_run;
     uint32_t item_count; // For a sequence or a map: how many Tensors it holds references to.
+    uint32_t room;       // For a growing tensor: the positions that there is memory for,
+    uint32_t claimed;    // and those that some tensor has had.
     uint8_t size_class;
 } Buffer;
 

@@ -76,6 +76,59 @@ void tensor_release(Tensor *tensor) {
     tensor->data = NULL;
 }
 
+static size_t length_of(const Tensor *tensor) {
+    return (size_t)tensor->shape.dims[tensor->shape.rank - 2];
+}
+
+size_t tensor_room(const Tensor *tensor) {
+    return is_growing(tensor) ? tensor->buffer->room : length_of(tensor);
+}
+
+Status tensor_create_growing(BufferPool *pool, DType type, const Shape *shape, size_t spare,
+                             Tensor *result) {
+    int axis = shape->rank - 2;
+    Shape roomy = *shape;
+    roomy.dims[axis] += (int64_t)spare;
+    if (spare == 0 || shape_check(&roomy, type) != OK) {
+        return tensor_create(pool, type, shape, result);
+    }
+    TRY(tensor_create(pool, type, &roomy, result));
+    result->shape.dims[axis] = shape->dims[axis];
+    result->buffer->room = (uint32_t)roomy.dims[axis];
+    result->buffer->claimed = (uint32_t)shape->dims[axis];
+    return OK;
+}
+
+bool tensor_extend(const Tensor *source, size_t length, Tensor *result) {
+    Buffer *buffer = source->buffer;
+    if (!is_growing(source) || buffer->claimed != length_of(source) || length > buffer->room) {
+        return false;
+    }
+    buffer->claimed = (uint32_t)length;
+    buffer_retain(buffer);
+    *result = *source;
+    result->shape.dims[source->shape.rank - 2] = (int64_t)length;
+    return true;
+}
+
+Status tensor_make_dense(Tensor *tensor) {
+    if (!is_growing(tensor)) {
+        return OK;
+    }
+    const Shape *shape = &tensor->shape;
+    Tensor dense;
+    TRY(tensor_create(tensor->buffer->pool, tensor->type, shape, &dense));
+    size_t row = (size_t)shape->dims[shape->rank - 1] * dtype_size(tensor->type);
+    size_t used = length_of(tensor) * row;
+    for (size_t i = 0; i < shape_span(shape, 0, shape->rank - 2); i++) {
+        memcpy((char *)dense.data + i * used, (char *)tensor->data + i * tensor_room(tensor) * row,
+               used);
+    }
+    tensor_release(tensor);
+    *tensor = dense;
+    return OK;
+}
+
 const char *kind_name(weft_kind kind) {
     static const char *const names[] = {"nothing", "a tensor", "a sequence", "a map"};
     return names[kind];

@@ -41,4 +41,25 @@ Status tensor_hold(BufferPool *pool, const Tensor *source, Tensor *result);
 // Drops the data and keeps the description.
 void tensor_release(Tensor *tensor);
 
+// ---- Growing tensors ----
+//
+// A KV cache has room to spare along its next-to-last axis, so it is not dense. Only an operator's
+// `cache_inputs` are ever given one. Tensors that share its buffer differ only in their length, and
+// a position is written once, so extending one of them changes no other.
+
+static inline bool is_growing(const Tensor *tensor) {
+    return tensor->buffer && tensor->buffer->room;
+}
+
+// The positions that the next-to-last axis is stored with. For a dense tensor, its length.
+size_t tensor_room(const Tensor *tensor);
+// Like tensor_create, with room for `spare` more positions if the size limits allow it.
+Status tensor_create_growing(BufferPool *pool, DType type, const Shape *shape, size_t spare,
+                             Tensor *result);
+// Makes `result` a longer tensor in the memory of `source`, with the new positions uninitialized.
+// False if there is no room, or if another tensor has had those positions.
+bool tensor_extend(const Tensor *source, size_t length, Tensor *result);
+// Replaces a growing tensor with a dense copy, and leaves any other value alone.
+Status tensor_make_dense(Tensor *tensor);
+
 const char *kind_name(weft_kind kind);

@@ -44,7 +44,7 @@ struct Value {
     int index;          // Among the graph's inputs or captures, or the producer's outputs.
     Node *producer;     // For a result.
     Constant *constant; // For a constant.
-    bool is_state;      // For an input that the context feeds from an earlier run.
+    bool is_state;      // For an input that the context feeds from an earlier run, or its capture.
     Fact fact;
     Use *uses;
     int id; // Dense within the graph, for a pass's own tables.

@@ -44,6 +44,8 @@ typedef enum {
     OP_CONTROL_FLOW = 1 << 9,
     // It reads only some rows of a table, so no pass should convert its inputs.
     OP_LOOKS_UP = 1 << 10,
+    // `reshape` sets output 0, but `run` finds its memory and hands it over with give_output.
+    OP_GIVES_OUTPUT = 1 << 11,
 } OperatorFlag;
 
 // How the layout pass may carry a pending transposition through an operator.
@@ -96,6 +98,7 @@ typedef struct Operator {
     uint16_t flags;
     uint16_t shape_inputs; // The inputs whose data `reshape` reads.
     uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.
+    uint16_t cache_inputs; // Those that may be growing tensors. The others are made dense.
     uint16_t op_size;
     uint16_t plan_size;
     TypeSet types; // What input 0 may be, checked for the operator. 0 allows any type.

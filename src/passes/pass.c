@@ -73,6 +73,7 @@ void link_captures(Node *node) {
                 node_set_operand(node, body->first_capture + i, NULL);
             } else if (outer) {
                 body->captures[i]->fact = outer->fact;
+                body->captures[i]->is_state = outer->is_state;
             }
         }
     }

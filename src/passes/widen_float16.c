@@ -18,13 +18,13 @@ static const struct {
     {"Gemm", INPUT(1), 0},
     {"Conv", INPUT(1), 0},
     {"ConvTranspose", INPUT(1), 0},
-    {"Attention", 0, INPUT(4) | INPUT(5)},
-    {"com.microsoft:Attention", 0, INPUT(4)},
     {"com.microsoft:FusedMatMul", INPUT(1), 0},
-    {"com.microsoft:GroupQueryAttention", 0, INPUT(3) | INPUT(4)},
     {"com.microsoft:MatMulBnb4", INPUT(2), 0},
     {"com.microsoft:MatMulNBits", INPUT(2) | INPUT(3), 0},
-    {"com.microsoft:MultiHeadAttention", 0, INPUT(6) | INPUT(7)},
+    {"internal:Append", 0, INPUT(1)},
+    {"internal:Attention", 0, INPUT(1) | INPUT(2)},
+    {"internal:PaddingMask", 0, INPUT(2) | INPUT(3)},
+    {"internal:TokenSpans", 0, INPUT(4) | INPUT(5)},
 };
 
 typedef struct {

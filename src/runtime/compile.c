@@ -175,7 +175,8 @@ static void count_survivors(Program *program, Segment segment) {
         const Instruction *instruction = &program->instructions[position];
         for (int i = 0; i < instruction->node->output_count; i++) {
             SlotInfo *slot = &program->slots[instruction->outputs[i]];
-            if (slot->kind == SLOT_PLANNED && slot->last_use >= segment.end) {
+            bool is_given = i == 0 && instruction->node->op->flags & OP_GIVES_OUTPUT;
+            if (slot->kind == SLOT_PLANNED && (slot->last_use >= segment.end || is_given)) {
                 slot->kind = SLOT_COUNTED;
             }
             bool is_view = instruction->node->op->flags & OP_VIEW && slot->kind == SLOT_COUNTED;

@@ -122,6 +122,7 @@ weft_status weft_run(weft_context *context, const weft_value *inputs) {
 weft_status weft_output(weft_context *context, size_t index, weft_value *value) {
     REQUIRE(context->has_outputs, "the context's latest run has not succeeded");
     REQUIRE(index < weft_output_count(context->model), "the model has no output %zu", index);
+    TRY(tensor_make_dense(&context->frame->results[index]));
     return export_value(&context->frame->results[index], &context->workspace.strings, value);
 }
 

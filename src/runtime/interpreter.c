@@ -51,7 +51,8 @@ static Status place_output(Frame *frame, const Instruction *instruction, Step *s
 
 static Status run_planned(Frame *frame, const Instruction *instruction, Step *step) {
     Call *call = &step->call;
-    for (int i = 0; i < call->output_count; i++) {
+    bool gives_output = instruction->node->op->flags & OP_GIVES_OUTPUT && step->has_work;
+    for (int i = gives_output ? 1 : 0; i < call->output_count; i++) {
         if (instruction->outputs[i]) {
             TRY(place_output(frame, instruction, step, i));
         }
@@ -79,6 +80,16 @@ static Status run_data_dependent(Frame *frame, Step *step) {
     return status;
 }
 
+// Captures are not inputs, so a cache enters a body as it is.
+static Status make_inputs_dense(const Call *call) {
+    for (int i = 0; i < call->input_count; i++) {
+        if (is_growing(call->in[i]) && (i >= 16 || !(call->node->op->cache_inputs & INPUT(i)))) {
+            TRY(tensor_make_dense(&slot_of(call->in[i])->tensor));
+        }
+    }
+    return OK;
+}
+
 static Status run_instruction(Interpreter *interpreter) {
     Frame *frame = interpreter->frame;
     const Instruction *instruction = &frame->program->instructions[frame->position];
@@ -87,6 +98,7 @@ static Status run_instruction(Interpreter *interpreter) {
     if (hooks) {
         hooks->before(hooks->user);
     }
+    TRY(make_inputs_dense(&step->call));
     TRY(blame_node(instruction->node, instruction->node->op->flags & OP_DATA_DEPENDENT
                                           ? run_data_dependent(frame, step)
                                           : run_planned(frame, instruction, step)));
@@ -120,7 +132,14 @@ static Status walk_segment(const Interpreter *interpreter) {
 
 static Status leave(Interpreter *interpreter) {
     Frame *frame = interpreter->frame;
+    const Frame *parent = frame->parent;
     TRY(frame_leave(frame));
+    // If hands its results on unread, but the other owners of bodies may look into them.
+    if (parent && !node_is(parent->program->instructions[parent->position].node, "If")) {
+        for (int i = 0; i < frame->program->graph->sink->input_count; i++) {
+            TRY(tensor_make_dense(&frame->results[i]));
+        }
+    }
     interpreter->frame = frame->parent;
     if (frame->parent) {
         frame->parent->steps[frame->parent->position].returned = frame;
