@@ -28,6 +28,8 @@ PASS(fuse_activations, "fuse-activations")
 PASS(fuse_normalizations, "fuse-normalizations")
 
 // Attention.
+PASS(fuse_attention, "fuse-attention")
+PASS(grow_caches, "grow-caches")
 
 // Products and convolutions.
 PASS(fold_pads, "fold-pads")

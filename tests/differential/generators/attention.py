@@ -44,7 +44,9 @@ def standard(c: Case) -> list[Value]:
         is_flags = c.chance()
         mask = flags_with_first_key(c, mask_shape, bool) if is_flags else c.input(mask_shape, dtype)
     # With a past, onnxruntime lets a lone query see every new key.
-    if not past or is_square:
+    # It also lacks float64, and the reference makes NaN of causality together with flags.
+    c.use_reference = dtype == np.float64
+    if mask is None if c.use_reference else not past or is_square:
         attributes["is_causal"] = c.pick(0, 1)
     pasts = [operand(c, batch, kv_heads, past, d, dtype=dtype) for _, _, d in shapes[1:] if past]
     return c.multi("Attention", 3 if past else 1, *inputs, mask, *pasts, **attributes)

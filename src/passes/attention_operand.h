@@ -1,0 +1,38 @@
+// Follows a query, key or value back from its product, past everything that attention can do itself
+// as it reads: transposing, scaling, widening and repeating heads.
+#pragma once
+
+#include "ops/shared/heads.h"
+#include "passes/extent.h"
+
+typedef struct {
+    Value *value;
+    // The axis of the batch, head, position and feature, once leading axes of one element have
+    // brought the rank up to four.
+    int axes[HEADS_RANK];
+    double scale;
+    int64_t repeats; // Of each head.
+} Operand;
+
+typedef struct {
+    bool takes_scale;
+    bool takes_repeats;
+    const Value *query; // As in its product. Needed to take repeats.
+    // Optional: the product has batches and heads on one axis, and they must be taken apart into
+    // these two extents.
+    const Extent *stack;
+} OperandRules;
+
+// Finds the earliest form of the operand whose features are on its last axis. False if it has none.
+bool follow_operand(Operand *operand, const OperandRules *rules);
+
+// If the value is another one times or over a finite constant that is not 0, gives that other one
+// and updates `*scale`. Else gives NULL.
+Value *unscaled(const Value *value, double *scale);
+// Whether `value` is a constant of one element that does not raise the rank of `partner`.
+bool is_scalar_beside(const Value *value, const Value *partner, double *scalar);
+
+// The extent of one of the last four axes.
+Extent padded_extent(const Value *value, int axis);
+// Whether two axes from `first` on, of the last four, have these extents.
+bool has_extents(const Value *value, int first, const Extent *extents);

@@ -1,0 +1,28 @@
+// The sizes of dimensions as multiples of one another, for patterns that regroup axes.
+//
+// This goes further than trace.h: through Reshape, its -1 included, and through multiplication. The
+// answers hold for every run that has no error and in which the tensors concerned are not empty.
+#pragma once
+
+#include "passes/pass.h"
+
+// `factor`, times a dimension of `source` if there is one. If `axis` is negative, times the one
+// element of `source`.
+typedef struct {
+    int64_t factor;
+    const Value *source;
+    int axis;
+} Extent;
+
+// The rank of `value` must be known. An axis before its first has the extent 1.
+Extent dimension_extent(const Value *value, int axis);
+// Of an element in a list of sizes.
+Extent element_extent(const Value *list, int index);
+
+bool extents_equal(Extent a, Extent b);
+// The number that it is, or UNKNOWN.
+int64_t extent_number(Extent extent);
+
+// Where a value is needed for nothing but some of its dimensions, reads those from the values that
+// they came from, so that it need not be computed. The graph's uses must be exact.
+Status bypass_measured_values(Graph *graph);
