@@ -47,7 +47,8 @@ static Status read_tolerance(Case *test) {
     char *json = NULL;
     size_t size = 0;
     TRY(read_file(path, &json, &size));
-    Status status = strlen(json) == size ? OK : invalid("data.json is not UTF-8 text");
+    bool is_object = strlen(json) == size && strchr(json, '{') && strchr(json, '}');
+    Status status = is_object ? OK : invalid("data.json is not a JSON object in UTF-8");
     if (status == OK) {
         status = read_json_number(json, "\"rtol\"", &test->tolerance.relative);
     }

@@ -69,6 +69,7 @@ def test_data_json_sets_the_tolerances(weft: Weft) -> None:
         "absolute": '{\r\n  "model_name": "m",\r\n  "atol" : 2e-1\r\n}',
         "strict": '{"atol": 1e-2, "rtol": 0}',
         "broken": '{"rtol": "loose"}',
+        "empty": "",
     }
     for name, text in settings.items():
         (save_case(name, np.array([1.1]), np.array([1.0])) / "data.json").write_text(text)
@@ -77,6 +78,7 @@ def test_data_json_sets_the_tolerances(weft: Weft) -> None:
         "absolute": "pass",
         "strict": "wrong",
         "broken": "refused",
+        "empty": "refused",
     }
 
 
