@@ -176,7 +176,7 @@ export interface Stats {
    * "exact (unsigned)", "exact (signed)", "saturating", "7-bit", or "absent" without relaxed SIMD.
    */
   relaxedDot: string;
-  /** Why there are fewer workers than the settings ask for. Absent if there are not. */
+  /** Why Weft runs on the calling thread alone, if the settings ask for more. */
   fallback?: string;
 }
 

@@ -109,19 +109,13 @@ async function startProxy(setup: EngineSetup): Promise<Engine> {
   try {
     return await ProxyEngine.start(setup);
   } catch (error) {
-    const threadObstacle = `the proxy worker could not start: ${messageOf(error)}`;
-    const engine = await LocalEngine.start({ ...setup, threadObstacle });
-    warnOnce(fallbackWarning(threadObstacle));
-    return engine;
+    const fallback = `the proxy worker could not start: ${messageOf(error)}`;
+    return LocalEngine.start({ ...setup, fallback });
   }
 }
 
 function warnOfFallback({ fallback }: Stats): void {
   if (fallback) {
-    warnOnce(fallbackWarning(fallback));
+    warnOnce(`Weft runs on one thread, because ${fallback}`);
   }
-}
-
-function fallbackWarning(reason: string): string {
-  return `Weft runs on one thread, because ${reason}`;
 }

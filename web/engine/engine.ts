@@ -46,6 +46,8 @@ export interface EngineSetup {
   threads: { count: number; affinity: number; cores: readonly number[] };
   /** Why only one thread can run, if that is known beforehand. */
   threadObstacle: string | undefined;
+  /** Why this engine is a last resort, if it is. It then starts no workers. */
+  fallback?: string;
   /** Milliseconds that a worker has to start. */
   workerTimeout: number;
   variables: Record<string, string | undefined>;

@@ -34,8 +34,8 @@ export class Pool {
 
   async #start(core: Core, setup: EngineSetup, count: number): Promise<string | undefined> {
     const memory = core.sharedMemory;
-    if (count === 1) {
-      return undefined;
+    if (count === 1 || setup.fallback) {
+      return setup.fallback;
     }
     if (setup.threadObstacle || !memory) {
       return setup.threadObstacle ?? "env.wasm.binary is a binary without threads";
