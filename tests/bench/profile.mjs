@@ -1,6 +1,10 @@
 // Where a row's time goes, from the Chrome trace that `enableProfiling` records.
 import { quantile, warmUp } from "./measure.mjs";
+import { productRow } from "./rows.mjs";
 
+/** @typedef {import("./hosts/node.mjs").Host} Host */
+/** @typedef {import("./rows.mjs").Row} Row */
+/** @typedef {import("./rows.mjs").Side} Side */
 /** @typedef {{ op_name: string, inputs?: string, flops?: number }} Details */
 /** @typedef {{ name: string, dur: number, args: Details }} TraceEvent */
 /** @typedef {{ label: string, operator: string, milliseconds: number, flops: number }} Cost */
@@ -8,28 +12,55 @@ import { quantile, warmUp } from "./measure.mjs";
 const NODES_SHOWN = 25;
 
 /**
- * @param {import("./hosts/node.mjs").Host} host
- * @param {import("./rows.mjs").Row} row
- * @param {import("./rows.mjs").Side} side
+ * The nodes of each model that the row runs.
+ * @param {Host} host
+ * @param {Row} row
+ * @param {Side} side
  */
-export async function profile(host, { name, work }, side) {
+async function measureNodes(host, { work }, side) {
   const remote = await host.start({ work, side, profile: true });
   try {
     await warmUp(remote);
-    const reports = (await remote.traces()).map((trace, index) => {
-      const nodes = nodeCosts(JSON.parse(trace).traceEvents);
-      const total = sum(nodes, "milliseconds");
-      return [
-        `${name}: ${total.toFixed(3)} ms in the ${nodes.length} nodes of ${work.models[index]}`,
-        list(operatorCosts(nodes), total),
-        list(nodes, total, NODES_SHOWN),
-      ].join("\n\n");
-    });
-    return reports.join("\n\n");
+    return (await remote.traces()).map((trace) => nodeCosts(JSON.parse(trace).traceEvents));
   } finally {
     await remote.close();
   }
 }
+
+/**
+ * What the best float32 kernel reaches here, in GFLOP/s.
+ * @param {Host} host
+ * @param {Side} side
+ */
+export async function measureLimit(host, side) {
+  const nodes = await measureNodes(host, productRow, side);
+  return Math.max(...nodes.flat().map(rateOf));
+}
+
+/**
+ * @param {Host} host
+ * @param {Row} row
+ * @param {Side} side
+ * @param {number} limit
+ */
+export async function profile(host, row, side, limit) {
+  const reports = (await measureNodes(host, row, side)).map((nodes, index) => {
+    const total = sum(nodes, "milliseconds");
+    return [
+      `${row.name}: ${total.toFixed(3)} ms in the ${nodes.length} nodes of ${row.work.models[index]}`,
+      list(operatorCosts(nodes), total, limit),
+      list(nodes, total, limit, NODES_SHOWN),
+    ].join("\n\n");
+  });
+  return reports.join("\n\n");
+}
+
+/** @param {Cost} cost */
+const rateOf = ({ flops, milliseconds }) => (flops && flops / milliseconds) / 1e6;
+
+/** @type {(rate: number, limit: number) => string} */
+const rateText = (rate, limit) =>
+  rate ? `${rate.toFixed(1)} GFLOP/s (${((100 * rate) / limit).toFixed(0)}% of best)` : "";
 
 /**
  * Each node's cost in one run. Medians leave out the first runs and the machine's hiccups.
@@ -70,17 +101,18 @@ function operatorCosts(nodes) {
 /**
  * @param {Cost[]} costs
  * @param {number} total
- * @param {number} [limit]
+ * @param {number} limit
+ * @param {number} [count]
  */
-function list(costs, total, limit) {
-  const largest = costs.toSorted((a, b) => b.milliseconds - a.milliseconds).slice(0, limit);
-  const lines = largest.map(({ label, operator, milliseconds, flops }) =>
+function list(costs, total, limit, count) {
+  const largest = costs.toSorted((a, b) => b.milliseconds - a.milliseconds).slice(0, count);
+  const lines = largest.map((cost) =>
     [
-      `${milliseconds.toFixed(3)} ms`.padStart(12),
-      `${((100 * milliseconds) / total).toFixed(1)}%`.padStart(6),
-      (flops ? `${(flops / milliseconds / 1e6).toFixed(1)} GFLOP/s` : "").padStart(14),
-      operator.padEnd(20),
-      label,
+      `${cost.milliseconds.toFixed(3)} ms`.padStart(12),
+      `${((100 * cost.milliseconds) / total).toFixed(1)}%`.padStart(6),
+      rateText(rateOf(cost), limit).padStart(29),
+      cost.operator.padEnd(20),
+      cost.label,
     ].join(" "),
   );
   return lines.join("\n");

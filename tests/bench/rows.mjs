@@ -101,6 +101,9 @@ function underWasmtime({ name, work }) {
 const minilm = run("minilm/128", "minilm", "128 tokens");
 const silero = run("silero-vad", "silero-vad", "chunk 40");
 
+/** One large matrix product: the best that float32 kernels can do. */
+export const productRow = run("product");
+
 /** What `npm run bench` times when it is given no names. */
 export const mainRows = [
   run("resnet18"),

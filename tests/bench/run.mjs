@@ -11,7 +11,8 @@ import { openChromium } from "./hosts/chromium.mjs";
 import { openNode } from "./hosts/node.mjs";
 import { measure } from "./measure.mjs";
 import { readOptions } from "./options.mjs";
-import { profile } from "./profile.mjs";
+import { measureLimit, profile } from "./profile.mjs";
+import { productRow } from "./rows.mjs";
 import { failureLine, tableHeader, tableLine } from "./table.mjs";
 
 /** @typedef {ReturnType<typeof readOptions>} Options */
@@ -77,8 +78,14 @@ async function compare(host, options) {
  */
 async function showProfiles(host, options) {
   console.log(describeConditions(host, options));
+  prepareModels(productRow.work.models);
+  const limit = await measureLimit(host, sideOf(options));
+  console.log(`The best float32 kernel reaches ${limit.toFixed(1)} GFLOP/s.`);
+  console.log(
+    "Winograd and integer kernels can pass it, as nodes count a plain loop's arithmetic.",
+  );
   for (const row of options.rows) {
-    console.log(`\n${await profile(host, row, sideOf(options))}`);
+    console.log(`\n${await profile(host, row, sideOf(options), limit)}`);
   }
 }
 
