@@ -455,15 +455,12 @@ SIMD_INLINE i32x4 i32x4_from_f32x4(f32x4 a) {
 }
 
 // Widens the float16 in the low half of each lane, exactly. No step makes a float32 denormal, which
-// would stall: a float16 denormal is built on top of 2^-14, and that is then taken away.
+// would stall. The exponent is raised too far and scaled back, which keeps infinities. That reads a
+// denormal x as (x + 2^-14) / 2; undoing this lowers such values and would raise all others.
 SIMD_INLINE f32x4 f32x4_from_f16_bits(i32x4 halves) {
     u32x4 top = (u32x4)halves << 16;
-    i32x4 magnitude = (i32x4)(top << 1 >> 4);
-    i32x4 one = i32x4_constant(1 << 23);
-    i32x4 rebase = i32x4_constant(112 << 23);
-    i32x4 denormal = magnitude < one;
-    i32x4 not_finite = magnitude > i32x4_constant((31 << 23) - 1);
-    i32x4 rebased = magnitude + rebase + (not_finite & rebase) + (denormal & one);
-    f32x4 value = (f32x4)rebased - (f32x4)(denormal & i32x4_constant(113 << 23));
+    i32x4 raised = (i32x4)(top << 1 >> 4) + i32x4_constant(224 << 23);
+    f32x4 normal = (f32x4)raised * f32x4_constant(0x1p-112F);
+    f32x4 value = f32x4_pmin(normal, normal + normal - f32x4_constant(0x1p-14F));
     return (f32x4)((i32x4)value | ((i32x4)top & i32x4_constant(INT32_MIN)));
 }

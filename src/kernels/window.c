@@ -12,7 +12,8 @@ typedef struct {
     Reduction reduction;
     size_t pixels;
     size_t vectors;
-    bool one_lane; // for the channels that fill no vector
+    bool one_lane;   // For the channels that fill no vector.
+    bool one_weight; // For a single channel, whose pixels take the place of channels.
 } Tile;
 
 typedef struct {
@@ -29,6 +30,10 @@ SIMD_INLINE f32x4 load_channels(Tile tile, const float *source, size_t vector) {
     return tile.one_lane ? f32x4_load_splat(source) : f32x4_load(source + (4 * vector));
 }
 
+SIMD_INLINE f32x4 load_weights(Tile tile, const float *source, size_t vector) {
+    return tile.one_weight ? f32x4_load_splat(source) : load_channels(tile, source, vector);
+}
+
 SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, const float *input,
                           ptrdiff_t weight) {
     SIMD_NO_UNROLL for (size_t tap = run->taps; tap > 0; tap--) {
@@ -36,7 +41,7 @@ SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, con
             f32x4 value = load_channels(tile, input + (pixel * run->input_step), vector);
             f32x4 *result = &results->at[pixel][vector];
             if (tile.reduction == WEIGHTED_SUM) {
-                f32x4 factor = load_channels(tile, run->weights + weight, vector);
+                f32x4 factor = load_weights(tile, run->weights + weight, vector);
                 *result = f32x4_madd(value, factor, *result);
             } else if (tile.reduction == SUM) {
                 *result += value;
@@ -81,19 +86,20 @@ SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, 
 
 SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size_t channel) {
     Results results;
+    size_t own_weight = tile.one_weight ? 0 : channel;
     FOR_EACH_RESULT(pixel, vector) {
         results.at[pixel][vector] = f32x4_splat(tile.reduction == MAXIMUM ? -INFINITY : 0.0F);
         results.met_nan[pixel][vector] = i32x4_splat(0);
     }
     if (tile.reduction == WEIGHTED_SUM && run->bias) {
         FOR_EACH_RESULT(pixel, vector) {
-            results.at[pixel][vector] = load_channels(tile, run->bias + channel, vector);
+            results.at[pixel][vector] = load_weights(tile, run->bias + own_weight, vector);
         }
     }
     const float *input = (const float *)run->input + (first * run->input_step) + channel;
     const WindowLine *end = run->lines + run->line_count;
     SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
-        add_line(tile, &results, run, input + line->input, (ptrdiff_t)(line->weight + channel));
+        add_line(tile, &results, run, input + line->input, (ptrdiff_t)(line->weight + own_weight));
     }
     size_t offset = (first * run->output_step) + channel;
     if (tile.reduction != MAXIMUM) {
@@ -130,16 +136,17 @@ SIMD_INLINE void reduce_area(Tile tile, const WindowRun *run, const Area *area) 
         reduce_area((Tile){__VA_ARGS__}, run, area);                         \
     }
 
-DEFINE_TILE(f32_depthwise_4x8, WEIGHTED_SUM, 4, 2, false)
-DEFINE_TILE(f32_depthwise_1x16, WEIGHTED_SUM, 1, 4, false)
-DEFINE_TILE(f32_depthwise_1x4, WEIGHTED_SUM, 1, 1, false)
-DEFINE_TILE(f32_depthwise_1x1, WEIGHTED_SUM, 1, 1, true)
-DEFINE_TILE(f32_sum_1x16, SUM, 1, 4, false)
-DEFINE_TILE(f32_sum_1x4, SUM, 1, 1, false)
-DEFINE_TILE(f32_sum_1x1, SUM, 1, 1, true)
-DEFINE_TILE(f32_max_1x16, MAXIMUM, 1, 4, false)
-DEFINE_TILE(f32_max_1x4, MAXIMUM, 1, 1, false)
-DEFINE_TILE(f32_max_1x1, MAXIMUM, 1, 1, true)
+DEFINE_TILE(f32_depthwise_4x8, WEIGHTED_SUM, 4, 2, false, false)
+DEFINE_TILE(f32_depthwise_1x16, WEIGHTED_SUM, 1, 4, false, false)
+DEFINE_TILE(f32_depthwise_1x4, WEIGHTED_SUM, 1, 1, false, false)
+DEFINE_TILE(f32_depthwise_1x1, WEIGHTED_SUM, 1, 1, true, false)
+DEFINE_TILE(f32_one_channel_16x1, WEIGHTED_SUM, 1, 4, false, true)
+DEFINE_TILE(f32_sum_1x16, SUM, 1, 4, false, false)
+DEFINE_TILE(f32_sum_1x4, SUM, 1, 1, false, false)
+DEFINE_TILE(f32_sum_1x1, SUM, 1, 1, true, false)
+DEFINE_TILE(f32_max_1x16, MAXIMUM, 1, 4, false, false)
+DEFINE_TILE(f32_max_1x4, MAXIMUM, 1, 1, false, false)
+DEFINE_TILE(f32_max_1x1, MAXIMUM, 1, 1, true, false)
 
 // ---- Lines of 3, 5 or 7 taps, at a stride of 1 or 2: an input is loaded once for all its windows.
 
@@ -263,6 +270,12 @@ static TileKernel *sliding_tile(const WindowRun *run) {
 }
 
 void f32_window_weighted_sum(const WindowRun *run) {
+    if (run->channels == 1 && run->input_step == 1 && run->output_step == 1) {
+        size_t whole = run->pixels / 16 * 16;
+        f32_one_channel_16x1(run, &(Area){0, 1, 0, whole});
+        reduce_by_pixel(WEIGHTED_SUM, run, (Area){whole, run->pixels, 0, 1});
+        return;
+    }
     TileKernel *slide = sliding_tile(run);
     size_t pixels = slide ? run->pixels : run->pixels / 4 * 4;
     size_t channels = slide ? run->channels / 4 * 4 : run->channels / 8 * 8;
@@ -281,12 +294,23 @@ void f32_window_weighted_sum(const WindowRun *run) {
     reduce_by_pixel(WEIGHTED_SUM, run, (Area){pixels, run->pixels, 0, run->channels});
 }
 
+// If pixels follow one another in both images, a run is one pixel with all their channels. That
+// fills vectors however few channels there are.
+static void reduce_unweighted(Reduction reduction, const WindowRun *run) {
+    bool is_dense = run->input_step == run->channels && run->output_step == run->channels;
+    if (is_dense && !run->bias) {
+        reduce_by_pixel(reduction, run, (Area){0, 1, 0, run->pixels * run->channels});
+    } else {
+        reduce_by_pixel(reduction, run, (Area){0, run->pixels, 0, run->channels});
+    }
+}
+
 void f32_window_sum(const WindowRun *run) {
-    reduce_by_pixel(SUM, run, (Area){0, run->pixels, 0, run->channels});
+    reduce_unweighted(SUM, run);
 }
 
 void f32_window_max(const WindowRun *run) {
-    reduce_by_pixel(MAXIMUM, run, (Area){0, run->pixels, 0, run->channels});
+    reduce_unweighted(MAXIMUM, run);
 }
 
 // Flipping the top bit orders signed bytes as unsigned ones.

@@ -208,7 +208,7 @@ static void walk_part(void *context, size_t index, int worker) {
 
 void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
                      const void *job) {
-    enum { TASK_OUTPUTS = 8192, FEWEST_PIXELS = 64 };
+    enum { TASK_OUTPUTS = 4096, FEWEST_PIXELS = 64 };
     const Window *window = model->window;
     size_t pixels = (size_t)window->batch * window_output_pixels(window);
     size_t channels = model->run.channels;

@@ -152,7 +152,7 @@ static void choose_blocks(Winograd *winograd, size_t filters) {
     if (thread_count() > 1) {
         limit = MAX(MIN(limit, winograd->tiles / 8 / (size_t)thread_count()), FEWEST_BLOCK_TILES);
     }
-    size_t blocks = MAX(winograd->tiles / limit, 1);
+    size_t blocks = round_up(MAX(winograd->tiles / limit, 1), (size_t)thread_count());
     winograd->tile_block = divide_up(winograd->tiles, blocks);
     winograd->filter_block = round_up(filters, F32_PANEL_WIDTH);
     winograd->channel_block = winograd->channels;

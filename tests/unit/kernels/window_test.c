@@ -57,7 +57,8 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
     uint32_t options = random_bits(&generator);
     size_t stride = 1 + (options >> 8) % 2;
     size_t width = (((pixels - 1) * stride) + taps) * channels;
-    size_t output_count = ((pixels - 1) * (channels + 1)) + channels;
+    size_t gap = options >> 9 & 1U;
+    size_t output_count = ((pixels - 1) * (channels + gap)) + channels;
     // Backward through the weights, as a transposed window goes.
     size_t first_tap = options & 8U ? taps - 1 : 0;
     WindowLine lines[3];
@@ -78,7 +79,7 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
         .input = input,
         .input_step = stride * channels,
         .output = random_array(output_count, kind),
-        .output_step = channels + 1,
+        .output_step = channels + gap,
         .lines = lines,
         .line_count = line_count,
         .taps = taps,
@@ -90,7 +91,7 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
         .addend = options & 2U ? addend : NULL,
         .activation = {options & 4U ? ACTIVATION_CLAMP : ACTIVATION_NONE, -0.5F, 1},
     };
-    double gap = pixels > 1 ? element(run.output, channels, kind) : 0;
+    double in_gap = pixels > 1 ? element(run.output, channels, kind) : 0;
     void (*const kernels[])(const WindowRun *) = {f32_window_weighted_sum, f32_window_sum,
                                                   f32_window_max};
     if (kind <= MAXIMUM) {
@@ -99,10 +100,10 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
         byte_window_max(&run, kind == SIGNED_MAXIMUM);
     }
     for (size_t i = 0; i < pixels * channels; i++) {
-        CHECK_NEAR(element(run.output, i + (i / channels), kind),
+        CHECK_NEAR(element(run.output, i + (i / channels * gap), kind),
                    expected_value(&run, kind, i / channels, i % channels), 1e-5);
     }
-    CHECK(pixels == 1 || element(run.output, channels, kind) == gap);
+    CHECK(pixels == 1 || !gap || element(run.output, channels, kind) == in_gap);
     void *arrays[] = {input, weights, bias, addend, run.output};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         free(arrays[i]);
