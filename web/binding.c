@@ -44,6 +44,7 @@ AT_WORD(weft_stats, cache_size, 4);
 AT_WORD(weft_stats, cache_capacity, 5);
 AT_WORD(weft_stats, cache_hits, 6);
 AT_WORD(weft_stats, cache_misses, 8);
+AT_WORD(weft_stats, relaxed_dot, 10);
 
 // Room for whatever a function gives back through a pointer.
 EMSCRIPTEN_KEEPALIVE void *web_result(void) {

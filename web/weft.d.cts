@@ -189,14 +189,3 @@ export type LoraAdapter = Common.LoraAdapter;
 
 /** Always rejects: Weft has no LoRA adapters. */
 export declare const LoraAdapter: Common.LoraAdapterFactory;
-
-declare const weft: {
-  InferenceSession: InferenceSessionFactory;
-  Tensor: typeof Tensor;
-  LoraAdapter: typeof LoraAdapter;
-  env: Env;
-  stats: typeof stats;
-  setCacheCapacity: typeof setCacheCapacity;
-};
-
-export default weft;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "threads/platform.h"
+#include "threads/platform_web.h"
 
 enum { WORKER_STACK_BYTES = 256 * 1024 };
 
@@ -39,4 +40,8 @@ EMSCRIPTEN_KEEPALIVE void web_worker_main(int worker) {
         platform_sleep(&is_pool_open, 0);
     }
     pool_work(worker);
+}
+
+EMSCRIPTEN_KEEPALIVE void web_worker_lost(void) {
+    platform_report_lost_worker();
 }

@@ -1,5 +1,7 @@
 // The pool's host in WebAssembly. JavaScript starts the workers, each of which calls pool_work.
 // Without shared memory, and under WASI, there are none.
+#include "threads/platform_web.h"
+
 #include "threads/monitor.h"
 #include "threads/platform.h"
 
@@ -63,6 +65,16 @@ void platform_wake_all(atomic_uint *word) {
 #endif
 }
 
+static atomic_bool is_worker_lost;
+
+void platform_report_lost_worker(void) {
+    atomic_store(&is_worker_lost, true);
+}
+
+// WebAssembly has no way to give up a core.
 void platform_yield(void) {
+    if (atomic_load_explicit(&is_worker_lost, memory_order_relaxed)) {
+        __builtin_trap();
+    }
 }
 #endif

@@ -46,7 +46,7 @@ async function runInChromium(t, app, { dist, name }) {
     folders: {
       "/models/": pipelinesFolder,
       "/vad/": join(packages, "@ricky0123/vad-web/dist"),
-      "/onnxruntime/": join(packages, "onnxruntime-web/dist"),
+      "/onnxruntime/": join(packages, "@ricky0123/vad-web/node_modules/onnxruntime-web/dist"),
       ...(dist && { "/": dist }),
     },
     files: {

@@ -23,7 +23,10 @@ export function aliasedProject(t) {
   const project = projectWithWeft(t, ["onnxruntime-web", "onnxruntime-node"]);
   const [from, to] = [join(originalProject, "node_modules"), join(project, "node_modules")];
   for (const scope of ["@huggingface", "@ricky0123"]) {
-    cpSync(join(from, scope), join(to, scope), { recursive: true });
+    // An override also replaces the copies that npm has nested inside a client.
+    const filter = (/** @type {string} */ path) =>
+      !/node_modules.onnxruntime-(web|node)$/.test(path);
+    cpSync(join(from, scope), join(to, scope), { recursive: true, filter });
   }
   for (const name of readdirSync(from).filter((each) => !existsSync(join(to, each)))) {
     symlinkSync(join(from, name), join(to, name));

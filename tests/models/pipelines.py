@@ -8,7 +8,7 @@ from catalogue import ensure, samples
 from catalogue.export import export_with_optimum
 from catalogue.hub import download
 from catalogue.suite import MODEL
-from transformers import AutoTokenizer
+from transformers import AutoImageProcessor, AutoTokenizer
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TOKENIZER = ["tokenizer.json", "tokenizer_config.json"]
@@ -49,6 +49,8 @@ def lay_out(catalogue: Path, root: Path) -> None:
     export_with_optimum(SENTIMENT, "text-classification", MODEL, root / "sentiment/onnx")
     # Its repository has only the vocabulary, from which this makes the tokenizer's own file.
     AutoTokenizer.from_pretrained(SENTIMENT).save_pretrained(root / "sentiment")
+    # This rewrites its settings in the present form, which is the one that Transformers.js reads.
+    AutoImageProcessor.from_pretrained(root / "classifier").save_pretrained(root / "classifier")
     samples.photo("chelsea.png").save(root / "cat.png")
     samples.speech().tofile(root / "speech.f32")
 

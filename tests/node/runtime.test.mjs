@@ -30,10 +30,11 @@ async function alternate(session) {
 
 test("stats works with no session open", async (t) => {
   configure(t, { numThreads: 1 });
-  const { heapBytes, ...rest } = await stats();
+  const { heapBytes, relaxedDot, ...rest } = await stats();
   const cache = { size: 0, capacity: 1024, hits: 0, misses: 0 };
   assert.deepEqual(rest, { liveGraphs: 0, workers: 1, cache });
   assert.ok(heapBytes > 0 && heapBytes % 65536 === 0);
+  assert.match(relaxedDot, /^(exact \((un)?signed\)|saturating|7-bit|absent)$/);
 });
 
 test("alternating shapes stop rebuilding, unless the cache is off", async (t) => {
@@ -106,6 +107,23 @@ test("a released session does not hold on to the memory", async () => {
     console.log(JSON.stringify([before, await isAlive()]));`;
   const { stdout } = await runScript(script, { flags: ["--expose-gc"] });
   assert.deepEqual(JSON.parse(stdout), [true, false]);
+});
+
+test("memory that threads shared does not pile up, model after model", async () => {
+  const script = `
+    import { setTimeout as sleep } from "node:timers/promises";
+    import { env, InferenceSession } from "weft-onnx";
+    import { productModel } from "./tests/node/support/models.mjs";
+    env.wasm.numThreads = 2;
+    const model = productModel(2048);
+    const start = process.memoryUsage.rss();
+    for (let i = 0; i < 30; i++) {
+      await (await InferenceSession.create(model)).release();
+      await sleep(1);
+    }
+    console.log((process.memoryUsage.rss() - start) / model.length);`;
+  const copiesKept = Number((await runScript(script)).stdout);
+  assert.ok(copiesKept < 10, `${copiesKept} of 30 models are still in memory`);
 });
 
 test("1,000 cycles of create, run and release leave nothing behind", async (t) => {

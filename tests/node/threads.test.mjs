@@ -148,6 +148,26 @@ for (const [name, file, script, flags, reason] of brokenWorkers) {
   });
 }
 
+test("a worker that traps makes the run fail, not hang", async (t) => {
+  const copy = temporaryFolder(t);
+  cpSync(join(root, "dist"), copy, { recursive: true });
+  const worker = join(copy, "node/weft-pool.cjs");
+  const script = readFileSync(worker, "utf8");
+  writeFileSync(worker, script.replace("stack_restore(stackTop)", "stack_restore(-16)"));
+  const { stdout } = await runScript(`
+    import { env, InferenceSession, Tensor } from "${pathToFileURL(join(copy, "node/index.mjs"))}";
+    import { productModel } from "./tests/node/support/models.mjs";
+    env.wasm.numThreads = 2;
+    const session = await InferenceSession.create(productModel(256));
+    const x = new Tensor("float32", new Float32Array(256 * 256), [256, 256]);
+    try {
+      for (;;) session.runSync({ x });
+    } catch (error) {
+      console.log(error.name);
+    }`);
+  assert.equal(stdout.trim(), "RuntimeError");
+});
+
 test("a binary without threads runs alone", async (t) => {
   t.mock.method(console, "warn", () => undefined);
   configure(t, { numThreads: 2, binary: readFileSync(join(root, "dist/weft.wasm")) });

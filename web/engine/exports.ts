@@ -40,6 +40,7 @@ export interface Exports {
   web_worker_stack(): Pointer;
 
   web_worker_main(worker: number): void;
+  web_worker_lost(): void;
   _emscripten_stack_restore(top: Pointer): void;
 }
 

@@ -5,6 +5,7 @@ import { Core } from "./core.ts";
 import type { Context, Engine, EngineSetup, LoadRequest, ProgressListener } from "./engine.ts";
 import { loadModel } from "./load.ts";
 import { LocalContext } from "./local-context.ts";
+import { encourageCollection } from "./memory.ts";
 import { Pool } from "./pool.ts";
 import { readSignature, readStats } from "./reading.ts";
 
@@ -49,5 +50,8 @@ export class LocalEngine implements Engine {
   async close(): Promise<void> {
     await this.#pool.started;
     this.#pool.terminate();
+    if (this.#core.sharedMemory) {
+      encourageCollection();
+    }
   }
 }

@@ -24,3 +24,21 @@ export function createSharedMemory(limitBytes = LARGEST_BYTES): WebAssembly.Memo
     return createSharedMemory(limitBytes / 2);
   }
 }
+
+/** Enough new memory outside its heap to make V8 start a full collection. */
+const COLLECTION_BYTES = 128 * 2 ** 20;
+
+/**
+ * V8 does not count shared memory when it decides whether to collect, so a program that loads one
+ * model after another would keep them all. It does count a buffer, whose pages cost nothing as long
+ * as they are not touched. The delay lets the last references to the memory go first.
+ */
+export function encourageCollection(): void {
+  setTimeout(() => {
+    try {
+      new ArrayBuffer(COLLECTION_BYTES);
+    } catch {
+      // A host that refuses has just collected, to try to make room.
+    }
+  });
+}

@@ -17,5 +17,10 @@ parent.onMessage(({ module, memory, stackTop, number }) => {
   const c = new WebAssembly.Instance(module, imports).exports as unknown as Exports;
   c._emscripten_stack_restore(stackTop);
   parent.post("started");
-  c.web_worker_main(number);
+  try {
+    c.web_worker_main(number);
+  } catch (error) {
+    c.web_worker_lost();
+    throw error;
+  }
 });
