@@ -82,8 +82,8 @@ static Value *unstacked(Path *path, const Node *reshape) {
 }
 
 // Matches [batch, head, 1, position, feature], expanded along its third axis and then reshaped to
-// join that with the heads. If the Expand also stretches a lone batch or position, attention
-// broadcasts it instead.
+// join that with the heads. The Expand may also stretch a lone batch to the query's, as attention
+// does by itself.
 static Value *unrepeated(Operand *operand, const Node *reshape, const Value *query) {
     const Value *joined = operand->value;
     const Node *expand = producer_of(node_input(reshape, 0), "Expand");

@@ -24,7 +24,7 @@ static const struct {
     {"internal:Append", 0, INPUT(1)},
     {"internal:Attention", 0, INPUT(1) | INPUT(2)},
     {"internal:PaddingMask", 0, INPUT(2) | INPUT(3)},
-    {"internal:TokenSpans", 0, INPUT(4) | INPUT(5)},
+    {"internal:TokenSpans", 0, INPUT(5) | INPUT(6)},
 };
 
 typedef struct {

@@ -1,4 +1,5 @@
 // One side of one row, inside the process or page that it has to itself. hosts/ calls these.
+import { cacheState } from "../models/generation.mjs";
 import { Model } from "../models/model.mjs";
 import { confirmThreads, loadRuntime } from "./runtime.mjs";
 import { tensorFlowSampler } from "./tensorflow.mjs";
@@ -29,12 +30,13 @@ export async function enter(task, read) {
   const loaded = [];
   for (const model of models) {
     const options = { executionProviders: ["wasm"], enableProfiling: profile, logSeverityLevel: 3 };
-    loaded.push({ model, session: await model.createSession(runtime, options) });
+    const state = work.context && side.runtime === "weft" ? { state: await cacheState(model) } : {};
+    loaded.push({ model, session: await model.createSession(runtime, { ...options, ...state }) });
   }
   await confirmThreads(runtime, side.threads);
   const workload = workloads[/** @type {keyof typeof workloads} */ (work.kind)];
   return {
-    sample: await workload({ runtime, loaded, caseName: work.caseName }),
+    sample: await workload({ runtime, loaded, caseName: work.caseName, context: work.context }),
     traces: () => Promise.all(loaded.map(async ({ session }) => `${await session.endProfiling()}`)),
   };
 }

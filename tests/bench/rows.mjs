@@ -6,6 +6,7 @@
  * @property {keyof typeof import("./workloads.mjs").workloads | "start" | "memory"} kind
  * @property {string[]} models
  * @property {string} [caseName] The model's first case, if left out.
+ * @property {number} [context] Tokens in a KV cache, which Weft keeps as `state`.
  */
 
 /**
@@ -47,6 +48,18 @@ function run(name, model = name, caseName = undefined) {
  */
 function workload(name, kind, ...models) {
   return { name, work: { kind, models }, sides: againstOnnxRuntime };
+}
+
+/**
+ * The time for one more token, when the cache holds `context` of them.
+ * @param {string} model
+ * @param {number} context
+ * @returns {Row}
+ */
+function token(model, context) {
+  /** @type {Work} */
+  const work = { kind: "token", models: [model], caseName: "decode after 16", context };
+  return { name: `${model}/token/${context}`, work, sides: againstOnnxRuntime };
 }
 
 /**
@@ -136,6 +149,7 @@ export const allRows = [
   ...["smollm2", "smollm2-q8", "smollm2-q4f16"].map((model) =>
     run(`${model}/decode`, model, "decode after 128"),
   ),
+  ...["smollm2-q4", "smollm2-q4f16"].flatMap((model) => [token(model, 16), token(model, 1024)]),
   ...["one-node", "product", "convolution", "depthwise", "projections-q4"].map((model) =>
     run(model),
   ),

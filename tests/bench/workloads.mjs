@@ -1,6 +1,7 @@
 // The work that rows time. Each workload checks its answers before it can be sampled.
 // This runs in Node and in pages, and gives every runtime the same calls.
 import { checkOutputs } from "../models/compare.mjs";
+import { checkGeneration, startDecoding } from "../models/generation.mjs";
 import { toFeeds } from "../models/model.mjs";
 
 /** @typedef {import("../models/model.mjs").Model} Model */
@@ -13,11 +14,13 @@ import { toFeeds } from "../models/model.mjs";
  * @property {import("../models/model.mjs").Runtime} runtime
  * @property {{ model: Model, session: Session }[]} loaded
  * @property {string} [caseName]
+ * @property {number} [context]
  */
 
 /** @typedef {() => Promise<number>} Sampler Gives one figure, in milliseconds. */
 
 const BURST_MILLISECONDS = 100;
+const TIMED_TOKENS = 4;
 const LONGEST_ABORT_DELAY_MILLISECONDS = 20;
 
 /**
@@ -47,7 +50,7 @@ async function checkedCase({ runtime, loaded: [first], caseName }) {
   const expected = await model.loadCase(caseName);
   const feeds = toFeeds(runtime, expected.inputs);
   await session.run(feeds);
-  checkOutputs(await session.run(feeds), expected);
+  checkOutputs(await session.run(feeds, Object.keys(expected.native)), expected);
   return { session, feeds };
 }
 
@@ -72,34 +75,23 @@ function abortsOf(session, feeds) {
 }
 
 /**
- * Decodes greedily as clients do, passing the cache out and in, and gives the tokens.
+ * A case's feeds, with caches of zeros that hold `length` tokens.
  * @param {Stage["runtime"]} runtime
- * @param {Session} decoder
- * @param {Values} firstFeeds
- * @param {number} count
+ * @param {Values} feeds
+ * @param {number} length
+ * @returns {Values}
  */
-async function decodeWhisper(runtime, decoder, firstFeeds, count) {
-  const feeds = { ...firstFeeds };
-  const tokens = [];
-  while (tokens.length < count) {
-    const { logits, ...cache } = await decoder.run(feeds);
-    for (const [name, value] of Object.entries(cache)) {
-      if (tokens.length === 0 || name.includes(".decoder.")) {
-        feeds[name.replace("present", "past_key_values")] = value;
-      }
+function withCacheOf(runtime, feeds, length) {
+  const entries = Object.entries(feeds).map(([name, value]) => {
+    if (!name.startsWith("past_key_values")) {
+      return [name, value];
     }
-    const token = likeliestLastToken(/** @type {TensorValue} */ (logits));
-    feeds.input_ids = new runtime.Tensor("int64", [token], [1, 1]);
-    feeds.use_cache_branch = new runtime.Tensor("bool", [true], [1]);
-    tokens.push(token);
-  }
-  return tokens;
-}
-
-/** @param {TensorValue} logits */
-function likeliestLastToken({ data, dims }) {
-  const scores = /** @type {Float32Array} */ (data).subarray(-(dims.at(-1) ?? 0));
-  return scores.indexOf(scores.reduce((best, score) => Math.max(best, score)));
+    const { type, data, dims } = /** @type {TensorValue} */ (value);
+    const grown = dims.with(-2, length);
+    const Elements = /** @type {Float32ArrayConstructor} */ (data.constructor);
+    return [name, new runtime.Tensor(type, new Elements(grown.reduce((a, b) => a * b)), grown)];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** @satisfies {Record<string, (stage: Stage) => Promise<Sampler>>} */
@@ -120,20 +112,32 @@ export const workloads = {
     return abortsOf(session, { ...feeds, turns });
   },
 
+  /** One token among the next few after `stage.context`. The step that takes the cache in is not timed. */
+  async token(stage) {
+    const { runtime, context = 0 } = stage;
+    const { session, feeds } = await checkedCase(stage);
+    const seeded = withCacheOf(runtime, feeds, context);
+    return async () => {
+      const next = startDecoding(runtime, session, seeded, [0], context);
+      await next();
+      const start = performance.now();
+      for (let token = 0; token < TIMED_TOKENS; token++) {
+        await next();
+      }
+      return (performance.now() - start) / TIMED_TOKENS;
+    };
+  },
+
   async transcribe(stage) {
     const encoder = await checkedCase(stage);
     const { model, session } = /** @type {Stage["loaded"][0]} */ (stage.loaded[1]);
     const prompt = toFeeds(stage.runtime, (await model.loadCase("first step")).inputs);
-    const expected = model.manifest.generation?.tokens ?? [];
     const transcribe = async () => {
       const { last_hidden_state: encoded } = await encoder.session.run(encoder.feeds);
       const feeds = /** @type {Values} */ ({ ...prompt, encoder_hidden_states: encoded });
-      return decodeWhisper(stage.runtime, session, feeds, expected.length);
+      await checkGeneration(stage.runtime, model, session, feeds);
     };
-    const tokens = await transcribe();
-    if (tokens.join() !== expected.join()) {
-      throw new Error(`The tokens are ${tokens}; natively they are ${expected}`);
-    }
+    await transcribe();
     return burstsOf(transcribe);
   },
 };

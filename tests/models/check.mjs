@@ -1,6 +1,7 @@
 // node tests/models/check.mjs NAME [MODULE]
 // Runs every case of one prepared model on Weft, or on another module with the same API.
 import { checkOutputs } from "./compare.mjs";
+import { cacheState, checkGeneration } from "./generation.mjs";
 import { Model, toFeeds } from "./model.mjs";
 import { readModelFile } from "./store.mjs";
 
@@ -30,17 +31,51 @@ async function checkCases(runtime, model, state) {
   return worst;
 }
 
+/**
+ * What a decoder attends to: the output of the encoder that goes with it, on real speech.
+ * @param {import("./model.mjs").Runtime} runtime
+ * @param {Model} decoder
+ */
+async function encode(runtime, decoder) {
+  const encoder = await Model.open(decoder.name.replace("decoder", "encoder"), readModelFile);
+  const session = await encoder.createSession(runtime);
+  const outputs = await session.run(toFeeds(runtime, (await encoder.loadCase()).inputs));
+  await session.release();
+  return /** @type {import("./values.mjs").Value} */ (outputs.last_hidden_state);
+}
+
+/**
+ * Generates the recorded tokens with the cache passed in and out, and then with it as state.
+ * @param {import("./model.mjs").Runtime} runtime
+ * @param {Model} model
+ */
+async function checkTokens(runtime, model) {
+  const feeds = toFeeds(runtime, (await model.loadCase()).inputs);
+  if (feeds.encoder_hidden_states) {
+    feeds.encoder_hidden_states = await encode(runtime, model);
+  }
+  for (const state of [{}, await cacheState(model)]) {
+    const session = await model.createSession(runtime, { state });
+    await checkGeneration(runtime, model, session, feeds);
+    await session.release();
+  }
+}
+
 const [name = "", module = "weft-onnx"] = process.argv.slice(2);
 const runtime = await import(module);
 const model = await Model.open(name, readModelFile);
-const { cases, state, source } = model.manifest;
+const { cases, state, source, generation } = model.manifest;
 try {
   let worst = await checkCases(runtime, model, {});
   if (Object.keys(state).length > 0) {
     worst = Math.max(worst, await checkCases(runtime, model, state));
   }
+  if (generation) {
+    await checkTokens(runtime, model);
+  }
+  const tokens = generation ? `, the same ${generation.tokens.length} tokens` : "";
   const used = `${(100 * worst).toFixed(1)}% of the allowed error`;
-  console.log(`ok    ${name}: ${cases.length} case(s), ${used} (${source})`);
+  console.log(`ok    ${name}: ${cases.length} case(s), ${used}${tokens} (${source})`);
 } catch (error) {
   console.log(`FAIL  ${name}: ${/** @type {Error} */ (error).message}`);
   process.exitCode = 1;

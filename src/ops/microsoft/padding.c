@@ -80,7 +80,7 @@ static Status padding_mask_run(Call *call) {
 // ---- internal:TokenSpans gives, for each batch, where the new tokens start and where they end
 // ----
 
-enum { LAST_POSITIONS, TOTAL_LENGTH, NEW_KEY, NEW_VALUE, PAST_KEY, PAST_VALUE };
+enum { LAST_POSITIONS, TOTAL_LENGTH, NEW_QUERY, NEW_KEY, NEW_VALUE, PAST_KEY, PAST_VALUE };
 
 typedef struct {
     int64_t fresh;
@@ -97,12 +97,14 @@ static void token_spans_infer(Node *node) {
 static Status token_spans_reshape(Call *call) {
     Counts *key = call->plan;
     Counts value = {0};
+    int64_t queries = 0;
     TRY(count_positions(call, NEW_KEY, &key->fresh));
     TRY(count_positions(call, PAST_KEY, &key->past));
     TRY(count_positions(call, NEW_VALUE, &value.fresh));
     TRY(count_positions(call, PAST_VALUE, &value.past));
-    REQUIRE(key->fresh == value.fresh && key->past == value.past,
-            "its keys and values differ in sequence length");
+    TRY(count_positions(call, NEW_QUERY, &queries));
+    REQUIRE(key->fresh == queries && value.fresh == queries && key->past == value.past,
+            "its query, key and value, or its two pasts, differ in sequence length");
     int64_t batches = call->in[NEW_KEY]->shape.dims[0];
     TRY(check_count(call, LAST_POSITIONS, (size_t)batches));
     TRY(set_output(call, 0, WEFT_INT64, SHAPE(batches)));
@@ -142,7 +144,7 @@ const Operator padding_operators[] = {
      .reshape = padding_mask_reshape,
      .run = padding_mask_run},
     {.name = "internal:TokenSpans",
-     .inputs = {4, 6},
+     .inputs = {5, 7},
      .outputs = {2, 2},
      .types = T_INDEX,
      .cache_inputs = INPUT(PAST_KEY) | INPUT(PAST_VALUE),

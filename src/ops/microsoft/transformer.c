@@ -231,8 +231,13 @@ static Status group_query_expand(Builder *builder, Node *node) {
     CachedAttention parts = {.pasts = {node_input(node, PAST_KEY), node_input(node, PAST_VALUE)},
                              .total = node_input(node, TOTAL_LENGTH)};
     TRY(find_grouped_operands(builder, node, &parts));
-    Value *given[] = {node_input(node, LAST_POSITIONS), parts.total,    parts.inputs[ATTENTION_KEY],
-                      parts.inputs[ATTENTION_VALUE],    parts.pasts[0], parts.pasts[1]};
+    Value *given[] = {node_input(node, LAST_POSITIONS),
+                      parts.total,
+                      parts.inputs[ATTENTION_QUERY],
+                      parts.inputs[ATTENTION_KEY],
+                      parts.inputs[ATTENTION_VALUE],
+                      parts.pasts[0],
+                      parts.pasts[1]};
     const Node *spans = emit_node(builder, "internal:TokenSpans", given, COUNT_OF(given), 2);
     TRY(builder->status);
     parts.inputs[ATTENTION_STARTS] = node_output(spans, 0);

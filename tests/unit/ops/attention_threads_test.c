@@ -60,6 +60,8 @@ static void test_microsoft_refusals(void) {
     refuses_lengths(1, 2, "'total_sequence_length' is 2");
     refuses("com.microsoft:GroupQueryAttention(a, a, a, _, _, b, b) num_heads=3 kv_num_heads=2",
             TEXTS(JOINED, "int32[1] = 2"), "no multiple");
+    refuses("com.microsoft:GroupQueryAttention(a, b, b, _, _, c, c) num_heads=2 kv_num_heads=2",
+            TEXTS(JOINED, "float32[1,2,8]", "int32[1] = 2"), "differ in sequence length");
     refuses("com.microsoft:MultiHeadAttention(a, a, a)", TEXTS(JOINED), "'num_heads'");
     refuses("com.microsoft:MultiHeadAttention(a, a, a, _, b) num_heads=2",
             TEXTS(JOINED, "int32[1,4] = 1"), "mask of shape [1,4]");
