@@ -120,6 +120,20 @@ static void pool_tail(const RowTable *table, GroupKernel *kernel, Terms *terms, 
     memcpy(totals + column, pooled, columns * sizeof(float));
 }
 
+// WebAssembly has no prefetch, but a loop that does nothing except read a byte of each cache line
+// has many more misses in flight than one that computes.
+SIMD_NOINLINE static void touch_rows(const Terms *terms, size_t size) {
+    enum { CACHE_LINE = 64, MOST_TOUCHED = 512 };
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < terms->count; i++) {
+        const volatile uint8_t *row = terms->rows[i];
+        SIMD_NO_UNROLL
+        for (size_t at = 0; at < size && at < MOST_TOUCHED; at += CACHE_LINE) {
+            (void)row[at];
+        }
+    }
+}
+
 void pool_rows(const RowTable *table, const Picks *picks, bool takes_maximum, float *totals) {
     static GroupKernel *const kernels[][ROW_NIBBLES + 1] = {
         {add_float32, add_float16, add_bytes, add_nibbles},
@@ -141,6 +155,7 @@ void pool_rows(const RowTable *table, const Picks *picks, bool takes_maximum, fl
             terms.bias += parameters[1];
         }
     }
+    touch_rows(&terms, (size_t)row_bytes(table->coding, table->width));
     GroupKernel *kernel = kernels[takes_maximum][table->coding];
     size_t column = 0;
     for (; table->width - column >= GROUP; column += GROUP) {

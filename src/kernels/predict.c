@@ -4,16 +4,22 @@
 
 void trees_descend(const Branch *branches, const double *const rows[TREE_LANES],
                    uint32_t at[TREE_LANES]) {
+    uint32_t places[TREE_LANES];
+    memcpy(places, at, sizeof places);
     for (uint32_t moves = 1; moves;) {
         moves = 0;
         SIMD_UNROLL
         for (int lane = 0; lane < TREE_LANES; lane++) {
-            const Branch *branch = &branches[at[lane]];
+            const Branch *branch = &branches[places[lane]];
             uint32_t next = branch->next + (rows[lane][branch->feature] <= branch->threshold);
-            moves |= next ^ at[lane];
-            at[lane] = next;
+            moves |= next ^ places[lane];
+            places[lane] = next;
+            // Otherwise the compiler joins the lanes in vectors, and each waits for the slowest.
+            SIMD_OPAQUE(places[lane]);
+            SIMD_OPAQUE(moves);
         }
     }
+    memcpy(at, places, sizeof places);
 }
 
 void f32_squared_distances(const float *point, const float *vectors, size_t count, size_t size,

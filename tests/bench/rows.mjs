@@ -29,6 +29,9 @@
 /** @type {Row["sides"]} */
 const againstOnnxRuntime = (weft) => [weft, { ...weft, runtime: "onnxruntime-web" }];
 
+/** @type {Row["sides"]} */
+const alone = (weft) => [weft];
+
 /**
  * One run of one case, beside onnxruntime-web.
  * @param {string} name
@@ -143,8 +146,8 @@ export const mainRows = [
 export const allRows = [
   ...mainRows,
   ...["ocr-recognizer", "detr", "wav2vec2", "kokoro", "text-classifier"].map((model) => run(model)),
-  run("random-forest"),
-  { ...run("dlrm-q8"), sides: (weft) => [weft] },
+  // onnxruntime-web cannot give the one's maps, and lacks the other's operators.
+  ...["random-forest", "dlrm-q8"].map((model) => ({ ...run(model), sides: alone })),
   run("whisper-decoder", "whisper-decoder", "last step"),
   ...["smollm2", "smollm2-q8", "smollm2-q4f16"].map((model) =>
     run(`${model}/decode`, model, "decode after 128"),
@@ -156,11 +159,11 @@ export const allRows = [
   ...["product", "convolution", "depthwise"].map(againstTensorFlow),
   ...[run("resnet50"), minilm, silero, run("one-node")].flatMap(scaling),
   ...[run("resnet18"), minilm].map(underWasmtime),
-  { ...workload("abort/resnet50", "abort", "resnet50"), sides: (weft) => [weft] },
-  { ...workload("abort/loop", "abortLoop", "long-loop"), sides: (weft) => [weft] },
+  { ...workload("abort/resnet50", "abort", "resnet50"), sides: alone },
+  { ...workload("abort/loop", "abortLoop", "long-loop"), sides: alone },
   { ...workload("start/one-node", "start", "one-node"), nodeOnly: true },
   { ...workload("start/mobilenetv2", "start", "mobilenetv2"), nodeOnly: true },
   { ...workload("memory/minilm", "memory", "minilm"), nodeOnly: true },
   { ...workload("memory/dlrm", "memory", "dlrm"), nodeOnly: true },
-  { ...workload("memory/dlrm-q8", "memory", "dlrm-q8"), sides: (weft) => [weft], nodeOnly: true },
+  { ...workload("memory/dlrm-q8", "memory", "dlrm-q8"), sides: alone, nodeOnly: true },
 ];

@@ -7,12 +7,15 @@
 
 // ---- Running ----
 
-static void cast_votes(const Forest *forest, uint32_t leaf, double *scores) {
+// Sums round at each step to the input's precision. When votes are even, that rounding picks the
+// label, and this way it is the label that onnxruntime gives.
+static void cast_votes(const Forest *forest, uint32_t leaf, bool is_double, double *scores) {
     for (uint32_t next = forest->first_votes[leaf]; next;) {
         const Vote *vote = &forest->votes[next];
         double *score = &scores[vote->target];
         if (forest->aggregate <= AGGREGATE_SUM) {
-            *score += vote->weight;
+            double sum = *score + vote->weight;
+            *score = is_double ? sum : (float)sum;
         } else if (isnan(*score) ||
                    (vote->weight < *score) == (forest->aggregate == AGGREGATE_MIN)) {
             *score = vote->weight;
@@ -45,7 +48,7 @@ static void walk_trees(const Forest *forest, const RowBlock *block) {
         }
         trees_descend(forest->branches, rows, at);
         for (size_t lane = 0; lane < used; lane++) {
-            cast_votes(forest, at[lane], scores[lane]);
+            cast_votes(forest, at[lane], block->was_double, scores[lane]);
         }
     }
 }

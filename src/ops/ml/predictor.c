@@ -111,11 +111,10 @@ static void softmax(double *scores, size_t count, double largest, bool keeps_zer
     }
 }
 
-// Scores are compared as the float32 that the caller sees, so that an even vote is a tie.
 static size_t first_highest(const double *scores, size_t count) {
     size_t best = 0;
     for (size_t i = 1; i < count; i++) {
-        best = (float)scores[i] > (float)scores[best] ? i : best;
+        best = scores[i] > scores[best] ? i : best;
     }
     return best;
 }
@@ -125,7 +124,7 @@ static void finish_row(const Call *call, size_t row, double *scores, int32_t win
     size_t width = output_width(op);
     double pair[2];
     if (op->form != SCORES_AS_GIVEN) {
-        pair[1] = (float)*scores;
+        pair[1] = *scores;
         pair[0] = (op->form == SCORES_FROM_PROBABILITY) - pair[1];
         scores = pair;
     }
@@ -158,6 +157,7 @@ static void predict_block(void *job, size_t index, int worker) {
         .rows = MIN(plan->rows - first, plan->block_rows),
         .stride = stride,
         .features = element_at(input, first * stride),
+        .was_double = input->type == WEFT_FLOAT64,
         .scores = (double *)scratch_at(call, plan->scores_offset) + slot * op->score_count,
         .winners = (int32_t *)scratch_at(call, plan->winners_offset) + slot,
         .work = scratch_at(call, plan->work_offset + slot * (size_t)work_stride(op)),

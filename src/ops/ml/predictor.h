@@ -27,6 +27,7 @@ typedef struct {
     size_t rows;
     size_t stride;        // The features in a row.
     const void *features; // Of the predictor's `feature_type`.
+    bool was_double;      // Whether the input is float64.
     double *scores;       // To fill: `score_count` for each row.
     int32_t *winners;     // Each row's class, if the highest score is not to decide.
     void *work;           // `work_size` bytes for each row, aligned for doubles.

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/convert.h"
+#include "kernels/cast.h"
+#include "kernels/reduce.h"
 #include "ops/operator.h"
+#include "ops/shared/arithmetic.h"
 #include "ops/shared/dictionary.h"
 #include "ops/shared/numbers.h"
 
@@ -122,35 +125,43 @@ static Status normalizer_prepare(Setup *setup) {
 }
 
 static Status normalizer_reshape(Call *call) {
+    const Shape *shape = &call->in[0]->shape;
     TRY(check_rank(call, 0, 1, 2));
-    return set_output(call, 0, WEFT_FLOAT32, &call->in[0]->shape);
+    TRY(reserve_scratch(call, shape_span(shape, 0, shape->rank - 1), sizeof(float), call->plan));
+    return set_output(call, 0, WEFT_FLOAT32, shape);
 }
 
-static double norm_of(Norm norm, const float *row, size_t width) {
-    double result = norm == NORM_MAX ? row[0] : 0;
-    for (size_t i = 0; i < width; i++) {
-        double value = row[i];
-        if (norm == NORM_MAX) {
-            result = MAX(result, value);
-        } else {
-            result += norm == NORM_L1 ? fabs(value) : value * value;
-        }
+static float norm_of(Norm norm, const float *row, size_t width) {
+    if (norm == NORM_MAX) {
+        return f32_fold_row(FOLD_MAX, row, width, 0);
     }
-    return norm == NORM_L2 ? sqrt(result) : result;
+    if (norm == NORM_L2) {
+        return sqrtf(f32_fold_row(FOLD_SQUARES, row, width, 0));
+    }
+    float sum = 0;
+    for (size_t i = 0; i < width; i++) {
+        sum += fabsf(row[i]);
+    }
+    return sum;
 }
 
 static Status normalizer_run(Call *call) {
-    size_t width = last_dimension(call->in[0]);
-    size_t total = tensor_count(call->in[0]);
-    float *values = call->out[0]->data;
-    load_floats(call->in[0], 0, total, values);
-    for (float *row = values; row < values + total; row += width) {
-        double norm = norm_of(*(const Norm *)call->op, row, width);
-        for (size_t i = 0; i < width && norm != 0; i++) {
-            row[i] = (float)(row[i] / norm);
-        }
+    const Tensor *output = call->out[0];
+    size_t width = last_dimension(output);
+    size_t rows = tensor_count(output) / width;
+    const float *values =
+        cast_view(call->in[0]->type, call->in[0]->data, WEFT_FLOAT32, output->data, rows * width);
+    float *norms = scratch_at(call, *(const size_t *)call->plan);
+    for (size_t row = 0; row < rows; row++) {
+        float norm = norm_of(*(const Norm *)call->op, values + row * width, width);
+        norms[row] = norm == 0 ? 1 : norm;
     }
-    return OK;
+    Tensor dividends = *output;
+    Tensor divisors = *output;
+    dividends.data = (void *)values;
+    divisors.data = norms;
+    divisors.shape.dims[output->shape.rank - 1] = 1;
+    return apply_binary(BINARY_DIVIDE, &dividends, &divisors, output);
 }
 
 // ---- ArrayFeatureExtractor ----
@@ -252,6 +263,7 @@ const Operator ml_preprocess_operators[] = {
     {.name = "ai.onnx.ml:Normalizer",
      .inputs = {1, 1},
      .op_size = sizeof(Norm),
+     .plan_size = sizeof(size_t),
      .types = T_NUMBER,
      .infer = infer_float_like,
      .prepare = normalizer_prepare,

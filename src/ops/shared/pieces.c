@@ -3,43 +3,54 @@
 #include "graph/graph.h"
 
 void add_piece(Pieces *pieces, String text, size_t begin, size_t end) {
-    if (pieces->items) {
-        pieces->items[pieces->count] = (String){begin < end ? text.data + begin : "", end - begin};
+    pieces->items[pieces->count++] = (String){begin < end ? text.data + begin : "", end - begin};
+}
+
+static void fill_row(const Cutter *cutter, const Pieces *pieces, String *items, size_t width) {
+    const String marks = {"\x02\x03", 2};
+    Pieces row = {items, 0};
+    if (cutter->has_marks) {
+        add_piece(&row, marks, 0, 1);
     }
-    pieces->count++;
+    for (size_t i = 0; i < pieces->count; i++) {
+        items[row.count++] = pieces->items[i];
+    }
+    if (cutter->has_marks) {
+        add_piece(&row, marks, 1, 2);
+    }
+    while (row.count < width) {
+        add_piece(&row, cutter->padding, 0, cutter->padding.size);
+    }
 }
 
 Status cut_strings(Call *call, const Cutter *cutter, int64_t *counts) {
-    const String marks = {"\x02\x03", 2};
     const String *texts = call->in[0]->data;
     size_t count = tensor_count(call->in[0]);
+    uint64_t most = count;
+    for (size_t i = 0; i < count; i++) {
+        most += texts[i].size;
+    }
+    Pieces *cuts = call_temporary(call, count, sizeof(Pieces));
+    String *unused = call_temporary(call, most, sizeof(String));
+    TRY_ALLOC(cuts && unused);
     size_t width = 0;
     for (size_t i = 0; i < count; i++) {
-        Pieces pieces = {0};
-        cutter->cut(call, cutter->work, texts[i], &pieces);
-        width = MAX(width, pieces.count);
+        cuts[i] = (Pieces){unused, 0};
+        cutter->cut(call, cutter->work, texts[i], &cuts[i]);
+        unused += cuts[i].count;
+        width = MAX(width, cuts[i].count);
         if (counts) {
-            counts[i] = (int64_t)pieces.count;
+            counts[i] = (int64_t)cuts[i].count;
         }
     }
-    width += width && cutter->has_marks ? marks.size : 0;
+    width += width && cutter->has_marks ? 2 : 0;
 
     Shape shape = call->in[0]->shape;
     TRY(check_rank_limit(shape.rank + 1));
     shape.dims[shape.rank++] = (int64_t)width;
     TRY(create_output(call, 0, WEFT_STRING, &shape));
     for (size_t i = 0; i < count && width > 0; i++) {
-        Pieces pieces = {.items = (String *)call->out[0]->data + i * width};
-        if (cutter->has_marks) {
-            add_piece(&pieces, marks, 0, 1);
-        }
-        cutter->cut(call, cutter->work, texts[i], &pieces);
-        if (cutter->has_marks) {
-            add_piece(&pieces, marks, 1, 2);
-        }
-        while (pieces.count < width) {
-            add_piece(&pieces, cutter->padding, 0, cutter->padding.size);
-        }
+        fill_row(cutter, &cuts[i], (String *)call->out[0]->data + i * width, width);
     }
     return OK;
 }

@@ -5,14 +5,14 @@
 
 // The pieces of one string. They borrow its characters.
 typedef struct {
-    String *items; // NULL while they are only being counted.
+    String *items;
     size_t count;
 } Pieces;
 
 void add_piece(Pieces *pieces, String text, size_t begin, size_t end);
 
 typedef struct {
-    // It is called twice for each string, and must add the same pieces both times.
+    // It adds at most one piece more than the string has bytes.
     void (*cut)(const Call *call, void *work, String text, Pieces *pieces);
     void *work;
     String padding;

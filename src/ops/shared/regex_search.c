@@ -14,7 +14,7 @@ typedef struct {
     const Regex *regex;
     String text;
     size_t position;
-    int place;       // The AT_ flags of `position`.
+
     size_t *visited; // For each step, 1 + the last position at which a thread reached it.
     size_t *pending;
     Thread *threads;
@@ -81,7 +81,7 @@ static void spread(Search *search, Thread thread) {
             count = visit(search, count, at + (size_t)step->b);
         } else if (step->kind == STEP_SET) {
             search->threads[search->thread_count++] = (Thread){at, thread.begin};
-        } else if (step->a & search->place) {
+        } else if (step->a & place_flags(search->text, search->position)) {
             count = visit(search, count, at + 1);
         }
     }
@@ -92,7 +92,7 @@ bool regex_search(const Regex *regex, String text, size_t from, void *work, Matc
     Search search = {.regex = regex, .text = text, .position = from, .visited = work};
     search.pending = search.visited + slots;
     search.threads = (Thread *)(search.pending + slots);
-    search.place = place_flags(text, from);
+
     Thread *earlier = search.threads + slots;
     memset(search.visited, 0, slots * sizeof(size_t));
     for (;;) {
@@ -106,7 +106,7 @@ bool regex_search(const Regex *regex, String text, size_t from, void *work, Matc
         Thread *current = search.threads;
         size_t count = search.thread_count;
         uint32_t code = utf8_next(text, &search.position);
-        search.place = place_flags(text, search.position);
+
         search.threads = earlier;
         search.thread_count = 0;
         earlier = current;
