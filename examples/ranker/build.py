@@ -58,7 +58,7 @@ def random_weights() -> dict[str, NDArray[np.float32]]:
         "view_table": (ROWS, WIDTH),
         "top_weights": (WIDTH + 3, 1),
     }
-    return {name: rng.standard_normal(shape, np.float32) / 4 for name, shape in shapes.items()}
+    return {name: rng.normal(0, 0.25, shape).astype(np.float32) for name, shape in shapes.items()}
 
 
 def main(path: str) -> None:

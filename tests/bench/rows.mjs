@@ -134,6 +134,7 @@ export const mainRows = [
   run("piper", "piper", "long sentence"),
   run("ocr-detector"),
   run("dlrm"),
+  run("dlrm-dynamo"),
   run("minilm-q8", "minilm-q8", "128 tokens"),
   run("resnet50-int8"),
   run("mobilenetv2-int8"),

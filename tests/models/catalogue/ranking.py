@@ -55,15 +55,43 @@ def _ranker_feeds(batch: int) -> Feeds:
     return feeds
 
 
+def _ranker_cases() -> dict[str, Feeds]:
+    return {f"batch {batch}": _ranker_feeds(batch) for batch in (BATCH, 1)}
+
+
 def _export_ranker(ranker: Ranker, folder: Path) -> dict[str, Feeds]:
     example = _ranker_feeds(2)
     axes = {name: {0: name if "indices" in name else "batch"} for name in example}
     export_with_torchscript(ranker, folder, example, ["score"], axes)
-    return {f"batch {batch}": _ranker_feeds(batch) for batch in (BATCH, 1)}
+    return _ranker_cases()
 
 
 def dlrm(folder: Path) -> Suite:
     return Suite(f"{RANKER}, by the TorchScript exporter", _export_ranker(Ranker(), folder))
+
+
+class ListRanker(Ranker):
+    """The dynamo exporter fails on a varying number of arguments, but takes a list."""
+
+    def forward(self, dense: Any, sparse: list[Any]) -> Any:
+        return super().forward(dense, *sparse)
+
+
+def dlrm_dynamo(folder: Path) -> Suite:
+    example = _ranker_feeds(2)
+    dense, *sparse = map(torch.from_numpy, example.values())
+    axes = {0: torch.export.Dim.DYNAMIC}
+    torch.onnx.export(
+        ListRanker().eval(),
+        (dense, sparse),
+        folder / MODEL,
+        input_names=list(example),
+        output_names=["score"],
+        dynamic_shapes=(axes, [axes] * len(sparse)),
+        external_data=False,
+        verbose=False,
+    )
+    return Suite(f"{RANKER}, by the dynamo exporter", _ranker_cases())
 
 
 def dlrm_q8(folder: Path) -> Suite:
