@@ -82,7 +82,7 @@ struct ConvPlan {
     size_t buffer;
     Gemm gemm;
     size_t band_images; // Of a transposed convolution: what one product covers.
-    size_t band_slabs;
+    size_t band_slabs;  // Of the output; zero if bands are whole images.
     Winograd winograd;
 };
 

@@ -97,7 +97,7 @@ static Status plan_transposed(Call *call, ConvPlan *plan) {
         pixels = ((size_t)slabs + shared_slabs(axis)) * slab_pixels;
     } else {
         plan->band_images = MIN(divide_up(wanted, MAX(image_pixels, 1)), (size_t)window->batch);
-        plan->band_slabs = (size_t)axis->output;
+        plan->band_slabs = 0;
         pixels = plan->band_images * image_pixels;
     }
     TRY(reserve_scratch(call, pixels * terms, sizeof(float), &plan->buffer));
@@ -148,14 +148,14 @@ static void run_transposed(const Call *call, const ConvPlan *plan, const ConvOpe
     size_t outputs = (size_t)window->axes[0].output;
     size_t input_slab = window_input_pixels(window) / MAX(inputs, 1);
     size_t output_slab = window_output_pixels(window) / MAX(outputs, 1);
+    size_t step = plan->band_slabs ? plan->band_slabs : outputs;
     for (size_t image = 0; image < (size_t)window->batch; image += plan->band_images) {
-        for (size_t first = 0; first < outputs; first += plan->band_slabs) {
+        for (size_t first = 0; first < outputs; first += step) {
             Window band = *window;
             band.batch = (int32_t)MIN(plan->band_images, (size_t)window->batch - image);
             size_t first_input = 0;
-            if (plan->band_slabs != outputs) {
-                first_input =
-                    narrow_to_band(&band.axes[0], first, MIN(plan->band_slabs, outputs - first));
+            if (plan->band_slabs) {
+                first_input = narrow_to_band(&band.axes[0], first, MIN(step, outputs - first));
             }
             run_band(call, plan, operands, &band, ((image * inputs) + first_input) * input_slab,
                      ((image * outputs) + first) * output_slab);

@@ -68,6 +68,15 @@ static void test_extreme_attributes(void) {
                TEXTS("float32[1,1,2] = 3", "float32[1,1,100000] = 2"), "float32[1,1,200000] = 6");
 }
 
+// A transposed convolution works in bands of about 128 pixels when it has this many filters.
+static void test_outputs_cropped_to_about_one_band(void) {
+    for (int outputs = 126; outputs <= 130; outputs++) {
+        check_call(formatted("ConvTranspose(a, b) pads=[5,%d]", 395 - outputs),
+                   TEXTS("float32[2,1,400] = 3", "float32[1,1024,1] = 2"),
+                   formatted("float32[2,1024,%d] = 6", outputs));
+    }
+}
+
 static void test_half_weights_meet_float32(void) {
     const char *const layers[] = {"const w float16[8,16,3,3] = 0.5; y = Conv(x, w)",
                                   "const w float16[16,1,3,3] = 8; y = Conv(x, w) group=16"};
@@ -120,6 +129,7 @@ int main(void) {
     test_pools();
     test_empty_operands();
     test_extreme_attributes();
+    test_outputs_cropped_to_about_one_band();
     test_half_weights_meet_float32();
     test_bad_windows_are_refused();
     test_bad_operands_are_refused();
