@@ -42,6 +42,21 @@ void f32_dequantize(ByteCoding coding, const uint8_t *input, float *output, size
     }
 }
 
+void f32_look_up_nibbles(const float *table, float scale, const uint8_t *codes, size_t first,
+                         size_t step, float *output, size_t count) {
+    if (step == 1 && first % 2 == 0) {
+        SIMD_NO_UNROLL for (; count >= 4; count -= 4, first += 4, output += 4) {
+            const uint8_t *pair = codes + (first / 2);
+            f32x4 values = {table[pair[0] >> 4], table[pair[0] & 0xF], table[pair[1] >> 4],
+                            table[pair[1] & 0xF]};
+            f32x4_store(output, values * scale);
+        }
+    }
+    SIMD_NO_UNROLL for (size_t i = 0; i < count; i++, first += step) {
+        output[i] = table[(codes[first / 2] >> (first % 2 ? 0 : 4)) & 0xF] * scale;
+    }
+}
+
 FloatRange f32_range(const float *input, size_t count) {
     f32x4 low[2] = {{0}, {0}};
     f32x4 high[2] = {{0}, {0}};

@@ -21,6 +21,11 @@ typedef struct {
 void f32_quantize(ByteCoding coding, const float *input, uint8_t *output, size_t count);
 void f32_dequantize(ByteCoding coding, const uint8_t *input, float *output, size_t count);
 
+// Looks up 4-bit codes in a table of sixteen and scales them: `count` codes, `step` apart, from
+// code `first` on. A byte has its first code in its high bits.
+void f32_look_up_nibbles(const float *table, float scale, const uint8_t *codes, size_t first,
+                         size_t step, float *output, size_t count);
+
 typedef struct {
     float low;
     float high;

@@ -165,6 +165,8 @@ export const allRows = [
   { ...workload("start/one-node", "start", "one-node"), nodeOnly: true },
   { ...workload("start/mobilenetv2", "start", "mobilenetv2"), nodeOnly: true },
   { ...workload("memory/minilm", "memory", "minilm"), nodeOnly: true },
+  { ...workload("memory/smollm2-q4", "memory", "smollm2-q4"), nodeOnly: true },
+  { ...workload("memory/smollm2-q4f16", "memory", "smollm2-q4f16"), nodeOnly: true },
   { ...workload("memory/dlrm", "memory", "dlrm"), nodeOnly: true },
   { ...workload("memory/dlrm-q8", "memory", "dlrm-q8"), sides: alone, nodeOnly: true },
 ];

@@ -63,17 +63,15 @@ static Status matmul_reshape(Call *call) {
 static void decode_column(const Call *call, size_t column, float *weights) {
     const MatMul *op = call->op;
     const Tensor *scales = call->in[SCALES];
-    const uint8_t *codes = call->in[CODES]->data;
-    const float *table = op->table;
     size_t step = op->is_transposed ? 1 : op->weights.columns;
-    size_t at = op->is_transposed ? column * op->weights.depth : column;
-    for (float *end = weights + op->weights.depth; weights < end;) {
-        float scale = float_at(scales->type, scales->data, at / op->block_size);
-        size_t count = divide_up(op->block_size - (at % op->block_size), step);
-        for (float *stop = weights + MIN(count, (size_t)(end - weights)); weights < stop;
-             at += step) {
-            *weights++ = table[(codes[at / 2] >> (~at % 2 * 4)) & 0xF] * scale;
-        }
+    size_t first = op->is_transposed ? column * op->weights.depth : column;
+    for (size_t k = 0; k < op->weights.depth;) {
+        size_t at = first + (k * step);
+        size_t count =
+            MIN(divide_up(op->block_size - (at % op->block_size), step), op->weights.depth - k);
+        f32_look_up_nibbles(op->table, float_at(scales->type, scales->data, at / op->block_size),
+                            call->in[CODES]->data, at, step, weights + k, count);
+        k += count;
     }
 }
 

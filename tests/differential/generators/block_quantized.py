@@ -62,6 +62,7 @@ def matmul_nbits(c: Case) -> Value:
 
 @cases(16)
 def matmul_bnb4(c: Case) -> Value:
+    """With transB=0, onnxruntime departs from its own definition. A unit test has that form."""
     depth, columns, block_size = c.pick(7, 64, 100), c.pick(3, 16, 21), c.pick(16, 64)
     codes = random_bytes(c, [divide_up(depth * columns, 2)])
     scales = c.weights([divide_up(depth * columns, block_size)])

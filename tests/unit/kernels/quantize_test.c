@@ -73,10 +73,27 @@ static void check_sum(size_t count) {
     free(a);
 }
 
+static void check_look_up(size_t count, size_t first, size_t step) {
+    float table[16];
+    size_t size = ((first + ((count - 1) * step)) / 2) + 1;
+    uint8_t *codes = malloc(size);
+    float *values = malloc(count * sizeof(float));
+    random_floats(&generator, table, COUNT_OF(table), -1, 1);
+    random_bytes(&generator, codes, size);
+    f32_look_up_nibbles(table, 0.3F, codes, first, step, values, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = first + (i * step);
+        CHECK_NEAR(values[i], table[at % 2 ? codes[at / 2] % 16 : codes[at / 2] / 16] * 0.3F, 0);
+    }
+    free(values);
+    free(codes);
+}
+
 int main(void) {
     for (size_t count = 1; count <= 100; count++) {
         check_conversions(count);
         check_sum(count);
+        check_look_up(count, count % 3, 1 + (count % 5 / 3));
     }
     return 0;
 }

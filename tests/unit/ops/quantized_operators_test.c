@@ -120,6 +120,16 @@ static void test_nbits(void) {
                   TEXTS("float32[16]"), "makes 2 blocks");
 }
 
+// The codes stand for [[1, 0], [-1, 1]].
+static void test_bnb4(void) {
+    const char *product =
+        CONTRIB "input a float32[2]; const b uint8[2] = 247 15; const s float32[1] = 2;"
+                "y = com.microsoft:MatMulBnb4(a, b, s) K=2 N=2 block_size=16 "
+                "quant_type=1 transB=%d; output y;";
+    check_model(formatted(product, 1), TEXTS("float32[2] = 1 3"), TEXTS("float32[2] = 2 4"));
+    check_model(formatted(product, 0), TEXTS("float32[2] = 1 3"), TEXTS("float32[2] = -4 6"));
+}
+
 static void test_gather(void) {
     const char *gather =
         CONTRIB "input i int64[2]; const d uint8[2,1] = 33 67; const s float32[%s] = 2;"
@@ -146,6 +156,7 @@ int main(void) {
     test_rounding();
     test_refused_scales();
     test_nbits();
+    test_bnb4();
     test_gather();
     test_reduce_mean();
     return 0;
