@@ -29,9 +29,10 @@ bool match_dequantized_bytes(const Value *value, Dequantized *match) {
     return match_node(value, T_BYTE, match) && has_one_scale(match);
 }
 
-bool match_dequantized_constant(const Value *value, Dequantized *match) {
+// Finds the axis of constant scales that fit the codes.
+static bool match_constant_scales(const Value *value, Dequantized *match) {
     if (!match_node(value, T_BYTE | T_SMALL_INTEGER | T_I32, match) ||
-        !inputs_are_constant(value->producer, INPUT(0) | INPUT(1) | INPUT(2))) {
+        !inputs_are_constant(value->producer, INPUT(1) | INPUT(2))) {
         return false;
     }
     if (has_one_scale(match)) {
@@ -47,6 +48,39 @@ bool match_dequantized_constant(const Value *value, Dequantized *match) {
     Shape expected = scale_shape(codes, match->axis, (size_t)match->block_size);
     return shape_equal(scale, &expected) &&
            (!match->zero || shape_equal(&match->zero->fact.shape, scale));
+}
+
+bool match_dequantized_constant(const Value *value, Dequantized *match) {
+    const Node *node = producer_of(value, "DequantizeLinear");
+    return node && node_constant(node, 0) && match_constant_scales(value, match);
+}
+
+Value *transposed_matrix(const Value *value) {
+    Node *transpose = producer_of(value, "Transpose");
+    int order[MAX_RANK];
+    return transpose && input_fact(transpose, 0)->shape.rank == 2 &&
+                   transpose_order(transpose, 2, order) && order[0] == 1
+               ? node_input(transpose, 0)
+               : NULL;
+}
+
+bool match_dequantized_matrix(Value *value, Dequantized *match, bool *is_transposed) {
+    if (transposed_matrix(value)) {
+        value = transposed_matrix(value);
+        *is_transposed = !*is_transposed;
+    }
+    const Node *node = producer_of(value, "DequantizeLinear");
+    Value *stored = node ? transposed_matrix(node_input(node, 0)) : NULL;
+    if (!stored) {
+        return match_dequantized_constant(value, match) && match->codes->fact.shape.rank == 2;
+    }
+    if (!stored->constant || !match_constant_scales(value, match) || match->block_size) {
+        return false;
+    }
+    match->codes = stored;
+    match->axis = match->axis == UNKNOWN ? UNKNOWN : 1 - match->axis;
+    *is_transposed = !*is_transposed;
+    return true;
 }
 
 bool quantizes_to_bytes(Node *node, Value **scale, Value **zero) {

@@ -64,11 +64,22 @@ static bool match_scales(const Layer *layer, Value *factor, Value **inputs) {
     return false;
 }
 
+static void read_inputs(const Node *product, Value **inputs) {
+    for (int i = 0; i < INT8_INPUT_COUNT; i++) {
+        inputs[i] = node_input(product, i);
+    }
+}
+
+// Puts a copy of `product` in the place of the node that the builder stands before.
+static Status replace_product(Builder *builder, const Node *product, Value *const *inputs) {
+    const Node *copy = emit_like(builder, product, inputs, INT8_INPUT_COUNT);
+    replace_output(builder, builder->before, 0, copy ? node_output(copy, 0) : NULL);
+    return builder->status;
+}
+
 static Status fuse_scales_and_bias(const Layer *layer) {
     Value *inputs[INT8_INPUT_COUNT];
-    for (int i = 0; i < INT8_INPUT_COUNT; i++) {
-        inputs[i] = node_input(layer->product, i);
-    }
+    read_inputs(layer->product, inputs);
     Node *last = layer->product;
     bool is_scaled = inputs[INT8_WEIGHT_SCALE] != NULL;
     if (!is_scaled) {
@@ -91,9 +102,7 @@ static Status fuse_scales_and_bias(const Layer *layer) {
         inputs[INT8_WEIGHT_SCALE] = as_vector(&builder, inputs[INT8_WEIGHT_SCALE]);
     }
     inputs[INT8_BIAS] = bias ? as_vector(&builder, bias) : NULL;
-    const Node *fused = emit_like(&builder, layer->product, inputs, INT8_INPUT_COUNT);
-    replace_output(&builder, last, 0, fused ? node_output(fused, 0) : NULL);
-    return builder.status;
+    return replace_product(&builder, layer->product, inputs);
 }
 
 // The product must be all that uses the three outputs, each for what it is.
@@ -114,12 +123,29 @@ static Status fuse_quantizer(Node *quantizer) {
     }
     Builder builder = builder_before(product);
     with_int(&builder, "dynamic", true);
-    const Node *fused = emit_like(&builder, product, inputs, INT8_INPUT_COUNT);
-    replace_output(&builder, product, 0, fused ? node_output(fused, 0) : NULL);
-    return builder.status;
+    return replace_product(&builder, product, inputs);
+}
+
+// Weights that an embedding shares are transposed by the graph, and could not be packed at load.
+static Status absorb_transpose(Node *product) {
+    Value *stored = transposed_matrix(node_input(product, INT8_WEIGHTS));
+    if (!stored || !stored->constant) {
+        return OK;
+    }
+    Value *inputs[INT8_INPUT_COUNT];
+    read_inputs(product, inputs);
+    inputs[INT8_WEIGHTS] = stored;
+    Builder builder = builder_before(product);
+    with_int(&builder, "transB", !node_flag(product, "transB", false));
+    return replace_product(&builder, product, inputs);
 }
 
 Status fuse_dynamic_quantization(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        if (node_is(node, "internal:QuantizedMatMul")) {
+            TRY(absorb_transpose(node));
+        }
+    }
     FOR_EACH_NODE (node, graph) {
         Layer layer;
         if (match_layer(node, &layer)) {

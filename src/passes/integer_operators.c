@@ -8,7 +8,6 @@
 
 #include "kernels/nbits_gemm.h"
 #include "ops/shared/int8_product.h"
-#include "ops/shared/trace.h"
 #include "ops/standard/elementwise.h"
 #include "passes/dequantized.h"
 
@@ -83,27 +82,22 @@ static bool match_product(Node *node, Product *product) {
     Value *weights = node_input(node, 1);
     *product =
         (Product){.node = node, .is_conv = node_is(node, "Conv"), .bias = node_input(node, 2)};
-    if (!product->is_conv) {
-        bool is_gemm = node_is(node, "Gemm");
-        if (is_gemm && (node_flag(node, "transA", false) || node_float(node, "alpha", 1) != 1 ||
-                        node_float(node, "beta", 1) != 1 || input_fact(node, 0)->shape.rank != 2)) {
-            return false;
-        }
-        product->column_axis = !(is_gemm && node_flag(node, "transB", false));
-        Node *transpose = producer_of(weights, "Transpose");
-        int order[MAX_RANK];
-        if (transpose && weights->fact.shape.rank == 2 && transpose_order(transpose, 2, order)) {
-            weights = node_input(transpose, 0);
-            product->column_axis = order[product->column_axis];
-        }
-    }
-    if (!match_dequantized_constant(weights, &product->weights)) {
+    bool is_gemm = node_is(node, "Gemm");
+    if (is_gemm && (node_flag(node, "transA", false) || node_float(node, "alpha", 1) != 1 ||
+                    node_float(node, "beta", 1) != 1 || input_fact(node, 0)->shape.rank != 2)) {
         return false;
     }
+    bool has_columns_first = product->is_conv || (is_gemm && node_flag(node, "transB", false));
+    if (product->is_conv
+            ? !match_dequantized_constant(weights, &product->weights)
+            : !match_dequantized_matrix(weights, &product->weights, &has_columns_first)) {
+        return false;
+    }
+    product->column_axis = !has_columns_first;
     const Fact *codes = &product->weights.codes->fact;
     product->columns = codes->shape.dims[product->column_axis];
-    return (product->is_conv ? codes->shape.rank >= 3 : codes->shape.rank == 2) &&
-           shape_count(&codes->shape) > 0 && codes->type != WEFT_INT32 &&
+    return (!product->is_conv || codes->shape.rank >= 3) && shape_count(&codes->shape) > 0 &&
+           codes->type != WEFT_INT32 &&
            (!product->bias || (product->bias->fact.shape.rank == 1 &&
                                product->bias->fact.shape.dims[0] == product->columns));
 }

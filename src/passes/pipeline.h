@@ -16,9 +16,9 @@ PASS(fuse_activations, "fuse-activations")
 // Quantized patterns.
 PASS(widen_float16, "widen-float16")
 PASS(move_codes, "move-codes")
-PASS(share_tables, "share-tables")
 PASS(make_integer_operators, "integer-operators")
 PASS(fuse_dynamic_quantization, "dynamic-quantization")
+PASS(share_tables, "share-tables")
 
 // Weights that no quantized pattern took.
 PASS(fold_all_constants, "fold-constants")

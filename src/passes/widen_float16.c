@@ -3,17 +3,21 @@
 // Each node is given float32 inputs, and its results are cast back. The next node looks through
 // that Cast, so only those at the graph's edges remain. Weights and KV caches are what float16
 // saves memory on, and they stay as they are for the operators that can read them so.
+#include <limits.h>
+
 #include "passes/pass.h"
 
 // A smaller constant is not worth widening on every run.
 enum { SMALLEST_WEIGHT = 4096 };
 
 // The inputs that may stay float16 beside float32 ones: if they are weights, and in any case.
-static const struct {
+typedef struct {
     const char *name;
     uint8_t weights;
     uint8_t caches;
-} narrow_inputs[] = {
+} NarrowInputs;
+
+static const NarrowInputs narrow_inputs[] = {
     {"MatMul", INPUT(1), 0},
     {"Gemm", INPUT(1), 0},
     {"Conv", INPUT(1), 0},
@@ -43,14 +47,19 @@ static bool is_weight(const Value *value) {
     return constant && tensor_count(&constant->tensor) >= SMALLEST_WEIGHT;
 }
 
-static bool stays_narrow(const Node *node, int index) {
+static NarrowInputs narrow_inputs_of(const Node *node) {
     for (size_t i = 0; i < COUNT_OF(narrow_inputs); i++) {
         if (node_is(node, narrow_inputs[i].name)) {
-            uint32_t weights = is_weight(node_input(node, index)) ? narrow_inputs[i].weights : 0;
-            return ((weights | narrow_inputs[i].caches) & INPUT(index)) != 0;
+            return narrow_inputs[i];
         }
     }
-    return false;
+    return (NarrowInputs){0};
+}
+
+static bool stays_narrow(const Node *node, int index) {
+    NarrowInputs narrow = narrow_inputs_of(node);
+    uint32_t inputs = narrow.caches | (is_weight(node_input(node, index)) ? narrow.weights : 0U);
+    return index < CHAR_BIT && (inputs & INPUT(index));
 }
 
 // The float32 value that this pass rounded to make `value`, or NULL.
@@ -162,7 +171,32 @@ static Status widen_node(Widening *widening, Node *node) {
     return builder.status;
 }
 
+// A float32 graph may store its weights in float16 and cast them, which would happen on every run.
+static Status read_narrow_weights(Node *node) {
+    int index = node_is(node, "Gather") ? 0 : 1;
+    const Node *cast = producer_of(node_input(node, index), "Cast");
+    Value *stored = cast ? node_input(cast, 0) : NULL;
+    if (!is_half(stored) || !is_weight(stored) || input_fact(node, 0)->type != WEFT_FLOAT32 ||
+        input_fact(node, index)->type != WEFT_FLOAT32) {
+        return OK;
+    }
+    if (index == 1) {
+        if (narrow_inputs_of(node).weights & INPUT(index)) {
+            node_set_operand(node, index, stored);
+        }
+        return OK;
+    }
+    Builder builder = builder_before(node);
+    with_attributes_of(&builder, node);
+    Value *rows = EMIT(&builder, "Gather", stored, node_input(node, 1));
+    replace_output(&builder, node, 0, emit_cast(&builder, rows, WEFT_FLOAT32));
+    return builder.status;
+}
+
 Status widen_float16(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        TRY(read_narrow_weights(node));
+    }
     Widening widening = {graph->node_ids, graph->value_ids,
                          mem_zeroed((uint64_t)graph->value_ids, sizeof(Value *))};
     TRY_ALLOC(widening.widened);

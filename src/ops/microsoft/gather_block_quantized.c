@@ -5,7 +5,6 @@
 //
 // internal:GatherDequantized is Gather of the DequantizeLinear of a constant, and follows the rules
 // of those two. The pass that makes it checks its scales and gives them the table's rank.
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/convert.h"
@@ -238,11 +237,8 @@ static void gather_slices(void *job, size_t begin, size_t end, int worker) {
 
 static Status gather_run(Call *call) {
     const GatherPlan *plan = call->plan;
-    int64_t dim = plan->table.dims[plan->gather_axis];
-    for (size_t i = 0; call_variant(call) == INTERNAL && i < tensor_count(call->in[INDICES]); i++) {
-        int64_t index = tensor_int(call->in[INDICES], i);
-        REQUIRE(index >= -dim && index < dim,
-                "index %" PRId64 " is out of range for a dimension of %" PRId64, index, dim);
+    if (call_variant(call) == INTERNAL) {
+        TRY(check_table_indices(call->in[INDICES], plan->table.dims[plan->gather_axis]));
     }
     size_t length = slice_length(call->plan);
     parallel_ranges(tensor_count(call->out[0]) / length, (uint64_t)length * 50, gather_slices,

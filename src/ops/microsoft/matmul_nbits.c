@@ -5,9 +5,7 @@
 //
 // internal:GatherNBits takes indices in the place of A, and gives those columns from the same pack.
 #include <inttypes.h>
-#include <string.h>
 
-#include "kernels/cast.h"
 #include "ops/shared/block_product.h"
 
 enum { INPUT_A, CODES, SCALES, ZEROS, BLOCK_INDICES, BIAS };
@@ -222,50 +220,17 @@ static void matmul_infer(Node *node) {
 
 // ---- internal:GatherNBits ----
 
-static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
-    TRY(check_rank_limit(indices->rank + 1));
-    *shape = *indices;
-    shape->dims[shape->rank++] = depth;
-    return OK;
-}
-
 static void gather_infer(Node *node) {
-    const Shape *indices = &input_fact(node, 0)->shape;
-    Shape shape;
-    infer_type(node, 0, input_fact(node, SCALES)->type);
-    if (indices->rank != UNKNOWN && column_shape(indices, node_int(node, "K", 0), &shape) == OK) {
-        infer_shape(node, 0, &shape);
-    }
+    infer_column_gather(node, node_int(node, "K", 0), SCALES);
 }
 
 static Status gather_reshape(Call *call) {
-    size_t depth = ((const MatMul *)call->op)->format.weights.depth;
-    size_t offset = 0;
-    Shape shape;
-    TRY(column_shape(&call->in[0]->shape, (int64_t)depth, &shape));
-    TRY(reserve_scratch(call, depth, sizeof(float), &offset));
-    return set_output(call, 0, call->in[SCALES]->type, &shape);
+    return plan_column_gather(call, &((const MatMul *)call->op)->format.weights, SCALES);
 }
 
-// As in GatherBlockQuantized, an index out of range gives zeros.
 static Status gather_run(Call *call) {
     const MatMul *op = call->op;
-    const BlockWeights *weights = &op->format.weights;
-    const Tensor *output = call->out[0];
-    int64_t columns = (int64_t)weights->columns;
-    for (size_t i = 0; i < tensor_count(call->in[0]); i++) {
-        int64_t index = tensor_int(call->in[0], i);
-        if (index >= -columns && index < columns) {
-            nbits_dequantize(&weights->layout, op->pack,
-                             (size_t)(index < 0 ? index + columns : index), weights->depth,
-                             call->scratch);
-        } else {
-            memset(call->scratch, 0, weights->depth * sizeof(float));
-        }
-        cast_elements(WEFT_FLOAT32, call->scratch, output->type,
-                      (char *)output->data + (i * weights->depth * dtype_size(output->type)),
-                      weights->depth);
-    }
+    run_column_gather(call, &op->format.weights, op->pack);
     return OK;
 }
 

@@ -1,7 +1,9 @@
 #include "ops/shared/block_product.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "kernels/cast.h"
 #include "kernels/gemm.h"
 #include "threads/pool.h"
 
@@ -192,4 +194,45 @@ void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *p
                      multiply_decoded, &product);
     }
     finish_result(call, &plan->result);
+}
+
+static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
+    TRY(check_rank_limit(indices->rank + 1));
+    *shape = *indices;
+    shape->dims[shape->rank++] = depth;
+    return OK;
+}
+
+void infer_column_gather(Node *node, int64_t depth, int scales_index) {
+    const Shape *indices = &input_fact(node, 0)->shape;
+    Shape shape;
+    infer_type(node, 0, input_fact(node, scales_index)->type);
+    if (indices->rank != UNKNOWN && column_shape(indices, depth, &shape) == OK) {
+        infer_shape(node, 0, &shape);
+    }
+}
+
+Status plan_column_gather(Call *call, const BlockWeights *weights, int scales_index) {
+    size_t offset = 0;
+    Shape shape;
+    TRY(column_shape(&call->in[0]->shape, (int64_t)weights->depth, &shape));
+    TRY(reserve_scratch(call, weights->depth, sizeof(float), &offset));
+    return set_output(call, 0, call->in[scales_index]->type, &shape);
+}
+
+void run_column_gather(const Call *call, const BlockWeights *weights, const uint8_t *pack) {
+    const Tensor *output = call->out[0];
+    int64_t columns = (int64_t)weights->columns;
+    for (size_t i = 0; i < tensor_count(call->in[0]); i++) {
+        int64_t index = tensor_int(call->in[0], i);
+        if (index >= -columns && index < columns) {
+            nbits_dequantize(&weights->layout, pack, (size_t)(index < 0 ? index + columns : index),
+                             weights->depth, call->scratch);
+        } else {
+            memset(call->scratch, 0, weights->depth * sizeof(float));
+        }
+        cast_elements(WEFT_FLOAT32, call->scratch, output->type,
+                      (char *)output->data + (i * weights->depth * dtype_size(output->type)),
+                      weights->depth);
+    }
 }

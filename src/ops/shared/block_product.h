@@ -45,3 +45,11 @@ typedef void ColumnDecoder(const Call *call, size_t column, float *weights);
 // It uses `pack` if the weights have a layout, and else `decode`.
 void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *pack,
                        ColumnDecoder *decode);
+
+// ---- The columns of a pack as the rows of an embedding table, picked by input 0 ----
+
+// The output has the type of input `scales_index`.
+void infer_column_gather(Node *node, int64_t depth, int scales_index);
+Status plan_column_gather(Call *call, const BlockWeights *weights, int scales_index);
+// An index out of range gives zeros.
+void run_column_gather(const Call *call, const BlockWeights *weights, const uint8_t *pack);

@@ -134,6 +134,15 @@ float float_at(DType type, const void *elements, size_t index) {
     return value;
 }
 
+Status check_table_indices(const Tensor *indices, int64_t rows) {
+    for (size_t i = 0; i < tensor_count(indices); i++) {
+        int64_t index = tensor_int(indices, i);
+        REQUIRE(index >= -rows && index < rows,
+                "index %" PRId64 " is out of range for a dimension of %" PRId64, index, rows);
+    }
+    return OK;
+}
+
 Status read_block_size(Node *node, int64_t fallback, size_t *block_size) {
     int64_t size = node_int(node, "block_size", fallback);
     REQUIRE(size >= 16 && size <= MAX_ELEMENTS && (size & (size - 1)) == 0,

@@ -41,7 +41,8 @@ Status pack_late_weights(const Tensor *weights, const WeightLayout *layout, floa
 const float *widened_weights(const PackedWeights *packed, size_t first, size_t count,
                              float *buffer);
 
-// Whether `weights` may meet an operand of this type: its own, or float16 constants with float32.
+// Whether `weights` may meet an operand of this type: its own, or float16 constants, which may be
+// transposed, with float32.
 Status check_weights_type(const Call *call, int index, DType operand);
 // For `infer`: the type of output 0, from input 0 or from the weights in input 1.
 void infer_product_type(Node *node);

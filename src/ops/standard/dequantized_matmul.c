@@ -3,6 +3,9 @@
 //
 // `transB` says that the codes have a row for each column. With a `block_size`, the scales are laid
 // out like the codes; without, there is one for each column or one for all.
+//
+// internal:GatherColumns takes indices in the place of A, and gives those columns from the same
+// pack.
 #include "ops/shared/block_product.h"
 
 enum { INPUT_A, CODES, SCALES, ZEROS, BIAS };
@@ -132,6 +135,21 @@ static void matmul_infer(Node *node) {
                         input_fact(node, CODES)->shape.dims[!node_flag(node, "transB", false)]);
 }
 
+static void gather_infer(Node *node) {
+    infer_column_gather(node, input_fact(node, CODES)->shape.dims[1], SCALES);
+}
+
+static Status gather_reshape(Call *call) {
+    return plan_column_gather(call, &((const MatMul *)call->op)->format.weights, SCALES);
+}
+
+static Status gather_run(Call *call) {
+    const MatMul *op = call->op;
+    TRY(check_table_indices(call->in[0], (int64_t)op->format.weights.columns));
+    run_column_gather(call, &op->format.weights, op->pack);
+    return OK;
+}
+
 const Operator dequantized_matmul_operators[] = {
     {.name = "internal:DequantizedMatMul",
      .inputs = {3, 5},
@@ -142,5 +160,13 @@ const Operator dequantized_matmul_operators[] = {
      .prepare = matmul_prepare,
      .reshape = matmul_reshape,
      .run = matmul_run},
+    {.name = "internal:GatherColumns",
+     .inputs = {3, 4},
+     .types = T_INDEX,
+     .op_size = sizeof(MatMul),
+     .infer = gather_infer,
+     .prepare = matmul_prepare,
+     .reshape = gather_reshape,
+     .run = gather_run},
     {0},
 };

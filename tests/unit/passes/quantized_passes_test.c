@@ -125,6 +125,23 @@ static void test_tables(void) {
     check_rewrite(formatted(tied, "other"), TEXTS("int64[3] = 8 -2 9"), "internal:GatherNBits", 0);
 }
 
+// The table is too large for its Transpose to be folded.
+static void test_tied_bytes(void) {
+    const char *tied =
+        CODINGS "input i int64[2]; const c uint8[17000,64]; g = Gather(c, i);"
+                "e = DequantizeLinear(g, %s, z); u = Transpose(c); %s output e; output y;";
+    const char *floats = "w = DequantizeLinear(u, s, z); y = MatMul(e, w);";
+    const char *const *rows = TEXTS("int64[2] = 16999 -7");
+    check_rewrite(formatted(tied, "s", floats), rows, "Transpose", 0);
+    check_rewrite(formatted(tied, "s", "y = MatMulInteger(g, u);"), rows, "Transpose", 0);
+
+    floats = "w = DequantizeLinear(u, s, z); h = Abs(e); y = MatMul(h, w);";
+    check_rewrite(formatted(tied, "s", floats), rows, "internal:GatherColumns", 1);
+    check_rewrite(formatted(tied, "t", floats), rows, "internal:GatherColumns", 0);
+    check_refused(formatted(tied, "s", floats), TEXTS("int64[2] = 0 17000"),
+                  "17000 is out of range");
+}
+
 static void test_float16(void) {
     // One Cast at each end.
     check_rewrite("input x float16[1,64]; const w float16[64,64] = 0.25; const b float16[64] = 1;"
@@ -134,6 +151,10 @@ static void test_float16(void) {
     check_rewrite("input past float16[n]; input x float32[1]; h = Cast(x) to=10;"
                   "present = Concat(past, h) axis=0; output present;",
                   TEXTS("float16[2] = 1 2", "float32[1] = 3"), "Cast", 1);
+    // Stored weights are not cast: only the rows that are gathered.
+    check_rewrite("input i int64[1]; const h float16[800,800]; w = Cast(h) to=1; e = Gather(w, i);"
+                  "y = MatMul(e, w); output y;",
+                  TEXTS("int64[1] = 5"), "Cast", 1);
     // A model's own Cast still rounds.
     check_model("input x float32[2]; const c float16[] = 0.1; h = Cast(x) to=10;"
                 "back = Cast(h) to=1; same = Equal(h, c); f = Floor(h);"
@@ -150,6 +171,7 @@ int main(void) {
     test_dynamic_layer();
     test_weights_only();
     test_tables();
+    test_tied_bytes();
     test_float16();
     return 0;
 }
