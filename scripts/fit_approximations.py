@@ -52,6 +52,7 @@ def odd(function: Callable[[float], float]) -> Callable[[float], float]:
 
 if __name__ == "__main__":
     fit("exp", math.exp, (-0.3466, 0.3466), (5, 0))
+    fit("exp2", math.exp2, (-0.5, 0.5), (5, 0))
     fit("tanh", odd(math.tanh), (0, 9**2), (4, 4))
     fit("erf", odd(math.erf), (0, 4**2), (5, 5))
     fit("2 atanh", odd(lambda x: 2 * math.atanh(x)), (0, 1 / 9), (4, 0))

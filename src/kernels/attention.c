@@ -98,6 +98,23 @@ float f32_largest_score(const float *scores, size_t count, float least) {
     return f32x4_pmax(low, __builtin_shufflevector(low, low, 1, 0, 3, 2))[0];
 }
 
+// The power of two is built as in f32x4_exp_parts. At -127 its bits are those of zero.
+float f32_weigh_scores(float *scores, size_t count, float shift) {
+    f32x4 sum = f32x4_splat(0.0F);
+    SIMD_NO_UNROLL for (; count > 0; count -= 4, scores += 4) {
+        f32x4 rounder = f32x4_constant(0x1.8p23F + 127);
+        f32x4 exponent = f32x4_pmax((f32x4_load(scores) - shift) * f32x4_constant(1.442695F),
+                                    f32x4_constant(-127.0F));
+        f32x4 shifted = exponent + rounder;
+        f32x4 fraction = F32X4_POLYNOMIAL(exponent - (shifted - rounder), 1.0F, 0.693147F,
+                                          0.24022242F, 0.055507336F, 0.009671513F, 0.0013264727F);
+        f32x4 weight = fraction * (f32x4)((u32x4)shifted << 23);
+        f32x4_store(scores, weight);
+        sum += weight;
+    }
+    return f32x4_sum_lanes(sum);
+}
+
 void f32_rotate_pairs(float *output, const float *input, const float *cosines, const float *sines,
                       size_t pairs, bool is_interleaved) {
     size_t done = 0;

@@ -54,10 +54,37 @@ F32Panels f32_pack(float *packed, const float *b, size_t depth, size_t columns, 
     return f32_packed_panels(packed, depth);
 }
 
-void f32_widen_f16(float *output, const uint16_t *input, size_t count) {
+// Widens eight at a time while all are normal numbers, whose bits only move and whose exponent only
+// gains a constant. Gives how many it has widened.
+static SIMD_NOINLINE size_t widen_normals(float *output, const uint16_t *input, size_t count) {
     size_t i = 0;
-    SIMD_NO_UNROLL for (; i + 4 <= count; i += 4) {
-        f32x4_store(output + i, f32x4_from_f16_bits(i32x4_load_u16(input + i)));
+    SIMD_NO_UNROLL for (; i + 8 <= count; i += 8) {
+        u16x8 halves = u16x8_load(input + i);
+        u16x8 exponents = (halves + (u16x8)i16x8_constant(0x0400)) & (u16x8)i16x8_constant(0x7800);
+        if (i32x4_any((i32x4)(exponents == 0))) {
+            break;
+        }
+        u16x8 low = halves << 13;
+        u16x8 high = (u16x8)(((i16x8)halves >> 3) & i16x8_constant(0x8FFF)) +
+                     (u16x8)i16x8_constant(112 << 7);
+        f32x4_store(output + i,
+                    (f32x4)__builtin_shufflevector(low, high, 0, 8, 1, 9, 2, 10, 3, 11));
+        f32x4_store(output + i + 4,
+                    (f32x4)__builtin_shufflevector(low, high, 4, 12, 5, 13, 6, 14, 7, 15));
+    }
+    return i;
+}
+
+void f32_widen_f16(float *output, const uint16_t *input, size_t count) {
+    // Zeros come in runs, so the quick way is not tried again at once.
+    enum { GENERAL_RUN = 64 };
+    size_t i = 0;
+    while (i + 4 <= count) {
+        i += widen_normals(output + i, input + i, count - i);
+        size_t end = count - i < GENERAL_RUN ? count : i + GENERAL_RUN;
+        SIMD_NO_UNROLL for (; i + 4 <= end; i += 4) {
+            f32x4_store(output + i, f32x4_from_f16_bits(i32x4_load_u16(input + i)));
+        }
     }
     SIMD_NO_UNROLL for (; i < count; i++) {
         output[i] = f32x4_from_f16_bits(i32x4_splat(input[i]))[0];

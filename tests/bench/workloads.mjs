@@ -75,7 +75,7 @@ function abortsOf(session, feeds) {
 }
 
 /**
- * A case's feeds, with caches of zeros that hold `length` tokens.
+ * A case's feeds, with its caches' values repeated until they hold `length` tokens.
  * @param {Stage["runtime"]} runtime
  * @param {Values} feeds
  * @param {number} length
@@ -88,8 +88,13 @@ function withCacheOf(runtime, feeds, length) {
     }
     const { type, data, dims } = /** @type {TensorValue} */ (value);
     const grown = dims.with(-2, length);
-    const Elements = /** @type {Float32ArrayConstructor} */ (data.constructor);
-    return [name, new runtime.Tensor(type, new Elements(grown.reduce((a, b) => a * b)), grown)];
+    const old = /** @type {Float32Array} */ (data);
+    const Elements = /** @type {Float32ArrayConstructor} */ (old.constructor);
+    const elements = new Elements(grown.reduce((a, b) => a * b));
+    for (let at = 0; at < elements.length; at += old.length) {
+      elements.set(old.subarray(0, elements.length - at), at);
+    }
+    return [name, new runtime.Tensor(type, elements, grown)];
   });
   return Object.fromEntries(entries);
 }
@@ -112,7 +117,7 @@ export const workloads = {
     return abortsOf(session, { ...feeds, turns });
   },
 
-  /** One token among the next few after `stage.context`. The step that takes the cache in is not timed. */
+  /** One of the next few tokens. The step that takes in the whole cache is not timed. */
   async token(stage) {
     const { runtime, context = 0 } = stage;
     const { session, feeds } = await checkedCase(stage);

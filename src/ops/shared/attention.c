@@ -206,14 +206,13 @@ static void weigh_scores(const Chunk *chunk, size_t index, float *scores, size_t
     RunningRow *row = &chunk->rows[index];
     float largest = f32_largest_score(scores, count, row->largest);
     if (largest > row->largest && row->total != 0) {
-        float factor = 0;
-        f32_exp_sum(&row->largest, &factor, 1, largest);
+        float factor = expf(row->largest - largest);
         float *sums = chunk->buffers[SUMS] + (index * chunk->value_size);
         f32_scale_row(sums, sums, chunk->value_size, factor);
         row->total *= factor;
     }
     row->largest = largest;
-    row->total += f32_exp_sum(scores, scores, count, shift_for(largest));
+    row->total += f32_weigh_scores(scores, count, shift_for(largest));
 }
 
 static void multiply(const float *a, size_t a_stride, F32Panels b, size_t rows, size_t depth,
@@ -260,7 +259,6 @@ static void attend_block(const Chunk *chunk, size_t first, size_t rows) {
                          count, chunk->key_size);
         }
         mask_scores(chunk, &chunk->rows[first + i].row, own, count);
-        // Whole vectors are quicker than a remainder.
         fill_row(own + count, stride - count, -INFINITY);
         weigh_scores(chunk, first + i, own, stride);
     }

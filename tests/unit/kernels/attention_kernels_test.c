@@ -1,0 +1,103 @@
+// Attention's row kernels against plain loops, at every remainder.
+#include <math.h>
+#include <string.h>
+
+#include "kernels/attention.h"
+#include "support/check.h"
+
+enum { MOST = 21 };
+
+static void test_dot_rows(Random *random, size_t rows, size_t depth) {
+    float one[MOST];
+    float many[MOST][MOST];
+    float products[MOST + 1] = {0};
+    random_floats(random, one, MOST, -1, 1);
+    for (size_t row = 0; row < MOST; row++) {
+        random_floats(random, many[row], MOST, -1, 1);
+    }
+    f32_dot_rows(products, one, (const float *)many, MOST, rows, depth);
+    for (size_t row = 0; row <= MOST; row++) {
+        double sum = 0;
+        for (size_t k = 0; k < depth && row < rows; k++) {
+            sum += (double)one[k] * many[row][k];
+        }
+        CHECK_NEAR(products[row], sum, 1e-5);
+    }
+}
+
+static void test_masks(Random *random, size_t count) {
+    float scores[MOST];
+    float addends[MOST];
+    uint8_t flags[MOST];
+    float results[5][MOST];
+    random_floats(random, scores, MOST, -9, 9);
+    random_floats(random, addends, MOST, -9, 9);
+    for (size_t i = 0; i < MOST; i++) {
+        flags[i] = (uint8_t)random_int(random, 0, 1);
+    }
+    for (size_t i = 0; i < 5; i++) {
+        memcpy(results[i], scores, sizeof scores);
+    }
+    f32_add_to_scores(results[0], addends, count);
+    f32_hide_scores(results[1], flags, count, 0, -7, true);
+    f32_hide_scores(results[2], flags, count, 1, -INFINITY, false);
+    f32_cap_scores(results[3], count, 3);
+    f32_scale_row(results[4], results[4], count, 0.5F);
+    float largest = -5;
+    for (size_t i = 0; i < MOST; i++) {
+        bool is_in = i < count;
+        CHECK_NEAR(results[0][i], is_in ? scores[i] + addends[i] : scores[i], 0);
+        CHECK_NEAR(results[1][i], is_in && !flags[i] ? scores[i] - 7 : scores[i], 0);
+        CHECK_NEAR(results[2][i], is_in && flags[i] ? -INFINITY : scores[i], 0);
+        CHECK_NEAR(results[3][i], is_in ? 3 * tanh(scores[i] / 3.0) : scores[i], 4e-6);
+        CHECK_NEAR(results[4][i], is_in ? scores[i] / 2 : scores[i], 0);
+        largest = is_in ? fmaxf(largest, scores[i]) : largest;
+    }
+    CHECK_NEAR(f32_largest_score(scores, count, -5), largest, 0);
+}
+
+static void test_weights(void) {
+    for (int step = 0; step < 10000; step++) {
+        float score = 3 - ((float)step * 0.01F);
+        float weights[] = {score, 3, -INFINITY, -3e38F};
+        float sum = f32_weigh_scores(weights, 4, 3);
+        CHECK_NEAR(weights[0], exp(score - 3.0), 3e-7);
+        CHECK(weights[1] == 1 && weights[2] == 0 && weights[3] == 0);
+        CHECK_NEAR(sum, 1 + weights[0], 0);
+    }
+    CHECK(isnan(f32_weigh_scores((float[]){0, NAN, 0, 0}, 4, 0)));
+    CHECK(isnan(f32_weigh_scores((float[]){0, INFINITY, 0, 0}, 4, INFINITY)));
+}
+
+static void test_rotation(Random *random, size_t pairs, bool is_interleaved) {
+    float input[2 * MOST];
+    float turned[2 * MOST];
+    float cosines[MOST];
+    float sines[MOST];
+    random_floats(random, input, (size_t)2 * MOST, -1, 1);
+    random_floats(random, cosines, MOST, -1, 1);
+    random_floats(random, sines, MOST, -1, 1);
+    memcpy(turned, input, sizeof input);
+    f32_rotate_pairs(turned, turned, cosines, sines, pairs, is_interleaved);
+    for (size_t i = 0; i < pairs; i++) {
+        size_t x = is_interleaved ? 2 * i : i;
+        size_t y = is_interleaved ? x + 1 : x + pairs;
+        CHECK_NEAR(turned[x], (input[x] * cosines[i]) - (input[y] * sines[i]), 1e-6);
+        CHECK_NEAR(turned[y], (input[x] * sines[i]) + (input[y] * cosines[i]), 1e-6);
+    }
+    CHECK_NEAR(turned[2 * pairs], input[2 * pairs], 0);
+}
+
+int main(void) {
+    Random random = {11};
+    for (size_t count = 0; count < MOST; count++) {
+        for (size_t depth = 0; depth < MOST; depth++) {
+            test_dot_rows(&random, count, depth);
+        }
+        test_masks(&random, count);
+        test_rotation(&random, count, false);
+        test_rotation(&random, count, true);
+    }
+    test_weights();
+    return 0;
+}
