@@ -82,9 +82,8 @@ static Value *unstacked(Path *path, const Node *reshape) {
 }
 
 // Matches [batch, head, 1, position, feature], expanded along its third axis and then reshaped to
-// join that with the heads. The Expand may also stretch a lone batch to the query's, as attention
-// does by itself.
-static Value *unrepeated(Operand *operand, const Node *reshape, const Value *query) {
+// join that with the heads.
+static Value *unrepeated(Operand *operand, const Node *reshape) {
     const Value *joined = operand->value;
     const Node *expand = producer_of(node_input(reshape, 0), "Expand");
     Node *unsqueeze = expand ? producer_of(node_input(expand, 0), "Unsqueeze") : NULL;
@@ -108,9 +107,7 @@ static Value *unrepeated(Operand *operand, const Node *reshape, const Value *que
     int64_t repeats = extent_number(target[2]);
     bool keeps_batches = extents_equal(batches, target[0]) ||
                          extents_equal(batches, dimension_extent(node_output(expand, 0), 0));
-    bool has_batches = extents_equal(target[0], dimension_extent(source, BATCH_AXIS)) ||
-                       extents_equal(target[0], padded_extent(query, BATCH_AXIS));
-    if (!keeps_batches || !has_batches || heads < 1 || heads > MAX_ELEMENTS || repeats < 2 ||
+    if (!keeps_batches || heads < 1 || heads > MAX_ELEMENTS || repeats < 2 ||
         repeats > MAX_ELEMENTS || extent_number(target[1]) != heads ||
         extent_number(dimension_extent(joined, HEAD_AXIS)) != heads * repeats ||
         !extents_equal(target[4], dimension_extent(source, FEATURE_AXIS)) ||
@@ -118,6 +115,9 @@ static Value *unrepeated(Operand *operand, const Node *reshape, const Value *que
         return NULL;
     }
     operand->repeats = repeats;
+    if (!extents_equal(target[0], dimension_extent(source, BATCH_AXIS))) {
+        operand->stretch = node_input(expand, 1);
+    }
     return source;
 }
 
@@ -135,7 +135,7 @@ static Value *step_back(Path *path, const OperandRules *rules) {
     }
     bool may_repeat =
         rules->takes_repeats && path->is_usable && operand->axes[FEATURE_AXIS] == FEATURE_AXIS;
-    Value *source = may_repeat ? unrepeated(operand, reshape, rules->query) : NULL;
+    Value *source = may_repeat ? unrepeated(operand, reshape) : NULL;
     return source ? source : unstacked(path, reshape);
 }
 

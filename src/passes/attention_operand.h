@@ -12,12 +12,13 @@ typedef struct {
     int axes[HEADS_RANK];
     double scale;
     int64_t repeats; // Of each head.
+    // If repeating may also stretch a lone batch: a list of sizes that starts with the batch's.
+    Value *stretch;
 } Operand;
 
 typedef struct {
     bool takes_scale;
     bool takes_repeats;
-    const Value *query; // As in its product. Needed to take repeats.
     // Optional: the product has batches and heads on one axis, and they must be taken apart into
     // these two extents.
     const Extent *stack;

@@ -2,9 +2,10 @@
 //
 //     MatMul(Q, K) -> scale -> cap -> masks -> Softmax -> zeros for NaN -> MatMul with V
 //
-// Only the two products and the Softmax are required. Some models keep batches and heads on one
-// axis, and part them only to apply a mask and for the result; attention then gets them apart.
-#include <math.h>
+// Only the two products and the Softmax are required, and a product may be an Einsum. Some models
+// keep batches and heads on one axis, and part them only to apply a mask and for the result;
+// attention then gets them apart.
+#include <string.h>
 
 #include "ops/shared/trace.h"
 #include "ops/standard/attention.h"
@@ -14,7 +15,7 @@ enum { LONGEST_PATH = 12, OPERAND_COUNT = 3 };
 
 // The way from the Softmax back to the first product.
 typedef struct {
-    const Node *product;
+    Node *product;
     double scale;
     double cap;
     bool is_scaled;
@@ -34,11 +35,18 @@ typedef struct {
     ZeroRule zero_rule;
     Node *weighing; // The second product.
     Value *result;  // What attention replaces.
-    Operand operands[OPERAND_COUNT];
+    int result_axes[HEADS_RANK];
+    Operand in_products[OPERAND_COUNT];
+    Operand operands[OPERAND_COUNT]; // Followed back from there.
 } Match;
 
 static bool has_known_rank(const Value *value, int least) {
     return value->fact.shape.rank >= least && value->fact.shape.rank <= HEADS_RANK;
+}
+
+static bool is_product(const Node *node) {
+    return (node_is(node, "MatMul") || node_is(node, "internal:Contract")) &&
+           node->input_count == 2;
 }
 
 // ---- From the Softmax back ----
@@ -99,8 +107,8 @@ static bool follow_scores(Value *value, Scores *scores, int steps) {
         !has_known_rank(value, 2)) {
         return false;
     }
-    const Node *node = value->producer;
-    if (node_is(node, "MatMul")) {
+    Node *node = value->producer;
+    if (is_product(node)) {
         scores->product = node;
         return true;
     }
@@ -136,10 +144,80 @@ static Value *guarded(const Value *weights) {
     return is_guard ? node_output(where, 0) : NULL;
 }
 
+// Finds the batch, head, position and feature, which have these labels, in a term of an Einsum.
+static bool find_labels(const char *term, const char *labels, int *axes) {
+    unsigned seen = 0;
+    for (int i = 0; i < HEADS_RANK; i++) {
+        const char *found = strlen(term) == HEADS_RANK ? strchr(term, labels[i]) : NULL;
+        if (!found || labels[i] == '.') {
+            return false;
+        }
+        axes[i] = (int)(found - term);
+        seen |= 1U << axes[i];
+    }
+    return seen == (1U << HEADS_RANK) - 1 && axes[FEATURE_AXIS] == FEATURE_AXIS;
+}
+
+static const char *term_of(Node *product, int index) {
+    return node_string(product, index == 0 ? "left" : "right", "");
+}
+
 // A constant is better served by a product that packs it once.
-static bool multiplies_activations(const Node *product) {
-    return product->input_count == 2 && !node_constant(product, 1) &&
-           has_known_rank(node_input(product, 0), 2) && has_known_rank(node_input(product, 1), 2);
+static bool take_operand(Match *match, int role, const Node *product, int index) {
+    Value *value = node_input(product, index);
+    match->in_products[role] =
+        (Operand){.value = value, .axes = {0, 1, 2, 3}, .scale = 1, .repeats = 1};
+    return has_known_rank(value, 2) && (role == ATTENTION_QUERY || !value->constant);
+}
+
+// `scores` are the labels of [batch, head, query, key].
+static bool label_operand(Operand *operand, const char *term, const char *scores, int position,
+                          char feature) {
+    return find_labels(term, (char[]){scores[0], scores[1], scores[position], feature},
+                       operand->axes);
+}
+
+static bool match_scoring(Match *match) {
+    Node *product = match->scores.product;
+    Operand *operands = match->in_products;
+    if (node_is(product, "MatMul")) {
+        bool is_taken = take_operand(match, ATTENTION_QUERY, product, 0) &&
+                        take_operand(match, ATTENTION_KEY, product, 1);
+        operands[ATTENTION_KEY].axes[POSITION_AXIS] = FEATURE_AXIS;
+        operands[ATTENTION_KEY].axes[FEATURE_AXIS] = POSITION_AXIS;
+        return is_taken;
+    }
+    const char *scores = node_string(product, "result", "");
+    if (strlen(scores) != HEADS_RANK || strlen(term_of(product, 0)) != HEADS_RANK) {
+        return false;
+    }
+    int query = strchr(term_of(product, 0), scores[2]) ? 0 : 1;
+    char feature = term_of(product, 0)[FEATURE_AXIS];
+    return take_operand(match, ATTENTION_QUERY, product, query) &&
+           take_operand(match, ATTENTION_KEY, product, 1 - query) &&
+           label_operand(&operands[ATTENTION_QUERY], term_of(product, query), scores, 2, feature) &&
+           label_operand(&operands[ATTENTION_KEY], term_of(product, 1 - query), scores, 3, feature);
+}
+
+static bool match_weighing(Match *match, const Value *weights) {
+    Node *product = match->weighing;
+    int side = node_input(product, 1) == weights ? 0 : 1;
+    if (node_input(product, side) == weights ||
+        !take_operand(match, ATTENTION_VALUE, product, side)) {
+        return false;
+    }
+    if (node_is(product, "MatMul")) {
+        return side == 1;
+    }
+    const char *scores = term_of(product, 1 - side);
+    const char *values = term_of(product, side);
+    if (strlen(scores) != HEADS_RANK || strlen(values) != HEADS_RANK || scores[2] == scores[3]) {
+        return false;
+    }
+    char feature = values[FEATURE_AXIS];
+    return label_operand(&match->in_products[ATTENTION_VALUE], values, scores, 3, feature) &&
+           find_labels(node_string(product, "result", ""),
+                       (char[]){scores[0], scores[1], scores[2], feature}, match->result_axes);
 }
 
 static bool match_products(Node *softmax, Match *match) {
@@ -153,41 +231,33 @@ static bool match_products(Node *softmax, Match *match) {
     weights = safe ? safe : weights;
     *match = (Match){.scores.scale = 1,
                      .zero_rule = safe ? ZERO_IF_NAN : ZERO_NEVER,
-                     .weighing = sole_user_of(weights, "MatMul")};
-    return match->weighing && node_input(match->weighing, 1) != weights &&
-           multiplies_activations(match->weighing) &&
+                     .weighing = value_sole_user(weights),
+                     .result_axes = {0, 1, 2, 3}};
+    return is_product(match->weighing) && match_weighing(match, weights) &&
            has_known_rank(node_output(match->weighing, 0), 2) &&
            follow_scores(node_input(softmax, 0), &match->scores, LONGEST_PATH) &&
-           multiplies_activations(match->scores.product);
+           match_scoring(match);
 }
 
 // ---- The operands ----
 
-static Operand operand_in_product(const Match *match, int index) {
-    bool is_key = index == ATTENTION_KEY;
-    return (Operand){
-        .value = index == ATTENTION_VALUE ? node_input(match->weighing, 1)
-                                          : node_input(match->scores.product, index),
-        .axes = {BATCH_AXIS, HEAD_AXIS, is_key ? FEATURE_AXIS : POSITION_AXIS,
-                 is_key ? POSITION_AXIS : FEATURE_AXIS},
-        .scale = 1,
-        .repeats = 1,
-    };
+static bool repeat_alike(const Operand *key, const Operand *value) {
+    return key->repeats == value->repeats &&
+           (!key->stretch || !value->stretch ||
+            extents_equal(element_extent(key->stretch, 0), element_extent(value->stretch, 0)));
 }
 
-// The key and the value have to repeat their heads alike.
 static bool follow_operands(Match *match, const Extent *stack, bool takes_repeats) {
     Operand *operands = match->operands;
     bool is_found = true;
     for (int i = 0; i < OPERAND_COUNT; i++) {
-        operands[i] = operand_in_product(match, i);
+        operands[i] = match->in_products[i];
         is_found &= follow_operand(
             &operands[i], &(OperandRules){.takes_scale = i != ATTENTION_VALUE,
                                           .takes_repeats = takes_repeats && i != ATTENTION_QUERY,
-                                          .query = node_input(match->scores.product, 0),
                                           .stack = stack});
     }
-    bool agree = operands[ATTENTION_KEY].repeats == operands[ATTENTION_VALUE].repeats;
+    bool agree = repeat_alike(&operands[ATTENTION_KEY], &operands[ATTENTION_VALUE]);
     return agree ? is_found : follow_operands(match, stack, false);
 }
 
@@ -216,7 +286,8 @@ static bool match_stacked(Match *match) {
     const Value *product = node_output(match->weighing, 0);
     const Node *reshape = sole_user_of(product, "Reshape");
     Value *parted = reshape ? node_output(reshape, 0) : NULL;
-    if (!parted || product->fact.shape.rank != 3 || parted->fact.shape.rank != HEADS_RANK) {
+    if (!parted || !node_is(match->scores.product, "MatMul") || product->fact.shape.rank != 3 ||
+        parted->fact.shape.rank != HEADS_RANK) {
         return false;
     }
     Extent stack[] = {dimension_extent(parted, BATCH_AXIS), dimension_extent(parted, HEAD_AXIS)};
@@ -267,14 +338,19 @@ static Value *emit_operand(Builder *builder, const Operand *operand, int64_t *or
 }
 
 // Gives the value to replace: the result, or a Transpose of it that attention can write itself.
-static Value *find_result_order(Value *result, int64_t *order) {
+static Value *find_result_order(const Match *match, int64_t *order) {
+    Value *result = match->result;
     Node *transpose = sole_user_of(result, "Transpose");
     int from[MAX_RANK];
     bool is_taken = transpose && result->fact.shape.rank == HEADS_RANK &&
                     transpose_order(transpose, HEADS_RANK, from) &&
                     from[FEATURE_AXIS] == FEATURE_AXIS;
-    for (int axis = 0; axis < FEATURE_AXIS; axis++) {
-        order[is_taken ? from[axis] : axis] = axis;
+    for (int role = 0; role < FEATURE_AXIS; role++) {
+        int axis = 0;
+        while ((is_taken ? from[axis] : axis) != match->result_axes[role]) {
+            axis++;
+        }
+        order[role] = axis;
     }
     return is_taken ? node_output(transpose, 0) : result;
 }
@@ -288,8 +364,11 @@ static Status rewrite(const Match *match) {
     for (size_t i = 0; i < OPERAND_COUNT; i++) {
         inputs[i] = emit_operand(&builder, &match->operands[i], &orders[i * FEATURE_AXIS]);
         scale *= match->operands[i].scale;
+        if (match->operands[i].stretch) {
+            inputs[ATTENTION_BATCHES] = match->operands[i].stretch;
+        }
     }
-    Value *result = find_result_order(match->result, &orders[(size_t)OPERAND_COUNT * FEATURE_AXIS]);
+    Value *result = find_result_order(match, &orders[(size_t)OPERAND_COUNT * FEATURE_AXIS]);
     int64_t kinds[MAX_SCORE_MASKS] = {0};
     float fills[MAX_SCORE_MASKS] = {0};
     for (int i = 0; i < scores->mask_count; i++) {
@@ -311,7 +390,27 @@ static Status rewrite(const Match *match) {
     return builder.status;
 }
 
+// A mask that is expanded to the shape of the scores would be broadcast anyway, and its Shape node
+// is one more use of them.
+static void drop_mask_expansion(Node *node) {
+    for (int i = 0; (node_is(node, "Where") || node_is(node, "Add")) && i < node->input_count;
+         i++) {
+        const Node *expand = producer_of(node_input(node, i), "Expand");
+        Node *shape = expand ? producer_of(node_input(expand, 1), "Shape") : NULL;
+        bool is_whole = shape && node_int(shape, "start", 0) == 0 && !node_has(shape, "end");
+        for (int other = 0; is_whole && other < node->input_count; other++) {
+            if (node_input(node, other) == node_input(shape, 0)) {
+                node_set_operand(node, i, node_input(expand, 0));
+            }
+        }
+    }
+}
+
 Status fuse_attention(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        drop_mask_expansion(node);
+    }
+    remove_dead_nodes(graph);
     bool has_fused = false;
     FOR_EACH_NODE (node, graph) {
         Match match;

@@ -26,13 +26,12 @@ static Status append_in_place(const Value *cache) {
 // An attention operator shares heads by itself, though exporters may repeat them for it.
 static void share_heads(Node *node) {
     Operand operands[2];
-    const OperandRules rules = {.takes_repeats = true, .query = node_input(node, ATTENTION_QUERY)};
-    if (node_has(node, "orders") || node_int(node, "kv_heads", 0) != 0 ||
-        rules.query->fact.shape.rank != HEADS_RANK) {
+    const OperandRules rules = {.takes_repeats = true};
+    if (node_has(node, "orders") || node_int(node, "kv_heads", 0) != 0) {
         return;
     }
     for (int i = 0; i < 2; i++) {
-        operands[i] = (Operand){node_input(node, ATTENTION_KEY + i), {0, 1, 2, 3}, 1, 1};
+        operands[i] = (Operand){node_input(node, ATTENTION_KEY + i), {0, 1, 2, 3}, 1, 1, NULL};
         if (!follow_operand(&operands[i], &rules) || operands[i].repeats != operands[0].repeats ||
             operands[i].value->fact.shape.rank != HEADS_RANK || operands[i].axes[0] != 0 ||
             operands[i].axes[1] != 1 || !producer_of(operands[i].value, "Concat")) {

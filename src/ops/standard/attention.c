@@ -108,6 +108,11 @@ static Status broadcast_scores(const Call *call, const Attention *attention, Sha
             SHAPE((int64_t)counts[BATCH_AXIS], (int64_t)counts[HEAD_AXIS] * op->repeats, 1, 1),
             scores));
     }
+    IntList sizes;
+    TRY(read_ints(call, ATTENTION_BATCHES, (Ints){0}, &sizes));
+    if (sizes.count > 0) {
+        TRY(shape_broadcast(scores, SHAPE(sizes.values[0], 1, 1, 1), scores));
+    }
     for (int i = ATTENTION_MASKS; i < call->input_count; i++) {
         TRY(shape_broadcast(scores, &call->in[i]->shape, scores));
     }
@@ -125,7 +130,8 @@ static Status find_score_shape(const Call *call, const Attention *attention, Sha
     }
     if (((const Settings *)call->op)->repeats) {
         TRY(broadcast_scores(call, attention, scores));
-    } else if (key[BATCH_AXIS] != query[BATCH_AXIS] || value[BATCH_AXIS] != query[BATCH_AXIS]) {
+    } else if ((key[BATCH_AXIS] != query[BATCH_AXIS] && key[BATCH_AXIS] != 1) ||
+               (value[BATCH_AXIS] != query[BATCH_AXIS] && value[BATCH_AXIS] != 1)) {
         return refuse_operands(call, "differ in batch size");
     } else if (key[HEAD_AXIS] != value[HEAD_AXIS] ||
                (key[HEAD_AXIS] ? query[HEAD_AXIS] % key[HEAD_AXIS] : query[HEAD_AXIS])) {
@@ -325,6 +331,7 @@ const Operator attention_operators[] = {
      .inputs = {3, ATTENTION_INPUTS},
      .outputs = {1, 2},
      .types = T_FLOAT,
+     .shape_inputs = INPUT(ATTENTION_BATCHES),
      .cache_inputs = INPUT(ATTENTION_KEY) | INPUT(ATTENTION_VALUE),
      .op_size = sizeof(Settings),
      .plan_size = sizeof(Plan),

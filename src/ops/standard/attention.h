@@ -12,6 +12,7 @@ enum {
     ATTENTION_STARTS, // One for each batch, or one for all.
     ATTENTION_LENGTHS,
     ATTENTION_SINKS,
+    ATTENTION_BATCHES, // With `repeats`: its first element is one more batch size to broadcast.
     ATTENTION_MASKS,
     ATTENTION_INPUTS = ATTENTION_MASKS + MAX_SCORE_MASKS,
 };

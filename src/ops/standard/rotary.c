@@ -82,6 +82,8 @@ static Status check_positions(Call *call) {
     TRY(check_type(call, op->positions, T_INDEX));
     plan->has_first_positions = call_variant(call) != STANDARD && positions->shape.rank < 2;
     if (!is_present(positions)) {
+        // PyTorch's exporter gives all batches one table.
+        batches = call->in[op->cosines]->shape.dims[0] == 1 ? 1 : batches;
         return check_shape(call, op->cosines, SHAPE(batches, length, (int64_t)plan->table_width));
     }
     if (!plan->has_first_positions) {
@@ -115,7 +117,8 @@ static int64_t position_of(const Call *call, size_t token) {
     const Plan *plan = call->plan;
     const Tensor *positions = call->in[((const Rotary *)call->op)->positions];
     if (!plan->has_first_positions) {
-        return is_present(positions) ? tensor_int(positions, token) : (int64_t)token;
+        return is_present(positions) ? tensor_int(positions, token)
+                                     : (int64_t)(token % plan->table_rows);
     }
     size_t length = plan->heads.counts[POSITION_AXIS];
     int64_t first = tensor_int(positions, tensor_count(positions) == 1 ? 0 : token / length);

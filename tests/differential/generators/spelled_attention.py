@@ -80,6 +80,28 @@ def any_layout(c: Case) -> Value:
     return result
 
 
+@cases(40)
+def einsums(c: Case) -> Value:
+    """As Keras writes it, and with the axes of each term in other orders."""
+    dims = {"b": c.dim(1, 3), "h": c.pick(1, 3), "q": c.dim(1, 12), "k": c.dim(1, 12), "d": 8}
+
+    def term(labels: str) -> str:
+        fixed = c.pick(1, 1, 1, 1, 0)
+        return "".join(c.rng.permutation(list(labels[: 4 - fixed]))) + labels[4 - fixed :]
+
+    def product(*factors: tuple[str, Value], result: str) -> Value:
+        terms, values = zip(*factors[:: c.pick(1, -1)], strict=True)
+        return c.op("Einsum", *values, equation=f"{','.join(terms)}->{result}")
+
+    query, key, value = (
+        (labels, c.input([dims[label] for label in labels], low=-1, high=1))
+        for labels in (term("bhqd"), term("bhkd"), term("bhkd"))
+    )
+    weights = weights_of(c, product(query, key, result="bhqk"), [dims[label] for label in "bhqk"])
+    result = product(("bhqk", weights), value, result=term("bhqd"))
+    return c.op("Transpose", result, perm=[2, 0, 1, 3]) if c.chance() else result
+
+
 @cases(15)
 def mask_enlarges_scores(c: Case) -> Value:
     shape = [c.dim(1, 3), c.dim(1, 3), c.dim(1, 12), c.dim(1, 12)]

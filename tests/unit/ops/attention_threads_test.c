@@ -31,7 +31,7 @@ static void test_standard_refusals(void) {
     refuses(plain, TEXTS(JOINED, JOINED, JOINED), "cannot be split into 0 heads");
     refuses(plain, TEXTS(HEADS, "float32[1,2,3,5]", HEADS), "heads of one size");
     refuses(plain, TEXTS(HEADS, HEADS, "float32[1,2,4,4]"), "one sequence length");
-    refuses(plain, TEXTS("float32[2,2,3,4]", HEADS, HEADS), "batch size");
+    refuses(plain, TEXTS(HEADS, "float32[2,2,3,4]", HEADS), "batch size");
     refuses(plain, TEXTS("float32[1,3,3,4]", HEADS, HEADS), "a multiple");
     refuses(plain, TEXTS(HEADS, "int32[1,2,3,4]", HEADS), "int32");
     refuses("Attention(a, a, a) q_num_heads=3 kv_num_heads=2", TEXTS(JOINED), "into 3 heads");
@@ -92,6 +92,9 @@ static void test_edge_cases(void) {
     gives("Attention(a, b, b, c)",
           TEXTS("float32[1,1,1,1] = 0", "float32[1,1,2,1] = 1 3", "int8[2] = -100 0"),
           "float32[1,1,1,1] = 3");
+    gives("RotaryEmbedding(a, b, c)",
+          TEXTS("float32[2,1,1,2] = 1 2 3 4", "float32[1,1,1] = 0", "float32[1,1,1] = 1"),
+          "float32[2,1,1,2] = -2 1 -4 3");
     // Equal scores make each output the mean of the values that its query sees.
     gives("com.microsoft:MultiHeadAttention(a) num_heads=1 unidirectional=1",
           TEXTS("float32[1,2,1,3,1] = 0 5 2 0 7 4"), "float32[1,2,1] = 2 3");

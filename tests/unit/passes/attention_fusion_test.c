@@ -30,6 +30,7 @@ static void test_scales_masks_and_guards_are_taken(void) {
     check_fusion("w = Softmax(s);", 1);
     check_fusion("d = Div(s, two); a = Add(m, d); w = Softmax(a) axis=3;", 1);
     check_fusion("a = Where(f, s, never); c = Add(a, m); w = Softmax(c);", 1);
+    check_fusion("n = Shape(s); e = Expand(f, n); a = Where(e, two, s); w = Softmax(a);", 1);
     check_fusion("a = Where(f, never, s); w = Softmax(a);", 1);
     check_fusion("d = Div(s, two); t = Tanh(d); c = Mul(t, two); w = Softmax(c);", 1);
     check_fusion("n = Where(f, zero, never); a = Add(s, n); p = Softmax(a); bad = IsNaN(p);"
@@ -93,7 +94,33 @@ static void check_stack(const char *parted, int count) {
     check_rewrite(text, TEXTS("float32[3,2,5,4]", "float32[1,5]"), "internal:Attention", count);
 }
 
+// The repeated heads take their batch size from elsewhere, which stretches a lone batch.
+static void test_repeats_may_stretch_the_batch(void) {
+    check_rewrite(
+        "input q float32[?,4,2,4]; input k float32[?,2,3,4]; input other float32[?];"
+        "const axis int64[1] = 2; const parted int64[4] = 2 2 3 4;"
+        "const joined int64[3] = 4 3 4; b = Shape(other); five = Concat(b, parted) axis=0;"
+        "u = Unsqueeze(k, axis); e = Expand(u, five); four = Concat(b, joined) axis=0;"
+        "r = Reshape(e, four); rt = Transpose(r) perm=[0,1,3,2]; s = MatMul(q, rt);"
+        "w = Softmax(s); y = MatMul(w, r); output y;",
+        TEXTS("float32[1,4,2,4]", "float32[1,2,3,4]", "float32[3]"), "Expand", 0);
+}
+
+static void check_einsums(const char *scoring, const char *weighing, int count) {
+    const char *text = formatted("input q float32[3,3,3,3]; input k float32[3,3,3,3];"
+                                 "s = Einsum(k, q) equation=\"%s\"; w = Softmax(s);"
+                                 "y = Einsum(w, k) equation=\"%s\"; output y;",
+                                 scoring, weighing);
+    check_rewrite(text, TEXTS("float32[3,3,3,3]", "float32[3,3,3,3]"), "internal:Attention", count);
+}
+
 int main(void) {
+    test_repeats_may_stretch_the_batch();
+    check_einsums("aecd,abcd->acbe", "acbe,aecd->abcd", 1);
+    check_einsums("bhqd,bhkd->bhqk", "bhqk,kbhd->hqbd", 1);
+    check_einsums("aecd,abcd->acbe", "aceb,aecd->abcd", 0);
+    check_einsums("bhqd,bhkd->bqhk", "bhqk,bhkd->bhqd", 0);
+    check_einsums("bhqd,bhdk->bhqk", "bhqk,bhkd->bhqd", 0);
     test_scales_masks_and_guards_are_taken();
     test_other_arithmetic_is_left();
     test_values_that_are_needed_are_left();
