@@ -98,7 +98,8 @@ static Extent follow_remainder(Node *reshape, int axis, int *steps) {
     Extent rest = {.factor = 1};
     for (int i = 0; i < count; i++) {
         parts[i] = follow_dimension(node_input(reshape, 0), i, steps);
-        if (!is_size(parts[i].factor) || !is_size(rest.factor *= parts[i].factor)) {
+        rest.factor *= is_size(parts[i].factor) ? parts[i].factor : 0;
+        if (!is_size(rest.factor)) {
             return no_extent;
         }
     }
