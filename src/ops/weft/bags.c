@@ -34,7 +34,8 @@ RowTable float_table(const Tensor *tensor) {
                       .stride = width * dtype_size(tensor->type)};
 }
 
-static int64_t row_at(const Bags *bags, size_t position) {
+// A call for each index would cost a tenth as much as fetching its row.
+static inline __attribute__((always_inline)) int64_t row_at(const Bags *bags, size_t position) {
     int64_t index = bags->indices ? index_at(bags->indices, position) : (int64_t)position;
     return index < 0 && bags->wraps ? index + (int64_t)bags->table.count : index;
 }

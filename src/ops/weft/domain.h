@@ -37,7 +37,8 @@ Status segments_by_lengths(const Tensor *lengths, size_t total, bool is_exact, S
 // `count` is the number of offsets or one less. Without an offset for it, the last end is `total`.
 Status segments_by_offsets(const Tensor *offsets, size_t total, size_t count, Segment *segments);
 
-static inline int64_t index_at(const Tensor *tensor, size_t position) {
+static inline __attribute__((always_inline)) int64_t index_at(const Tensor *tensor,
+                                                              size_t position) {
     return tensor->type == WEFT_INT64 ? ((const int64_t *)tensor->data)[position]
                                       : ((const int32_t *)tensor->data)[position];
 }
