@@ -152,7 +152,8 @@ static const struct {
 
 // The highest tile whose sums stay in registers. V8 has 15 vector registers on x86: twelve sums,
 // two vectors of B and one of A use them all. ARM has 32 and is served by the same tile.
-enum { TILE_ROWS = SIMD_FUSED_MADD ? 6 : 5 };
+// Cranelift loads every row's factor before it uses the first, so it has room for a row less.
+enum { TILE_ROWS = SIMD_FUSED_MADD ? 6 : 5 - SIMD_FOR_CRANELIFT };
 
 // Moves on to the `columns` that follow the band's own.
 static void advance_band(const F32Gemm *gemm, Band *band, size_t columns) {

@@ -33,6 +33,13 @@
 // the loop's addresses into sums that no longer fold into a load's constant offset.
 #define SIMD_OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
+// Whether the code is tuned for Cranelift, which is wasmtime's compiler, instead of for V8.
+#ifdef __wasi__
+#define SIMD_FOR_CRANELIFT 1
+#else
+#define SIMD_FOR_CRANELIFT 0
+#endif
+
 // Whether f32x4_madd is one instruction. If not, it needs a register for the product.
 #ifdef __wasm_relaxed_simd__
 #define SIMD_FUSED_MADD 1
@@ -138,7 +145,12 @@ SIMD_INLINE f32x4 f32x4_constant(float value) {
 }
 
 SIMD_INLINE f32x4 f32x4_load_splat(const float *source) {
-    return f32x4_splat(*source);
+    float value = *source;
+#if SIMD_FOR_CRANELIFT
+    // It takes load32_splat through an integer register, but not a load followed by a splat.
+    SIMD_OPAQUE(value);
+#endif
+    return f32x4_splat(value);
 }
 
 // The first `count` lanes, for a count from 1 up; the others are zero.
