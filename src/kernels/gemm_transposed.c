@@ -62,14 +62,16 @@ static void store_sum(const F32Gemm *gemm, size_t row, size_t column, float sum)
 
 void f32_gemm_transposed(const F32Gemm *gemm, const float *b_rows, size_t b_stride) {
     // The longer side is read once, four rows at a time. A short last group repeats its last row.
+    // Each of the four goes through its own quarter, as prefetchers lose streams that interleave.
     int one_is_a = gemm->rows < gemm->columns;
     size_t short_side = one_is_a ? gemm->rows : gemm->columns;
     size_t long_side = one_is_a ? gemm->columns : gemm->rows;
-    for (size_t first = 0; first < long_side; first += GROUP) {
-        size_t count = long_side - first < GROUP ? long_side - first : GROUP;
+    size_t quarter = (long_side + GROUP - 1) / GROUP;
+    for (size_t first = 0; first < quarter; first++) {
+        size_t count = (long_side - first + quarter - 1) / quarter;
         const float *many[GROUP];
         for (size_t i = 0; i < GROUP; i++) {
-            size_t index = first + (i < count ? i : count - 1);
+            size_t index = first + ((i < count ? i : count - 1) * quarter);
             many[i] = one_is_a ? b_rows + (index * b_stride) : f32_gemm_row(gemm, index);
         }
         for (size_t index = 0; index < short_side; index++) {
@@ -77,8 +79,8 @@ void f32_gemm_transposed(const F32Gemm *gemm, const float *b_rows, size_t b_stri
             float sums[GROUP];
             f32x4_store(sums, f32_dot_1x4(gemm, one, many, one_is_a));
             for (size_t i = 0; i < count; i++) {
-                store_sum(gemm, one_is_a ? index : first + i, one_is_a ? first + i : index,
-                          sums[i]);
+                size_t other = first + (i * quarter);
+                store_sum(gemm, one_is_a ? index : other, one_is_a ? other : index, sums[i]);
             }
         }
     }
