@@ -1,4 +1,5 @@
 // DFT and STFT, and the windows and mel filters that go with them.
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -142,6 +143,19 @@ static Status stft_reshape(Call *call) {
     return fourier_plan(call, &plan->fourier);
 }
 
+// A bin on the negative real axis has the phase pi. PyTorch exports a phase with the test
+// `imaginary > 0`, which makes that -pi, and a network that was trained on pi then goes wrong. The
+// least imaginary part keeps it right. ONNX Runtime has rounding noise there instead of zero,
+// except for lengths that are powers of two; those stay exact here as well, so that the two agree.
+static void lift_off_branch_cut(const Tensor *spectrum) {
+    float *parts = spectrum->data;
+    for (size_t i = 0, count = tensor_count(spectrum); i < count; i += 2) {
+        if (parts[i] < 0 && parts[i + 1] == 0) {
+            parts[i + 1] = FLT_MIN;
+        }
+    }
+}
+
 static Status stft_run(Call *call) {
     const StftPlan *plan = call->plan;
     double *window = NULL;
@@ -150,6 +164,10 @@ static Status stft_run(Call *call) {
         load_doubles(call->in[2], 0, plan->fourier.length, window);
     }
     fourier_run(call, &plan->fourier, window);
+    size_t length = plan->fourier.length;
+    if (call->out[0]->type == WEFT_FLOAT32 && (length & (length - 1)) != 0) {
+        lift_off_branch_cut(call->out[0]);
+    }
     return OK;
 }
 
