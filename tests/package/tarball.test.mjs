@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { capture } from "../../scripts/lib/process.mjs";
 import { installAndUse, temporaryFolder } from "./installed.mjs";
+import { runReadmeExamples } from "./readme.mjs";
 
 test("the tarball from npm pack", async (context) => {
   const folder = temporaryFolder(context);
   capture("npm", ["pack", "--ignore-scripts", "--loglevel=warn", "--pack-destination", folder]);
   const project = await installAndUse(context, join(folder, readdirSync(folder)[0] ?? ""));
 
+  await runReadmeExamples(context, project);
   await context.test("runs no script when it is installed", () => {
     const lock = readFileSync(join(project, "package-lock.json"), "utf8");
     assert.match(lock, /node_modules\/weft-onnx/);
