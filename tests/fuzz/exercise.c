@@ -91,6 +91,13 @@ static void run_model(const weft_model *model, weft_context *context, Random *ra
     }
 }
 
+// Only the start counts: further on, the fuzzer can put the same words in a name.
+static bool blames_a_pass(const char *message) {
+    static const char words[] = " left a broken graph";
+    size_t name = strspn(message, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return strncmp(message + name, words, sizeof words - 1) == 0;
+}
+
 void exercise_model(const uint8_t *bytes, size_t size, const char *disabled_passes) {
     mem_limit_blocks(LARGEST_BLOCK);
     weft_set_cache_capacity(0);
@@ -99,8 +106,7 @@ void exercise_model(const uint8_t *bytes, size_t size, const char *disabled_pass
     weft_context *context = NULL;
     if (weft_load_bytes(bytes, size, &(weft_options){.disabled_passes = disabled_passes}, &model) !=
         OK) {
-        CHECK_THAT(*weft_error() && !strstr(weft_error(), "left a broken graph"), "%s",
-                   weft_error());
+        CHECK_THAT(*weft_error() && !blames_a_pass(weft_error()), "%s", weft_error());
     } else if (weft_context_create(model, &context) == OK) {
         run_model(model, context, &(Random){hash_bytes(bytes, size)});
     }
