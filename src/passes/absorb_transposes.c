@@ -1,5 +1,5 @@
 // Lets a matrix product read through the Transpose before it, by strides.
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "passes/product.h"
 
 // B is packed anyway, by rows or by columns. A is read in place only if its rows stay whole; if not

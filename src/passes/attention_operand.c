@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 
 // More than any exporter puts between a projection and its product.
 enum { LONGEST_PATH = 16 };

@@ -1,7 +1,7 @@
 #include "passes/dequantized.h"
 
 #include "ops/shared/quantization.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 
 bool is_single(const Value *value) {
     return value && value->fact.shape.rank <= 1 && known_count(&value->fact) == 1;

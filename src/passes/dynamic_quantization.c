@@ -3,7 +3,7 @@
 // Quantizers spell it DynamicQuantizeLinear, MatMulInteger or ConvInteger, Cast, Mul by the product
 // of both scales, and Add for a bias. Layers that share their input keep its DynamicQuantizeLinear.
 #include "ops/shared/int8_product.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "passes/dequantized.h"
 
 typedef struct {

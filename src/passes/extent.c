@@ -1,6 +1,6 @@
 #include "passes/extent.h"
 
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 
 enum { EXTENT_STEPS = 128 };
 
@@ -46,7 +46,7 @@ static const Value *part_with(const Value *list, int *index, int *steps) {
 }
 
 static Extent follow_element(const Value *list, int index, int *steps) {
-    Traced traced = trace_element(list, index);
+    Symbolic traced = symbolic_element(list, index);
     if (traced.is_known) {
         return (Extent){.factor = traced.number};
     }
@@ -121,7 +121,7 @@ static Extent follow_remainder(Node *reshape, int axis, int *steps) {
 }
 
 static Extent follow_dimension(const Value *value, int axis, int *steps) {
-    Traced traced = trace_dimension(value, axis);
+    Symbolic traced = symbolic_dimension(value, axis);
     if (traced.is_known) {
         return (Extent){.factor = traced.number};
     }

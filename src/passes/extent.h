@@ -1,7 +1,8 @@
 // The sizes of dimensions as multiples of one another, for patterns that regroup axes.
 //
-// This goes further than trace.h: through Reshape, its -1 included, and through multiplication. The
-// answers hold for every run that has no error and in which the tensors concerned are not empty.
+// This goes further than symbolic.h: through Reshape, its -1 included, and through multiplication.
+// The answers hold for every run that has no error and in which the tensors concerned are not
+// empty.
 #pragma once
 
 #include "passes/pass.h"

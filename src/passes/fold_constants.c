@@ -4,7 +4,7 @@
 
 #include "base/convert.h"
 #include "ops/evaluate.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "passes/pass.h"
 
 // A result may be this much larger than what it is made from, and all of a graph's results that
@@ -191,7 +191,7 @@ static Status fold_traced(Node *node) {
         return OK;
     }
     for (int i = 0; i < count; i++) {
-        Traced element = trace_element(output, i);
+        Symbolic element = symbolic_element(output, i);
         if (!element.is_known) {
             return OK;
         }

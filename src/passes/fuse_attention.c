@@ -7,7 +7,7 @@
 // attention then gets them apart.
 #include <string.h>
 
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "ops/standard/attention.h"
 #include "passes/attention_operand.h"
 

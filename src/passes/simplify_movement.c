@@ -2,7 +2,7 @@
 // a Reshape from the arithmetic that computes its shape where a constant says the same.
 #include <string.h>
 
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "passes/pass.h"
 
 // Chains are shortened as they are met, so one that is still longer is not worth following.
@@ -50,9 +50,9 @@ static bool expand_keeps_shape(Node *node, const Shape *shape) {
         return false;
     }
     for (int i = 0; i < rank; i++) {
-        Traced wanted = trace_element(node_input(node, 1), i);
-        Traced own = trace_dimension(node_input(node, 0), shape->rank - (int)rank + i);
-        if (!(wanted.is_known && wanted.number == 1) && !traced_equal(wanted, own)) {
+        Symbolic wanted = symbolic_element(node_input(node, 1), i);
+        Symbolic own = symbolic_dimension(node_input(node, 0), shape->rank - (int)rank + i);
+        if (!(wanted.is_known && wanted.number == 1) && !symbolic_equal(wanted, own)) {
             return false;
         }
     }
@@ -175,11 +175,11 @@ static Value *fix_reshape_target(Builder *builder, Node *node) {
         return NULL;
     }
     for (int axis = 0; axis < rank; axis++) {
-        Traced dim = trace_element(node_input(node, 1), axis);
+        Symbolic dim = symbolic_element(node_input(node, 1), axis);
         if (dim.is_known && (dim.number != 0 || !node_flag(node, "allowzero", false))) {
             dims[axis] = dim.number;
         } else if (axis < input->fact.shape.rank &&
-                   traced_equal(dim, trace_dimension(input, axis))) {
+                   symbolic_equal(dim, symbolic_dimension(input, axis))) {
             dims[axis] = 0;
         } else {
             return NULL;

@@ -5,7 +5,7 @@
 
 #include "ops/builder.h"
 #include "ops/shared/int8_product.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "ops/shared/view.h"
 #include "threads/pool.h"
 

@@ -1,8 +1,8 @@
 // Tokenizer, which scikit-learn's text pipelines are converted to. Its tokens are the matches of
 // one regular expression, or what lies between the matches of several, applied in turn.
 #include "ops/operator.h"
-#include "ops/shared/pieces.h"
 #include "ops/shared/regex.h"
+#include "ops/shared/string_pieces.h"
 #include "ops/shared/unicode.h"
 
 enum { MOST_SEPARATORS = 256 };

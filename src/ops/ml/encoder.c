@@ -6,7 +6,7 @@
 #include "kernels/rank.h"
 #include "ops/builder.h"
 #include "ops/shared/dictionary.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 // Key i stands for value i, and any other key for the fallback.
 typedef struct {

@@ -6,7 +6,7 @@
 #include "base/convert.h"
 #include "kernels/gemm.h"
 #include "ops/shared/dictionary.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "threads/pool.h"
 
 // A block's rows share each pass over the model, and should stay in the second-level cache.

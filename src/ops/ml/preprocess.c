@@ -8,7 +8,7 @@
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/dictionary.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 static size_t last_dimension(const Tensor *tensor) {
     return tensor->shape.rank ? (size_t)tensor->shape.dims[tensor->shape.rank - 1] : 1;

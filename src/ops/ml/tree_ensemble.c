@@ -5,7 +5,7 @@
 
 #include "ops/ml/forest.h"
 #include "ops/shared/dictionary.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 // What lasts only until the forest is built.
 typedef struct {

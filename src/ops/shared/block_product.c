@@ -86,7 +86,7 @@ Status plan_block_product(Call *call, const BlockWeights *weights, int bias_inde
         TRY(plan_input(call, bias_index, WEFT_FLOAT32, false, &plan->bias));
     }
     shape.dims[shape.rank - 1] = (int64_t)weights->columns;
-    plan->result = (StagedResult){.shape = shape, .type = WEFT_FLOAT32};
+    plan->result = (ResultAdapter){.shape = shape, .type = WEFT_FLOAT32};
     TRY(plan_input(call, 0, WEFT_FLOAT32, false, &plan->input));
     TRY(plan_result(call, &plan->result));
     call->flops = 2.0 * (double)shape_count(&shape) * (double)weights->depth;
@@ -177,8 +177,8 @@ void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *p
                        .plan = plan,
                        .pack = pack,
                        .decode = decode,
-                       .input = stage_input(call, &plan->input),
-                       .bias = plan->bias.index ? stage_input(call, &plan->bias) : NULL,
+                       .input = adapt_input(call, &plan->input),
+                       .bias = plan->bias.index ? adapt_input(call, &plan->bias) : NULL,
                        .output = begin_result(call, &plan->result).output,
                        .column_parts = divide_up(weights->columns, plan->task_columns)};
     // Reading a weight costs about as much as two rows' use of it, and decoding one as twenty.

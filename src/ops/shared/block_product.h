@@ -5,8 +5,8 @@
 #pragma once
 
 #include "kernels/nbits_gemm.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/quantization.h"
-#include "ops/shared/staging.h"
 
 typedef struct {
     size_t depth;
@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     BlockWeights weights;
     RelaxedDot byte_dot; // As in NBitsGemm. The operator may set it once the rest is planned.
-    StagedInput input;
-    StagedInput bias;
-    StagedResult result;
+    InputAdapter input;
+    InputAdapter bias;
+    ResultAdapter result;
     size_t rows;
     size_t block_rows;
     size_t task_columns;

@@ -120,7 +120,7 @@ Status int8_plan(Call *call, const Int8Op *op, Int8Plan *plan) {
 Status int8_begin(const Call *call, const Int8Op *op, const Int8Plan *plan, size_t c_stride,
                   Int8Run *run) {
     const Tensor *const *in = call->in;
-    const void *input = stage_input(call, &plan->input);
+    const void *input = adapt_input(call, &plan->input);
     *run = (Int8Run){.call = call, .plan = plan, .input = input, .weights = op->weights};
     if (op->is_dynamic) {
         uint8_t *codes = scratch_at(call, plan->codes);

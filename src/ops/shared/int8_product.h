@@ -4,8 +4,8 @@
 // The operators add only geometry. Results are the same for any number of threads.
 #pragma once
 
+#include "ops/shared/adapters.h"
 #include "ops/shared/int8_weights.h"
-#include "ops/shared/staging.h"
 
 typedef struct {
     bool is_dynamic; // The input is float32, and is quantized as by DynamicQuantizeLinear.
@@ -17,9 +17,9 @@ typedef struct {
     // The operator sets these before int8_plan, and of `result` the shape and `moves_channels`.
     Int8Layout layout;
     size_t rows; // Of each product.
-    StagedResult result;
+    ResultAdapter result;
 
-    StagedInput input;
+    InputAdapter input;
     size_t block_rows;
     size_t block_columns;
     size_t task_columns;

@@ -5,7 +5,7 @@
 // floats in float32. A Recurrence belongs in an operator's `op`, and its plan in the `plan`.
 #pragma once
 
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 
 // Each has the value of its number of gates.
 typedef enum { CELL_RNN = 1, CELL_GRU = 3, CELL_LSTM = 4 } CellKind;
@@ -33,8 +33,8 @@ typedef struct {
     size_t features;
     size_t hidden;
     size_t width; // Of all the gates of one direction.
-    StagedInput bias;
-    StagedInput peepholes;
+    InputAdapter bias;
+    InputAdapter peepholes;
     size_t states; // In scratch: the hidden states, then the memories or the reset states.
     size_t gates;
 } RecurrencePlan;

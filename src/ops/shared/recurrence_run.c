@@ -265,8 +265,8 @@ Status recurrence_run(const Call *call, const Recurrence *op, const RecurrencePl
                 "sequence %zu has length %lld, but the input has %zu steps", sequence,
                 (long long)length, plan->steps);
     }
-    const char *bias = stage_input(call, &plan->bias);
-    const char *peepholes = op->kind == CELL_LSTM ? stage_input(call, &plan->peepholes) : NULL;
+    const char *bias = adapt_input(call, &plan->bias);
+    const char *peepholes = op->kind == CELL_LSTM ? adapt_input(call, &plan->peepholes) : NULL;
     for (; cell.direction < op->directions; cell.direction++) {
         size_t offset = cell.direction * cell.gate_bytes;
         cell.activations = op->activations[cell.direction];

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "ops/shared/adapters.h"
 #include "ops/shared/broadcast.h"
-#include "ops/shared/staging.h"
 
 enum { RESULT_ORDER = 3 };
 
@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct {
     Attention attention;
-    StagedInput staged[ATTENTION_INPUTS]; // For the sinks and the masks.
-    size_t positions;                     // In the scratch: the starts, and then the lengths.
+    InputAdapter staged[ATTENTION_INPUTS]; // For the sinks and the masks.
+    size_t positions;                      // In the scratch: the starts, and then the lengths.
 } Plan;
 
 static const int64_t *order_of(Ints orders, int operand) {
@@ -247,10 +247,10 @@ static Status run_attention(Call *call) {
     TRY(find_operands(call, attention));
     TRY(read_positions(call, ATTENTION_STARTS, &attention->starts));
     TRY(read_positions(call, ATTENTION_LENGTHS, &attention->lengths));
-    attention->sinks = stage_input(call, &plan->staged[ATTENTION_SINKS]);
+    attention->sinks = adapt_input(call, &plan->staged[ATTENTION_SINKS]);
     for (int i = ATTENTION_MASKS; i < ATTENTION_INPUTS; i++) {
         attention->masks[i - ATTENTION_MASKS].data =
-            is_present(call->in[i]) ? stage_input(call, &plan->staged[i]) : NULL;
+            is_present(call->in[i]) ? adapt_input(call, &plan->staged[i]) : NULL;
     }
     attention->output.data = call->out[0]->data;
     attention->scores = call->out[1]->data;

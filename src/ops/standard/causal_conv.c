@@ -3,7 +3,7 @@
 
 #include "kernels/blend.h"
 #include "kernels/cast.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "threads/pool.h"
 
 enum { IN_X, IN_WEIGHT, IN_BIAS, IN_PAST };
@@ -18,8 +18,8 @@ typedef struct {
     size_t taps;
     size_t row_floats; // For each worker: the past and the input side by side, then the result.
     size_t rows;       // Their offset in the scratch.
-    StagedInput weight;
-    StagedInput bias;
+    InputAdapter weight;
+    InputAdapter bias;
 } Plan;
 
 typedef struct {
@@ -100,7 +100,7 @@ static void convolve_rows(void *user, size_t begin, size_t end, int worker) {
 
 static Status causal_conv_run(Call *call) {
     const Plan *plan = call->plan;
-    Job job = {call, stage_input(call, &plan->weight), stage_input(call, &plan->bias)};
+    Job job = {call, adapt_input(call, &plan->weight), adapt_input(call, &plan->bias)};
     parallel_ranges(shape_span(&call->in[IN_X]->shape, 0, 2), (uint64_t)plan->length * plan->taps,
                     convolve_rows, &job);
     return OK;

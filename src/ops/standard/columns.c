@@ -4,8 +4,8 @@
 
 #include "kernels/blend.h"
 #include "ops/builder.h"
-#include "ops/shared/combine.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
+#include "ops/shared/scatter_updates.h"
 #include "ops/shared/view.h"
 #include "ops/shared/window.h"
 #include "threads/pool.h"
@@ -115,10 +115,10 @@ typedef struct {
 
 typedef struct {
     Window window;
-    StagedInput image;
-    StagedInput offsets;
-    StagedInput mask;
-    StagedResult result;
+    InputAdapter image;
+    InputAdapter offsets;
+    InputAdapter mask;
+    ResultAdapter result;
     size_t taps; // An offset in the scratch.
 } DeformPlan;
 
@@ -189,8 +189,8 @@ static Status deform_reshape(Call *call) {
     expected.dims[1] *= plan->window.rank;
     TRY(check_shape(call, OFFSETS, &expected));
     int64_t windows = (int64_t)window_output_pixels(&plan->window);
-    plan->result = (StagedResult){.shape = *SHAPE(image->dims[0], channels * taps, windows),
-                                  .type = WEFT_FLOAT32};
+    plan->result = (ResultAdapter){.shape = *SHAPE(image->dims[0], channels * taps, windows),
+                                   .type = WEFT_FLOAT32};
     TRY(reserve_scratch(call, (uint64_t)thread_count() * WINDOWS_AT_ONCE << plan->window.rank,
                         sizeof(Tap), &plan->taps));
     TRY(plan_input(call, IMAGE, WEFT_FLOAT32, false, &plan->image));
@@ -246,8 +246,8 @@ static void deform_row(void *context, size_t row, int worker) {
 
 static Status deform_run(Call *call) {
     const DeformPlan *plan = call->plan;
-    Deforming job = {call, stage_input(call, &plan->image), stage_input(call, &plan->offsets),
-                     stage_input(call, &plan->mask), begin_result(call, &plan->result).output};
+    Deforming job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->offsets),
+                     adapt_input(call, &plan->mask), begin_result(call, &plan->result).output};
     size_t rows = shape_span(&call->in[OFFSETS]->shape, 0, 2) / (size_t)plan->window.rank;
     parallel_for(rows, (uint64_t)tensor_count(call->out[0]) / rows * 16, deform_row, &job);
     finish_result(call, &plan->result);

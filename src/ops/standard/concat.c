@@ -1,6 +1,6 @@
 // Concat and Split: a tensor, and its parts along one axis.
-#include "ops/shared/parts.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/axis_parts.h"
+#include "ops/shared/symbolic.h"
 
 // ---- Concat ----
 
@@ -85,7 +85,7 @@ static void split_infer(Node *node) {
     for (int i = 0; i < node->output_count; i++) {
         int64_t length = UNKNOWN;
         if (node_input(node, 1)) {
-            Traced given = trace_element(node_input(node, 1), i);
+            Symbolic given = symbolic_element(node_input(node, 1), i);
             length = given.is_known ? given.number : UNKNOWN;
         } else if ((size_t)i < lengths.count) {
             length = lengths.values[i];

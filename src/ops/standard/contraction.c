@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/gemm.h"
-#include "ops/shared/staging.h"
 #include "ops/shared/view.h"
 
 // The axes of the ellipsis are labelled from its last, 0, backward; the letters follow.
@@ -31,8 +31,8 @@ typedef struct {
 
 typedef struct {
     Gemm gemm;
-    StagedInput inputs[2];
-    StagedResult result;
+    InputAdapter inputs[2];
+    ResultAdapter result;
     View views[TERM_COUNT]; // With the axes in the order of batch, outer and inner.
     bool is_copied[TERM_COUNT];
     size_t copies[TERM_COUNT];
@@ -197,7 +197,7 @@ static Status contraction_reshape(Call *call) {
     Labels labels = {0};
     TRY(check_same_type(call, 0, 1, 1));
     plan->gemm = (Gemm){.type = gemm_type_for(call->in[0]->type)};
-    plan->result = (StagedResult){.type = plan->gemm.type};
+    plan->result = (ResultAdapter){.type = plan->gemm.type};
     for (int i = 0; i < call->input_count; i++) {
         TRY(label_input(call, i, &labels));
         TRY(plan_input(call, i, plan->gemm.type, false, &plan->inputs[i]));
@@ -226,7 +226,7 @@ static Status contraction_run(Call *call) {
     const ContractionPlan *plan = call->plan;
     const void *operands[2] = {NULL, one_of(plan->gemm.type)};
     for (int i = 0; i < call->input_count; i++) {
-        operands[i] = stage_input(call, &plan->inputs[i]);
+        operands[i] = adapt_input(call, &plan->inputs[i]);
         if (plan->is_copied[i]) {
             view_read(scratch_at(call, plan->copies[i]), operands[i], &plan->views[i]);
             operands[i] = scratch_at(call, plan->copies[i]);

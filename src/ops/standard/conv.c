@@ -151,7 +151,7 @@ static Status check_operands(Call *call, ConvPlan *plan) {
     plan->groups = op->groups;
     plan->filters = (size_t)filters;
     plan->weights_are_half = op->packed.type == WEFT_FLOAT16;
-    plan->result = (StagedResult){
+    plan->result = (ResultAdapter){
         .shape = window_output_shape(&plan->window, filters),
         .type = gemm_type_for(call->in[0]->type),
         .moves_channels = !op->window.channels_last,
@@ -203,9 +203,9 @@ static Status conv_run(Call *call) {
     const Conv *op = call->op;
     const ConvPlan *plan = call->plan;
     ConvOperands operands = {
-        .image = stage_input(call, &plan->image),
+        .image = adapt_input(call, &plan->image),
         .weights = op->packed,
-        .bias = stage_input(call, &plan->bias),
+        .bias = adapt_input(call, &plan->bias),
         .epilogue = begin_result(call, &plan->result),
     };
     if (packs_late(op, plan)) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/winograd.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/gemm.h"
-#include "ops/shared/staging.h"
 #include "ops/shared/window.h"
 
 typedef struct ConvPlan ConvPlan;
@@ -72,9 +72,9 @@ struct ConvPlan {
     bool weights_are_half;
 
     const ConvMethod *method;
-    StagedInput image;
-    StagedInput bias;
-    StagedResult result;
+    InputAdapter image;
+    InputAdapter bias;
+    ResultAdapter result;
     size_t late_weights; // Offsets in the scratch.
 
     // The methods'.

@@ -1,8 +1,8 @@
 // Gather, GatherElements and GatherND. They read their data where it lies and in its own type, so
 // an embedding table is never held a second time.
 #include "ops/operator.h"
+#include "ops/shared/axis_parts.h"
 #include "ops/shared/indices.h"
-#include "ops/shared/parts.h"
 
 // ---- Gather ----
 

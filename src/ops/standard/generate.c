@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/convert.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "ops/shared/view.h"
 
 // ---- ConstantOfShape ----
@@ -16,7 +16,7 @@ static void filled_infer(Node *node) {
     const Constant *value = node_tensor(node, "value");
     Shape shape;
     infer_type(node, 0, value ? value->tensor.type : WEFT_FLOAT32);
-    if (trace_shape(node_input(node, 0), &shape)) {
+    if (symbolic_shape(node_input(node, 0), &shape)) {
         infer_shape(node, 0, &shape);
     }
 }

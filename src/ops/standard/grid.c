@@ -2,7 +2,7 @@
 // the channels last, so that each point's taps are found once and applied to whole vectors.
 #include <math.h>
 
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "ops/standard/resize_taps.h"
 #include "threads/pool.h"
 
@@ -17,9 +17,9 @@ typedef struct {
 } GridSample;
 
 typedef struct {
-    StagedInput image;
-    StagedInput grid;
-    StagedResult result;
+    InputAdapter image;
+    InputAdapter grid;
+    ResultAdapter result;
     size_t tap_count; // Of one point.
     size_t batch;     // Points whose taps a thread holds at once.
     size_t taps;      // An offset in the scratch.
@@ -63,7 +63,7 @@ static Status sample_reshape(Call *call) {
             shape_text(image).text);
     REQUIRE(shape_span(image, 2, image->rank) > 0 || shape_count(grid) == 0,
             "an image of shape %s has no pixels to sample", shape_text(image).text);
-    plan->result = (StagedResult){.shape = *image, .type = WEFT_FLOAT32, .moves_channels = true};
+    plan->result = (ResultAdapter){.shape = *image, .type = WEFT_FLOAT32, .moves_channels = true};
     plan->tap_count = 1;
     for (int axis = 2; axis < image->rank; axis++) {
         plan->result.shape.dims[axis] = grid->dims[axis - 1];
@@ -164,7 +164,7 @@ static void sample_points(void *context, size_t begin, size_t end, int worker) {
 static Status sample_run(Call *call) {
     const SamplePlan *plan = call->plan;
     size_t channels = (size_t)call->in[0]->shape.dims[1];
-    Sampling job = {call, stage_input(call, &plan->image), stage_input(call, &plan->grid),
+    Sampling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->grid),
                     begin_result(call, &plan->result).output};
     parallel_ranges(tensor_count(call->out[0]) / channels,
                     (uint64_t)plan->tap_count * (channels + 64), sample_points, &job);
@@ -175,8 +175,8 @@ static Status sample_run(Call *call) {
 // ---- AffineGrid ----
 
 typedef struct {
-    StagedInput matrices;
-    StagedResult result;
+    InputAdapter matrices;
+    ResultAdapter result;
 } AffinePlan;
 
 static Status affine_prepare(Setup *setup) {
@@ -191,7 +191,7 @@ static Status affine_reshape(Call *call) {
     REQUIRE(size.count == 4 || size.count == 5, "'size' has %d values, not 4 or 5", size.count);
     int dimensions = size.count - 2;
     TRY(check_shape(call, 0, SHAPE(size.values[0], dimensions, dimensions + 1)));
-    plan->result = (StagedResult){.type = WEFT_FLOAT32};
+    plan->result = (ResultAdapter){.type = WEFT_FLOAT32};
     Shape *shape = &plan->result.shape;
     TRY(shape_from_dims(shape, size.count, size.values + 1));
     shape->dims[0] = size.values[0];
@@ -211,7 +211,7 @@ static Status affine_run(Call *call) {
     const AffinePlan *plan = call->plan;
     const Shape *shape = &call->out[0]->shape;
     size_t dimensions = (size_t)shape->rank - 2;
-    const float *matrices = stage_input(call, &plan->matrices);
+    const float *matrices = adapt_input(call, &plan->matrices);
     float *output = begin_result(call, &plan->result).output;
     size_t points = shape_span(shape, 0, shape->rank - 1);
     for (size_t index = 0; index < points; index++) {

@@ -5,7 +5,7 @@
 
 #include "kernels/blend.h"
 #include "kernels/cast.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "threads/pool.h"
 
 enum { IN_QUERY, IN_KEY, IN_VALUE, IN_PAST, IN_DECAY, IN_BETA, INPUT_COUNT };
@@ -22,7 +22,7 @@ typedef struct {
     size_t value_size;
     size_t worker_floats; // The matrix, and then one row.
     size_t workers;       // Their offset in the scratch.
-    StagedInput inputs[INPUT_COUNT];
+    InputAdapter inputs[INPUT_COUNT];
 } Plan;
 
 typedef struct {
@@ -164,7 +164,7 @@ static Status linear_attention_run(Call *call) {
     const Plan *plan = call->plan;
     Job job = {.call = call};
     for (int i = 0; i < INPUT_COUNT; i++) {
-        job.inputs[i] = stage_input(call, &plan->inputs[i]);
+        job.inputs[i] = adapt_input(call, &plan->inputs[i]);
     }
     int64_t heads = call->in[IN_QUERY]->shape.dims[0] * ((const LinearAttention *)call->op)->heads;
     parallel_for((size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4, run_head, &job);

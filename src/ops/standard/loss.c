@@ -1,6 +1,6 @@
 // NegativeLogLikelihoodLoss, and SoftmaxCrossEntropyLoss, which is that after a LogSoftmax.
 #include "ops/builder.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 typedef enum { REDUCE_MEAN, REDUCE_SUM, REDUCE_NONE } LossReduction;
 

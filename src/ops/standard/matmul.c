@@ -5,9 +5,9 @@
 #include <math.h>
 
 #include "ops/builder.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/gemm.h"
 #include "ops/shared/product_shape.h"
-#include "ops/shared/staging.h"
 #include "ops/shared/view.h"
 
 enum { PLAIN_MATMUL, GEMM, CONTRIB_MATMUL, FUSED_MATMUL };
@@ -30,10 +30,10 @@ typedef struct {
 
 typedef struct {
     Gemm gemm;
-    StagedInput a;
-    StagedInput b;
-    StagedInput bias;
-    StagedResult result;
+    InputAdapter a;
+    InputAdapter b;
+    InputAdapter bias;
+    ResultAdapter result;
 } MatMulPlan;
 
 static MatMul read_attributes(Node *node) {
@@ -219,11 +219,11 @@ static Status plan_sum(Call *call, MatMulPlan *plan, const Shape *shape) {
         TRY(check_count(call, bias, plan->gemm.columns));
         TRY(plan_input(call, bias, WEFT_FLOAT32, false, &plan->bias));
     }
-    plan->result = (StagedResult){.shape = *shape,
-                                  .type = plan->gemm.type,
-                                  .residual_index = residual,
-                                  .residual_scale = op->beta,
-                                  .activation = op->activation};
+    plan->result = (ResultAdapter){.shape = *shape,
+                                   .type = plan->gemm.type,
+                                   .residual_index = residual,
+                                   .residual_scale = op->beta,
+                                   .activation = op->activation};
     return plan_result(call, &plan->result);
 }
 
@@ -272,11 +272,11 @@ static Status matmul_run(Call *call) {
     const MatMulPlan *plan = call->plan;
     Epilogue epilogue = begin_result(call, &plan->result);
     GemmOperands operands = {
-        .a = stage_input(call, &plan->a),
-        .b = op->packed.data ? op->packed.data : stage_input(call, &plan->b),
+        .a = adapt_input(call, &plan->a),
+        .b = op->packed.data ? op->packed.data : adapt_input(call, &plan->b),
         .c = epilogue.output,
         .scale = op->alpha,
-        .bias = plan->bias.index ? stage_input(call, &plan->bias) : NULL,
+        .bias = plan->bias.index ? adapt_input(call, &plan->bias) : NULL,
         .addend = epilogue.addend,
         .activation = epilogue.activation,
     };

@@ -6,7 +6,7 @@
 #include "kernels/move.h"
 #include "kernels/rank.h"
 #include "ops/shared/indices.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "ops/shared/view.h"
 #include "threads/pool.h"
 
@@ -50,7 +50,7 @@ static void top_infer(Node *node) {
         resolve_axis(node_int(node, "axis", -1), shape.rank, &axis) == OK) {
         Shape k;
         shape.dims[axis] =
-            trace_shape(node_input(node, 1), &k) && k.rank == 1 ? k.dims[0] : UNKNOWN;
+            symbolic_shape(node_input(node, 1), &k) && k.rank == 1 ? k.dims[0] : UNKNOWN;
         infer_shape(node, 0, &shape);
         infer_shape(node, 1, &shape);
     }

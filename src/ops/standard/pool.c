@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/window_walk.h"
 
 enum { POOL_MAX, POOL_AVERAGE, POOL_NORM };
@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     Window window;
-    StagedInput image;
-    StagedResult result;
+    InputAdapter image;
+    ResultAdapter result;
     size_t lines;
 } PoolPlan;
 
@@ -49,9 +49,9 @@ static Status pool_reshape(Call *call) {
     Window *window = &plan->window;
     TRY(window_resolve(&op->window, &call->in[0]->shape, NULL, window));
     REQUIRE(!window->channels_last || !wants_output(call, 1), "indices need channels first");
-    plan->result = (StagedResult){.shape = window_output_shape(window, window->channels),
-                                  .type = working_type(call),
-                                  .moves_channels = !window->channels_last};
+    plan->result = (ResultAdapter){.shape = window_output_shape(window, window->channels),
+                                   .type = working_type(call),
+                                   .moves_channels = !window->channels_last};
     TRY(plan_result(call, &plan->result));
     TRY(set_output(call, 1, WEFT_INT64, &plan->result.shape));
     TRY(plan_input(call, 0, plan->result.type, !window->channels_last, &plan->image));
@@ -156,7 +156,7 @@ static Status pool_run(Call *call) {
         .op = call->op,
         .kind = call_variant(call),
         .type = plan->result.type,
-        .image = stage_input(call, &plan->image),
+        .image = adapt_input(call, &plan->image),
         .output = begin_result(call, &plan->result).output,
         .indices = wants_output(call, 1) ? call->out[1]->data : NULL,
     };

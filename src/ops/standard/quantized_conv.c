@@ -78,8 +78,8 @@ static Status conv_reshape(Call *call) {
         TRY(check_whole_coding(in[INT8_INPUT_SCALE], in[INT8_INPUT_ZERO], in[INT8_INPUT]->type,
                                "the input"));
     }
-    int8->result = (StagedResult){.shape = window_output_shape(window, weights->dims[0]),
-                                  .moves_channels = !window->channels_last};
+    int8->result = (ResultAdapter){.shape = window_output_shape(window, weights->dims[0]),
+                                   .moves_channels = !window->channels_last};
     TRY(shape_check(&int8->result.shape, WEFT_UINT8));
     int8->rows = (size_t)window->batch * window_output_pixels(window);
     TRY(int8_plan(call, &op->int8, int8));

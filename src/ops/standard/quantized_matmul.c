@@ -84,7 +84,7 @@ static Status matmul_reshape(Call *call) {
     bool varies_by_row = false;
     TRY(check_per_row(a, call->in[INT8_INPUT_SCALE], "scale", &varies_by_row));
     TRY(check_per_row(a, call->in[INT8_INPUT_ZERO], "zero point", &varies_by_row));
-    int8->result = (StagedResult){.shape = product_shape(a, &b)};
+    int8->result = (ResultAdapter){.shape = product_shape(a, &b)};
     TRY(shape_check(&int8->result.shape, WEFT_UINT8));
 
     // One product takes as many rows as share their weights and their coding.

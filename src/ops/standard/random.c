@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/convert.h"
 #include "ops/operator.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 enum { UNIFORM, NORMAL, BERNOULLI, MULTINOMIAL };
 

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     RecurrencePlan recurrence;
-    StagedInput inputs[FIRST_OPTIONAL];
+    InputAdapter inputs[FIRST_OPTIONAL];
     Gemm projection;
     Gemm products[2];
     size_t group_count; // The elements in one matrix of the state's weights.
@@ -119,7 +119,7 @@ static Status recurrent_reshape(Call *call) {
 
 static const void *operand(const Call *call, int index) {
     const void *packed = ((const Recurrent *)call->op)->packs[index].data;
-    return packed ? packed : stage_input(call, &((const Plan *)call->plan)->inputs[index]);
+    return packed ? packed : adapt_input(call, &((const Plan *)call->plan)->inputs[index]);
 }
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "kernels/blend.h"
 #include "kernels/move.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "threads/pool.h"
 
 enum { ROI_ALIGN, ROI_POOL };
@@ -22,9 +22,9 @@ typedef struct {
 } Regions;
 
 typedef struct {
-    StagedInput image;
-    StagedInput boxes;
-    StagedResult result;
+    InputAdapter image;
+    InputAdapter boxes;
+    ResultAdapter result;
 } RegionsPlan;
 
 typedef struct {
@@ -93,9 +93,9 @@ static Status regions_reshape(Call *call) {
     }
     REQUIRE(count == 0 || shape_span(image, 2, 4) > 0, "an image of shape %s has no pixels",
             shape_text(image).text);
-    plan->result = (StagedResult){.shape = *SHAPE(count, image->dims[1], op->bins[0], op->bins[1]),
-                                  .type = WEFT_FLOAT32,
-                                  .moves_channels = true};
+    plan->result = (ResultAdapter){.shape = *SHAPE(count, image->dims[1], op->bins[0], op->bins[1]),
+                                   .type = WEFT_FLOAT32,
+                                   .moves_channels = true};
     TRY(plan_input(call, 0, WEFT_FLOAT32, true, &plan->image));
     TRY(plan_input(call, 1, WEFT_FLOAT32, false, &plan->boxes));
     return plan_result(call, &plan->result);
@@ -227,7 +227,7 @@ static Status check_region(const Pooling *job, size_t region) {
 static Status regions_run(Call *call) {
     const RegionsPlan *plan = call->plan;
     const int64_t *dims = call->out[0]->shape.dims;
-    Pooling job = {call, stage_input(call, &plan->image), stage_input(call, &plan->boxes),
+    Pooling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->boxes),
                    begin_result(call, &plan->result).output};
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
         TRY(check_region(&job, region));

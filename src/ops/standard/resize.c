@@ -6,9 +6,9 @@
 
 #include "base/convert.h"
 #include "kernels/move.h"
-#include "ops/shared/parts.h"
-#include "ops/shared/staging.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/adapters.h"
+#include "ops/shared/axis_parts.h"
+#include "ops/shared/symbolic.h"
 #include "ops/standard/resize_taps.h"
 #include "threads/pool.h"
 
@@ -31,7 +31,7 @@ typedef struct {
     const void *tables[MAX_RANK]; // NULL for an axis that does not change.
     int order[MAX_RANK];          // The axes that do, as they are filtered.
     int changing;
-    StagedInput input;
+    InputAdapter input;
     size_t buffers[2]; // Offsets in the scratch, for what passes between axes.
 } ResizePlan;
 
@@ -59,7 +59,7 @@ static int64_t infer_length(Node *node, int index, int64_t length) {
     Shape sizes;
     bool stretches =
         strcmp(node_string(node, "keep_aspect_ratio_policy", "stretch"), "stretch") == 0;
-    return stretches && trace_shape(node_input(node, SIZES_INPUT), &sizes) && index < sizes.rank
+    return stretches && symbolic_shape(node_input(node, SIZES_INPUT), &sizes) && index < sizes.rank
                ? sizes.dims[index]
                : UNKNOWN;
 }
@@ -326,7 +326,7 @@ static void filter_axes(const Call *call) {
     const ResizePlan *plan = call->plan;
     const Tensor *output = call->out[0];
     Shape shape = call->in[0]->shape;
-    const float *from = stage_input(call, &plan->input);
+    const float *from = adapt_input(call, &plan->input);
     float *to = NULL;
     for (int i = 0; i < plan->changing; i++, from = to) {
         int axis = plan->order[i];

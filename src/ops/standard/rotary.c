@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "kernels/attention.h"
+#include "ops/shared/adapters.h"
 #include "ops/shared/heads.h"
-#include "ops/shared/staging.h"
 #include "threads/pool.h"
 
 // GROUPED is for GroupQueryAttention. It has ONNX Runtime's inputs, turns as many features as the
@@ -25,8 +25,8 @@ typedef struct {
     size_t table_rows;
     size_t table_width;
     bool has_first_positions; // Instead of one for each token.
-    StagedInput staged[3];    // The input and the two tables.
-    StagedResult result;
+    InputAdapter staged[3];   // The input and the two tables.
+    ResultAdapter result;
 } Plan;
 
 typedef struct {
@@ -108,7 +108,7 @@ static Status rotary_reshape(Call *call) {
         TRY(check_type(call, inputs[i], TYPE_BIT(call->in[0]->type)));
         TRY(plan_input(call, inputs[i], WEFT_FLOAT32, false, &plan->staged[i]));
     }
-    plan->result = (StagedResult){.shape = call->in[0]->shape, .type = WEFT_FLOAT32};
+    plan->result = (ResultAdapter){.shape = call->in[0]->shape, .type = WEFT_FLOAT32};
     return plan_result(call, &plan->result);
 }
 
@@ -160,7 +160,7 @@ static Status rotary_run(Call *call) {
     }
     Job job = {.call = call, .output = begin_result(call, &plan->result).output};
     for (size_t i = 0; i < COUNT_OF(job.sources); i++) {
-        job.sources[i] = stage_input(call, &plan->staged[i]);
+        job.sources[i] = adapt_input(call, &plan->staged[i]);
     }
     parallel_ranges(tokens, (uint64_t)4 * counts[HEAD_AXIS] * counts[FEATURE_AXIS], rotary_task,
                     &job);

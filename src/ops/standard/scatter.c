@@ -4,9 +4,9 @@
 
 #include "kernels/move.h"
 #include "ops/operator.h"
-#include "ops/shared/combine.h"
+#include "ops/shared/axis_parts.h"
 #include "ops/shared/indices.h"
-#include "ops/shared/parts.h"
+#include "ops/shared/scatter_updates.h"
 
 // The output's elements, which start as those of input 0.
 static char *start_from_input(const Call *call) {

@@ -1,6 +1,6 @@
 // Sequences and optionals. A new sequence shares the tensors of the one that it is made from.
 #include "ops/operator.h"
-#include "ops/shared/parts.h"
+#include "ops/shared/axis_parts.h"
 
 static Status check_kind(const Call *call, int index, weft_kind kind) {
     REQUIRE(call->in[index]->kind == kind, "input %d must be %s, but it is %s", index,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ops/builder.h"
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 
 // ---- Shape and Size ----
 
@@ -70,7 +70,8 @@ typedef struct {
 } Reshape;
 
 // What a -1 at `wild` stands for, if every dimension of the input that is not known stays in place.
-static int64_t infer_wild_dimension(const Value *input, const Traced *target, int rank, int wild) {
+static int64_t infer_wild_dimension(const Value *input, const Symbolic *target, int rank,
+                                    int wild) {
     const Shape *from = &input->fact.shape;
     Fact given = {.shape.rank = from->rank};
     Fact taken = {.shape.rank = rank};
@@ -81,7 +82,7 @@ static int64_t infer_wild_dimension(const Value *input, const Traced *target, in
     for (int axis = 0; axis < from->rank; axis++) {
         given.shape.dims[axis] = from->dims[axis];
         if (axis < rank && axis != wild &&
-            traced_equal(target[axis], trace_dimension(input, axis))) {
+            symbolic_equal(target[axis], symbolic_dimension(input, axis))) {
             given.shape.dims[axis] = 1;
             taken.shape.dims[axis] = 1;
         }
@@ -99,12 +100,12 @@ static void reshape_infer(Node *node) {
         return;
     }
     Shape shape = {.rank = (int)rank};
-    Traced target[MAX_RANK];
+    Symbolic target[MAX_RANK];
     int wild = UNKNOWN;
     for (int axis = 0; axis < rank; axis++) {
-        Traced dim = trace_element(node_input(node, 1), axis);
+        Symbolic dim = symbolic_element(node_input(node, 1), axis);
         if (dim.is_known && dim.number == 0 && !node_flag(node, "allowzero", false)) {
-            dim = axis < input->fact.shape.rank ? trace_dimension(input, axis) : (Traced){0};
+            dim = axis < input->fact.shape.rank ? symbolic_dimension(input, axis) : (Symbolic){0};
         }
         if (dim.is_known && dim.number == -1) {
             wild = axis;

@@ -5,8 +5,8 @@
 
 #include "base/convert.h"
 #include "ops/operator.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/fourier.h"
-#include "ops/shared/numbers.h"
 
 // ---- DFT and STFT ----
 

@@ -1,5 +1,5 @@
 // Operators whose output is one strided view of their input.
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 #include "ops/shared/view.h"
 
 // ---- Transpose ----
@@ -129,7 +129,7 @@ static void expand_infer(Node *node) {
     const Shape *from = &input_fact(node, 0)->shape;
     Shape target;
     infer_same_type(node);
-    if (from->rank == UNKNOWN || !trace_shape(node_input(node, 1), &target)) {
+    if (from->rank == UNKNOWN || !symbolic_shape(node_input(node, 1), &target)) {
         return;
     }
     Shape shape = {.rank = MAX(from->rank, target.rank)};
@@ -158,7 +158,7 @@ static void tile_infer(Node *node) {
     const Shape *from = &input_fact(node, 0)->shape;
     Shape shape;
     infer_same_rank(node);
-    if (trace_shape(node_input(node, 1), &shape) && shape.rank == from->rank) {
+    if (symbolic_shape(node_input(node, 1), &shape) && shape.rank == from->rank) {
         for (int axis = 0; axis < shape.rank; axis++) {
             shape.dims[axis] =
                 known_count(&(Fact){.shape = *SHAPE(shape.dims[axis], from->dims[axis])});

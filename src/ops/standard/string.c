@@ -3,8 +3,8 @@
 
 #include "ops/operator.h"
 #include "ops/shared/dictionary.h"
-#include "ops/shared/pieces.h"
 #include "ops/shared/regex.h"
+#include "ops/shared/string_pieces.h"
 #include "ops/shared/unicode.h"
 #include "ops/shared/view.h"
 

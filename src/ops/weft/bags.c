@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "threads/pool.h"
 
 Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, BagPlan *plan) {
@@ -19,7 +19,7 @@ Bags bags_of(const Call *call, const BagPlan *plan) {
     return (Bags){.call = call,
                   .plan = plan,
                   .padding = -1,
-                  .weights = plan->weights.index ? stage_input(call, &plan->weights) : NULL,
+                  .weights = plan->weights.index ? adapt_input(call, &plan->weights) : NULL,
                   .segments = scratch_at(call, plan->segments_offset),
                   .count = plan->count,
                   .stride = plan->widest};

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/embedding.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
 #include "ops/weft/domain.h"
 
 // Numbered as in PyTorch.
@@ -17,7 +17,7 @@ typedef struct {
     size_t widest;
     size_t segments_offset;
     size_t totals_offset;
-    StagedInput weights; // Its index is 0 if the operator has none.
+    InputAdapter weights; // Its index is 0 if the operator has none.
 } BagPlan;
 
 typedef struct {

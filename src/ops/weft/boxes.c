@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "kernels/rank.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "ops/weft/domain.h"
 
 // ---- CollectRpnProposals ----

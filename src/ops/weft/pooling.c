@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "kernels/reduce.h"
-#include "ops/shared/numbers.h"
-#include "ops/shared/staging.h"
+#include "ops/shared/adapters.h"
+#include "ops/shared/elements.h"
 #include "ops/weft/affine.h"
 
 static size_t length_of(Segment segment) {
@@ -22,7 +22,7 @@ typedef struct {
 
 // Either layout is [planes, height, width, inner].
 typedef struct {
-    StagedInput input;
+    InputAdapter input;
     size_t planes;
     size_t height;
     size_t width;
@@ -91,7 +91,7 @@ static Status adaptive_run(Call *call) {
         TRY(affine_from_inputs(call, 1, WEFT_INT8, &x));
         TRY(affine_from_inputs(call, 3, WEFT_INT8, &y));
     }
-    const float *input = stage_input(call, &plan->input);
+    const float *input = adapt_input(call, &plan->input);
     float *sums = scratch_at(call, plan->sums_offset);
     size_t height = (size_t)op->size[0];
     size_t width = (size_t)op->size[1];

@@ -6,7 +6,7 @@
 
 #include "base/convert.h"
 #include "ops/builder.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "ops/weft/affine.h"
 
 // The output's scale and zero point, until the type that must hold them is known.

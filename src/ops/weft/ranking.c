@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/gemm.h"
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "ops/weft/domain.h"
 #include "threads/pool.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 typedef struct {
     BagStyle style;

@@ -1,8 +1,8 @@
 // The operators that move sparse features about.
 #include <string.h>
 
+#include "ops/shared/elements.h"
 #include "ops/shared/indices.h"
-#include "ops/shared/numbers.h"
 #include "ops/shared/view.h"
 #include "ops/weft/domain.h"
 

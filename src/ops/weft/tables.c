@@ -1,6 +1,6 @@
 // The bags that read many tables, as in FBGEMM. The bag of table t and sample b is segment
 // t * batch + b.
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 #include "ops/weft/bags.h"
 
 // Checks the indices and offsets, and gives the size of the batch.

@@ -14,12 +14,12 @@ typedef struct {
     bool moves_channels;
     size_t converted; // Offsets in the scratch.
     size_t moved;
-} StagedInput;
+} InputAdapter;
 
 // Input `index` is wanted as `type`, and with axis 1 moved last if `moves_channels`. It may be
-// omitted, and then stage_input gives NULL.
-Status plan_input(Call *call, int index, DType type, bool moves_channels, StagedInput *staged);
-const void *stage_input(const Call *call, const StagedInput *staged);
+// omitted, and then adapt_input gives NULL.
+Status plan_input(Call *call, int index, DType type, bool moves_channels, InputAdapter *adapter);
+const void *adapt_input(const Call *call, const InputAdapter *adapter);
 
 // Output 0 = activation(result + residual_scale * residual), where the two terms broadcast.
 typedef struct {
@@ -32,13 +32,13 @@ typedef struct {
     double residual_scale;
     Activation activation;
 
-    StagedInput residual;
+    InputAdapter residual;
     bool is_fused;    // Whether the kernels can apply the residual and the activation.
     bool is_indirect; // Whether the result has another shape or order than the output.
     size_t indirect;  // Offsets in the scratch.
     size_t scaled;
     size_t unconverted;
-} StagedResult;
+} ResultAdapter;
 
 // Where the kernels write, and what they apply as they do.
 typedef struct {
@@ -48,9 +48,9 @@ typedef struct {
 } Epilogue;
 
 // Sets output 0.
-Status plan_result(Call *call, StagedResult *staged);
-Epilogue begin_result(const Call *call, const StagedResult *staged);
-void finish_result(const Call *call, const StagedResult *staged);
+Status plan_result(Call *call, ResultAdapter *adapter);
+Epilogue begin_result(const Call *call, const ResultAdapter *adapter);
+void finish_result(const Call *call, const ResultAdapter *adapter);
 
 // The activation that a pass has fused into a node, and the attributes that say so.
 Activation fused_activation(Node *node);

@@ -1,4 +1,4 @@
-#include "ops/shared/numbers.h"
+#include "ops/shared/elements.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
-#include "ops/shared/trace.h"
+#include "ops/shared/symbolic.h"
 
 // Far more than exporters need, and few enough that inference stays linear in the graph's size.
-enum { TRACE_STEPS = 64 };
+enum { MOST_STEPS = 64 };
 
-static const Traced untraced = {0};
+static const Symbolic untraced = {0};
 
-static Traced known(int64_t number) {
-    return (Traced){.is_known = true, .number = number};
+static Symbolic known(int64_t number) {
+    return (Symbolic){.is_known = true, .number = number};
 }
 
 int64_t known_count(const Fact *fact) {
@@ -21,7 +21,7 @@ int64_t known_count(const Fact *fact) {
     return count;
 }
 
-bool traced_equal(Traced a, Traced b) {
+bool symbolic_equal(Symbolic a, Symbolic b) {
     if (a.is_known || b.is_known) {
         return a.is_known && b.is_known && a.number == b.number;
     }
@@ -68,8 +68,8 @@ bool transpose_order(Node *node, int rank, int *order) {
 // ---- Dimensions ----
 
 // The one input of a broadcasting node that can be other than 1 along the output's axis.
-static Traced broadcast_origin(const Node *node, int rank, int axis) {
-    Traced origin = untraced;
+static Symbolic broadcast_origin(const Node *node, int rank, int axis) {
+    Symbolic origin = untraced;
     for (int i = 0; i < node->input_count; i++) {
         const Value *input = node_input(node, i);
         if (!input) {
@@ -83,14 +83,14 @@ static Traced broadcast_origin(const Node *node, int rank, int axis) {
             if (origin.source) {
                 return untraced;
             }
-            origin = (Traced){.source = input, .axis = own_axis};
+            origin = (Symbolic){.source = input, .axis = own_axis};
         }
     }
     return origin;
 }
 
 // The dimension of an input that a dimension of the node's output is a copy of.
-static Traced dimension_origin(Node *node, int rank, int axis) {
+static Symbolic dimension_origin(Node *node, int rank, int axis) {
     if (node->op->infer == infer_broadcast) {
         return broadcast_origin(node, rank, axis);
     }
@@ -99,19 +99,19 @@ static Traced dimension_origin(Node *node, int rank, int axis) {
     }
     int order[MAX_RANK];
     if (node_is(node, "Transpose") && transpose_order(node, rank, order)) {
-        return (Traced){.source = node_input(node, 0), .axis = order[axis]};
+        return (Symbolic){.source = node_input(node, 0), .axis = order[axis]};
     }
     bool is_row =
         node_is(node, "MatMul") && input_fact(node, 1)->shape.rank == 2 && axis < rank - 1;
     if (is_row || node->op->infer == infer_same_shape || node_is(node, "Cast")) {
-        return (Traced){.source = node_input(node, 0), .axis = axis};
+        return (Symbolic){.source = node_input(node, 0), .axis = axis};
     }
     return untraced;
 }
 
-Traced trace_dimension(const Value *value, int axis) {
-    Traced dimension = {.source = value, .axis = axis};
-    for (int step = 0; step < TRACE_STEPS; step++) {
+Symbolic symbolic_dimension(const Value *value, int axis) {
+    Symbolic dimension = {.source = value, .axis = axis};
+    for (int step = 0; step < MOST_STEPS; step++) {
         const Value *source = dimension.source;
         if (source->fact.shape.dims[dimension.axis] != UNKNOWN) {
             return known(source->fact.shape.dims[dimension.axis]);
@@ -119,7 +119,8 @@ Traced trace_dimension(const Value *value, int axis) {
         if (source->role != VALUE_RESULT || source->index != 0 || !source->producer->op) {
             break;
         }
-        Traced origin = dimension_origin(source->producer, source->fact.shape.rank, dimension.axis);
+        Symbolic origin =
+            dimension_origin(source->producer, source->fact.shape.rank, dimension.axis);
         if (!origin.source) {
             break;
         }
@@ -130,16 +131,16 @@ Traced trace_dimension(const Value *value, int axis) {
 
 // ---- Elements ----
 
-static Traced follow(const Value *value, int64_t index, int *steps);
+static Symbolic follow(const Value *value, int64_t index, int *steps);
 
-static Traced read_element(const Constant *constant, int64_t index) {
+static Symbolic read_element(const Constant *constant, int64_t index) {
     int64_t number = 0;
     bool is_read = constant && index < (int64_t)tensor_count(&constant->tensor) &&
                    constant_read_as(constant, (size_t)index, 1, WEFT_INT64, &number) == OK;
     return is_read ? known(number) : untraced;
 }
 
-static Traced follow_concat(const Node *node, int64_t index, int *steps) {
+static Symbolic follow_concat(const Node *node, int64_t index, int *steps) {
     for (int i = 0; i < node->input_count && --*steps > 0; i++) {
         const Fact *fact = input_fact(node, i);
         int64_t count = known_count(fact);
@@ -155,13 +156,13 @@ static Traced follow_concat(const Node *node, int64_t index, int *steps) {
 }
 
 // Gather and Slice, from a list.
-static Traced follow_selection(Node *node, int64_t index, int *steps) {
+static Symbolic follow_selection(Node *node, int64_t index, int *steps) {
     int64_t length = known_count(input_fact(node, 0));
     if (input_fact(node, 0)->shape.rank != 1 || length == UNKNOWN) {
         return untraced;
     }
     if (node_is(node, "Gather")) {
-        Traced position = follow(node_input(node, 1), index, steps);
+        Symbolic position = follow(node_input(node, 1), index, steps);
         int64_t from = position.number < 0 ? position.number + length : position.number;
         return position.is_known ? follow(node_input(node, 0), from, steps) : untraced;
     }
@@ -180,7 +181,7 @@ static Traced follow_selection(Node *node, int64_t index, int *steps) {
 }
 
 // The element of an input that broadcasts to element `index` of the output.
-static Traced follow_operand(const Node *node, int input, int64_t index, int *steps) {
+static Symbolic follow_operand(const Node *node, int input, int64_t index, int *steps) {
     int64_t count = known_count(input_fact(node, input));
     if (count == 1) {
         return follow(node_input(node, input), 0, steps);
@@ -189,22 +190,22 @@ static Traced follow_operand(const Node *node, int input, int64_t index, int *st
     return is_whole ? follow(node_input(node, input), index, steps) : untraced;
 }
 
-static bool is_small(Traced traced) {
-    return traced.is_known && traced.number >= -INT32_MAX && traced.number <= INT32_MAX;
+static bool is_small(Symbolic element) {
+    return element.is_known && element.number >= -INT32_MAX && element.number <= INT32_MAX;
 }
 
-static Traced follow_arithmetic(const Node *node, int64_t index, int *steps) {
-    Traced a = follow_operand(node, 0, index, steps);
-    Traced b = follow_operand(node, 1, index, steps);
+static Symbolic follow_arithmetic(const Node *node, int64_t index, int *steps) {
+    Symbolic a = follow_operand(node, 0, index, steps);
+    Symbolic b = follow_operand(node, 1, index, steps);
     if (node_is(node, "Equal")) {
         // PyTorch compares the dimensions of an `expand` with -1.
         bool is_settled = b.is_known && (a.is_known || (a.source && b.number < 0));
-        return is_settled ? known(traced_equal(a, b)) : untraced;
+        return is_settled ? known(symbolic_equal(a, b)) : untraced;
     }
     if (!is_small(a) || !is_small(b)) {
         return untraced;
     }
-    Traced result = untraced;
+    Symbolic result = untraced;
     if (node_is(node, "Add")) {
         result = known(a.number + b.number);
     } else if (node_is(node, "Sub")) {
@@ -217,17 +218,17 @@ static Traced follow_arithmetic(const Node *node, int64_t index, int *steps) {
     return is_small(result) ? result : untraced;
 }
 
-static Traced follow_node(Node *node, int64_t index, int *steps) {
+static Symbolic follow_node(Node *node, int64_t index, int *steps) {
     const Value *first = node_input(node, 0);
     if (node->op->flags & OP_VIEW) {
         return follow(first, index, steps);
     }
     if (node_is(node, "Shape") && first->fact.shape.rank != UNKNOWN) {
         Span span = shape_node_span(node, first->fact.shape.rank);
-        return index < span.count ? trace_dimension(first, (int)(span.start + index)) : untraced;
+        return index < span.count ? symbolic_dimension(first, (int)(span.start + index)) : untraced;
     }
     if (node_is(node, "Cast") && node_output(node, 0)->fact.type != WEFT_BOOL) {
-        Traced element = follow(first, index, steps);
+        Symbolic element = follow(first, index, steps);
         return element.source || is_small(element) ? element : untraced;
     }
     if (node_is(node, "Concat")) {
@@ -240,7 +241,7 @@ static Traced follow_node(Node *node, int64_t index, int *steps) {
         return read_element(node_tensor(node, "value"), 0);
     }
     if (node_is(node, "Where")) {
-        Traced condition = follow_operand(node, 0, index, steps);
+        Symbolic condition = follow_operand(node, 0, index, steps);
         return condition.is_known ? follow_operand(node, condition.number ? 1 : 2, index, steps)
                                   : untraced;
     }
@@ -248,7 +249,7 @@ static Traced follow_node(Node *node, int64_t index, int *steps) {
     return is_binary ? follow_arithmetic(node, index, steps) : untraced;
 }
 
-static Traced follow(const Value *value, int64_t index, int *steps) {
+static Symbolic follow(const Value *value, int64_t index, int *steps) {
     if (!value || index < 0 || index > MAX_ELEMENTS || --*steps <= 0 ||
         !dtype_in(value->fact.type, T_INDEX | T_BOOL)) {
         return untraced;
@@ -260,19 +261,19 @@ static Traced follow(const Value *value, int64_t index, int *steps) {
     return is_computed ? follow_node(value->producer, index, steps) : untraced;
 }
 
-Traced trace_element(const Value *value, int64_t index) {
-    int steps = TRACE_STEPS;
+Symbolic symbolic_element(const Value *value, int64_t index) {
+    int steps = MOST_STEPS;
     return follow(value, index, &steps);
 }
 
-bool trace_shape(const Value *value, Shape *shape) {
+bool symbolic_shape(const Value *value, Shape *shape) {
     int64_t rank = value ? known_count(&value->fact) : UNKNOWN;
     if (rank == UNKNOWN || rank > MAX_RANK) {
         return false;
     }
     shape->rank = (int)rank;
     for (int axis = 0; axis < rank; axis++) {
-        Traced dim = trace_element(value, axis);
+        Symbolic dim = symbolic_element(value, axis);
         shape->dims[axis] = is_small(dim) && dim.number >= 0 ? dim.number : UNKNOWN;
     }
     return true;

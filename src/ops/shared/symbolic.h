@@ -12,23 +12,23 @@ typedef struct {
     int64_t number;
     const Value *source; // If not NULL, the element is dimension `axis` of it.
     int axis;
-} Traced;
+} Symbolic;
 
 // The elements in a value with these facts, or UNKNOWN.
 int64_t known_count(const Fact *fact);
 
 // Element `index` of an int32, int64 or bool value, which may be NULL.
-Traced trace_element(const Value *value, int64_t index);
+Symbolic symbolic_element(const Value *value, int64_t index);
 // Dimension `axis` of a value whose rank is known, as far back as it can be followed.
-Traced trace_dimension(const Value *value, int axis);
+Symbolic symbolic_dimension(const Value *value, int axis);
 // Whether two are certain to be equal.
-bool traced_equal(Traced a, Traced b);
+bool symbolic_equal(Symbolic a, Symbolic b);
 
 // The shape that a 1-D value spells, with UNKNOWN for each element that is not a known dimension.
 // False if its length is not known.
-bool trace_shape(const Value *value, Shape *shape);
+bool symbolic_shape(const Value *value, Shape *shape);
 
-// ---- Rules that tracing shares with the operators themselves ----
+// ---- Rules shared with the operators themselves ----
 
 typedef struct {
     int64_t start;

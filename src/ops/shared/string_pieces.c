@@ -1,4 +1,4 @@
-#include "ops/shared/pieces.h"
+#include "ops/shared/string_pieces.h"
 
 #include "graph/graph.h"
 

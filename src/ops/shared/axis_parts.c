@@ -1,4 +1,4 @@
-#include "ops/shared/parts.h"
+#include "ops/shared/axis_parts.h"
 
 View view_part(const Tensor *whole, int axis, int64_t start, int64_t length) {
     View view = view_of(whole);

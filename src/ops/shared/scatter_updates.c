@@ -1,4 +1,4 @@
-#include "ops/shared/combine.h"
+#include "ops/shared/scatter_updates.h"
 
 #include <math.h>
 
