@@ -1,7 +1,6 @@
 #include "runtime/model.h"
 
-#include <string.h>
-
+#include "onnx/memory_source.h"
 #include "onnx/reader.h"
 #include "passes/driver.h"
 #include "runtime/control_flow.h"
@@ -53,14 +52,9 @@ weft_status weft_load(const weft_source *source, const weft_options *options, we
     return status;
 }
 
-static Status read_memory(void *bytes, uint64_t offset, size_t length, void *destination) {
-    memcpy(destination, (const char *)bytes + offset, length);
-    return OK;
-}
-
 weft_status weft_load_bytes(const void *bytes, size_t size, const weft_options *options,
                             weft_model **model) {
-    weft_source source = {.size = size, .read = read_memory, .user = (void *)bytes};
+    weft_source source = memory_source(bytes, size);
     return weft_load(&source, options, model);
 }
 

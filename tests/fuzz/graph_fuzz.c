@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/convert.h"
+#include "base/table.h"
 #include "exercise.h"
+#include "onnx/memory_source.h"
 #include "onnx/wire.h"
 #include "ops/operator.h"
 #include "support/check.h"
@@ -259,11 +261,6 @@ static size_t write_fields(const Item *parent, uint8_t *out, size_t at) {
     return at;
 }
 
-static Status read_memory(void *bytes, uint64_t offset, size_t length, void *destination) {
-    memcpy(destination, (const char *)bytes + offset, length);
-    return OK;
-}
-
 // Most fields are names. Numbers are where the faults are, so they are drawn more often.
 static Item *pick_item(Tree *tree) {
     Item *item = NULL;
@@ -281,7 +278,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
     tree.random = (Random){seed};
     tree.items[0] = (Item){.kind = MODEL};
     tree.bytes = arena_copy(&tree.arena, bytes, size);
-    weft_source source = {.size = size, .read = read_memory, .user = tree.bytes};
+    weft_source source = memory_source(tree.bytes, size);
     parse(&tree, &tree.items[0], wire_open(&wire, &source), 0);
     for (int changes = random_int(&tree.random, 1, 2); tree.count > 1 && changes > 0; changes--) {
         mutate(&tree, pick_item(&tree));
@@ -294,7 +291,13 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    uint64_t before = mem_use().allocations;
     exercise_model(bytes, size, NULL);
+    uint64_t allocations = mem_use().allocations - before;
     exercise_model(bytes, size, "all");
+    // Once more, with one of the first attempt's allocations failing.
+    mem_fail_after((int64_t)(hash_bytes(bytes, size) % allocations));
+    exercise_model(bytes, size, NULL);
+    mem_fail_after(-1);
     return 0;
 }

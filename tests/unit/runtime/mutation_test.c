@@ -1,6 +1,7 @@
 // In-place operators, and the control edges that make them safe.
 #include <string.h>
 
+#include "onnx/memory_source.h"
 #include "onnx/reader.h"
 #include "passes/driver.h"
 #include "runtime/context.h"
@@ -25,11 +26,6 @@ static Node *find_node(const Graph *graph, const char *name) {
     check_failed(__FILE__, __LINE__, "no node '%s'", name);
 }
 
-static Status read_memory(void *bytes, uint64_t offset, size_t length, void *destination) {
-    memcpy(destination, (const char *)bytes + offset, length);
-    return OK;
-}
-
 // Sorting a random permutation gives a random legal schedule.
 static void shuffle(Graph *graph, Random *random) {
     Node *nodes[64];
@@ -49,8 +45,8 @@ static void shuffle(Graph *graph, Random *random) {
 static bool is_right_when_shuffled(Random *random, bool keeps_edges) {
     Bytes bytes = encode_model(readers_and_writer);
     weft_model model = {.references = 2, .module = module_create()};
-    CHECK_OK(onnx_read_model(model.module,
-                             &(weft_source){bytes.size, read_memory, NULL, bytes.data}, NULL));
+    weft_source source = memory_source(bytes.data, bytes.size);
+    CHECK_OK(onnx_read_model(model.module, &source, NULL));
     CHECK_OK(optimize(model.module, &(Supplied){&(Table){0}, control_flow_operators}, NULL));
     Node *writer = find_node(model.module->main, "b");
     CHECK_EQUAL(writer->overwrites, 0);
