@@ -41,5 +41,5 @@ static inline void *buffer_bytes(Buffer *buffer) {
 
 // Marks the start of a run. When the pool must grow, it first frees what has lain idle for a run.
 void buffer_pool_next_run(BufferPool *pool);
-// Every buffer must have been released.
+// Frees the idle buffers. Once every buffer has been released, that is all that a pool holds.
 void buffer_pool_free(BufferPool *pool);

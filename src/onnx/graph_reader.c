@@ -154,7 +154,7 @@ static Status read_node_type(Reader *reader, Message message, const char **type,
     TRY(find_domain(reader, message, NODE_DOMAIN, &domain));
     TRY(find_name(message, NODE_TYPE, &reader->module->arena, &name));
     TRY(find_name(message, NODE_OVERLOAD, &reader->module->arena, &overload));
-    const Opset *opset = table_get(&reader->opsets, domain, strlen(domain));
+    const Opset *opset = find_opset(reader, domain);
     REQUIRE(opset || *domain, "the model uses %s, but imports no ai.onnx opset", name);
     // Exporters often forget to import a domain of extensions, and those have one version.
     *version = opset ? opset->version : 1;

@@ -7,9 +7,11 @@
 typedef struct {
     Module *module;
     const weft_options *options;
-    Table external_files; // From a location to its weft_source.
-    Table opsets;         // From a domain to its Opset, for the graph or function being read.
-    Arena scratch;        // For a name that is only being looked up.
+    Table external_files;  // From a location to its weft_source.
+    Table model_opsets;    // From a domain to its Opset.
+    Table function_opsets; // Those of the function being read, which come first.
+    uint64_t sparse_bytes; // What the sparse tensors so far have become.
+    Arena scratch;         // For a name that is only being looked up.
     Wire wire;
 } Reader;
 
@@ -31,6 +33,8 @@ Status qualify_name(Reader *reader, const char *domain, const char *name, const 
                     const char **type);
 // Reads a domain, under which "ai.onnx" is "".
 Status find_domain(Reader *reader, Message message, uint64_t tag, const char **domain);
+// The version of `domain` in force for the graph or function being read, or NULL.
+const Opset *find_opset(const Reader *reader, const char *domain);
 
 Status read_main_graph(Reader *reader, Message message);
 Status read_function(Reader *reader, Message message);

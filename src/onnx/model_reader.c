@@ -69,11 +69,17 @@ static Status read_opsets(Reader *reader, Message message, uint64_t tag, Opset *
     return reader->wire.status;
 }
 
-static Status import_opsets(Reader *reader, Opset *opsets, size_t count) {
+static Status index_opsets(Table *table, Opset *opsets, size_t count) {
+    table_free(table);
     for (size_t i = 0; i < count; i++) {
-        TRY(table_put(&reader->opsets, opsets[i].domain, strlen(opsets[i].domain), &opsets[i]));
+        TRY(table_put(table, opsets[i].domain, strlen(opsets[i].domain), &opsets[i]));
     }
     return OK;
+}
+
+const Opset *find_opset(const Reader *reader, const char *domain) {
+    const Opset *own = table_get(&reader->function_opsets, domain, strlen(domain));
+    return own ? own : table_get(&reader->model_opsets, domain, strlen(domain));
 }
 
 static Status read_model(Reader *reader, Message message) {
@@ -87,14 +93,14 @@ static Status read_model(Reader *reader, Message message) {
     TRY(find_name(message, MODEL_PRODUCER, &module->arena, &module->producer));
     TRY(read_opsets(reader, message, MODEL_OPSET, &module->opsets, &module->opset_count));
     REQUIRE(module->opset_count > 0, "the model imports no opset; the file may be truncated");
-    TRY(import_opsets(reader, module->opsets, module->opset_count));
+    TRY(index_opsets(&reader->model_opsets, module->opsets, module->opset_count));
     TRY(read_main_graph(reader, field.bytes));
 
     while (next_tagged(&message, MODEL_FUNCTION, &field)) {
         Opset *opsets = NULL;
         size_t count = 0;
         TRY(read_opsets(reader, field.bytes, FUNCTION_OPSET, &opsets, &count));
-        TRY(import_opsets(reader, opsets, count));
+        TRY(index_opsets(&reader->function_opsets, opsets, count));
         TRY(read_function(reader, field.bytes));
     }
     return reader->wire.status;
@@ -111,7 +117,8 @@ Status reader_open(Reader *reader, Module *module, const weft_source *source,
 
 void reader_close(Reader *reader) {
     table_free(&reader->external_files);
-    table_free(&reader->opsets);
+    table_free(&reader->model_opsets);
+    table_free(&reader->function_opsets);
     arena_free(&reader->scratch);
 }
 

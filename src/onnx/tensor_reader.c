@@ -26,8 +26,9 @@ enum {
     SPARSE_DIMS = VARINT(3),
 };
 
-// A few bytes of sparse tensor must not be able to claim gigabytes.
-enum { LARGEST_SPARSE_BYTES = 256 << 20 };
+// A few bytes of sparse tensors must not be able to claim gigabytes. Made dense, a model's may take
+// a fixed allowance and a multiple of the file's size.
+enum { SPARSE_ALLOWANCE_MIB = 256, SPARSE_GROWTH = 100 };
 
 typedef struct {
     Message message;
@@ -217,6 +218,19 @@ static Status sparse_position(const Tensor *indices, size_t item, const Shape *s
     return OK;
 }
 
+static Status charge_sparse_tensor(Reader *reader, const char *name, DType type,
+                                   const Shape *shape) {
+    uint64_t limit = size_sum((uint64_t)SPARSE_ALLOWANCE_MIB << 20,
+                              size_product(reader->wire.source->size, SPARSE_GROWTH));
+    reader->sparse_bytes += shape_count(shape) * dtype_size(type);
+    if (reader->sparse_bytes > limit) {
+        return unsupported("with '%.200s' of shape %s, the sparse tensors are past the limit of "
+                           "%d MiB plus %d times the file's size",
+                           name, shape_text(shape).text, SPARSE_ALLOWANCE_MIB, SPARSE_GROWTH);
+    }
+    return OK;
+}
+
 Status read_sparse_tensor(Reader *reader, Message message, Constant **constant, const char **name) {
     Field field;
     Constant *values = NULL;
@@ -236,10 +250,7 @@ Status read_sparse_tensor(Reader *reader, Message message, Constant **constant, 
                  shape_equal(index_shape, SHAPE(count, shape.rank))),
             "the indices of sparse tensor '%s' do not match its values", *name);
     TRY(shape_check(&shape, type));
-    if (shape_count(&shape) * dtype_size(type) > LARGEST_SPARSE_BYTES) {
-        return unsupported("sparse tensor '%s' of shape %s is past the limit of %d MiB", *name,
-                           shape_text(&shape).text, LARGEST_SPARSE_BYTES >> 20);
-    }
+    TRY(charge_sparse_tensor(reader, *name, type, &shape));
     TRY(constant_load(values));
     TRY(constant_load(indices));
     TRY(constant_create(reader->module, type, &shape, constant));

@@ -103,6 +103,10 @@ weft_status weft_step(weft_context *context, double milliseconds) {
         suggest_seed(context->model, context->states);
         weft_cancel(context);
     }
+    if (status == WEFT_OUT_OF_MEMORY) {
+        // What the run did get may be most of the heap, which other contexts need.
+        buffer_pool_free(&context->workspace.buffers);
+    }
     return status;
 }
 

@@ -157,15 +157,19 @@ static Status begin_row(Call *call, Frame *body) {
 
 static Status end_row(Call *call, Frame *body) {
     const Scan *op = call->op;
+    bool has_data = is_present(call->in[0]) && op->is_batched;
     for (int i = 0; i < op->state_count; i++) {
         Tensor *state = &body->arguments[i];
+        has_data |= tensor_count(state) > 0;
         if (wants_output(call, i)) {
             TRY(ensure_output(call, i, state, NULL));
             memcpy(batch_row(call, call->out[i]).data, state->data, tensor_bytes(state));
         }
         tensor_release(state);
     }
-    ((Progress *)call->plan)->batch++;
+    // A row with no data and no turns is like all the rest, and there may be billions of those.
+    Progress *progress = call->plan;
+    progress->batch = has_data || progress->turns > 0 ? progress->batch + 1 : batch_size(call);
     return OK;
 }
 

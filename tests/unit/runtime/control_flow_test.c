@@ -83,6 +83,21 @@ static void test_batched_scan_honours_lengths(void) {
                 TEXTS("float32[2,1] = 3 3", "float32[2,2,1] = 1 3 3 0"));
 }
 
+static void test_batched_scan_skips_a_huge_batch_of_nothing(void) {
+    check_model("opset 8; input x float32[?,0]; all = Scan(_, x) num_scan_inputs=1"
+                "    body={ input a; output a float32[]; }; output all;",
+                TEXTS("float32[2147483647,0]"), TEXTS("float32[2147483647,0]"));
+}
+
+// Before opset 13, Softmax spans every axis from its own on.
+static void test_a_function_keeps_its_opsets_to_itself(void) {
+    check_model("input x float32[1,2,2]; a = local:Old(x); b = local:New(x); output a; output b;"
+                "function local:Old { opset 11; input p; q = Softmax(p) axis=1; output q; }"
+                "function local:New { input p; q = Softmax(p) axis=1; output q; }",
+                TEXTS("float32[1,2,2] = 3"),
+                TEXTS("float32[1,2,2] = 0.25", "float32[1,2,2] = 0.5"));
+}
+
 static void test_functions_take_attributes_into_their_bodies(void) {
     const char *text =
         "input x float32[2]; input c bool[];"
@@ -194,6 +209,8 @@ int main(void) {
     test_carried_values_may_swap_and_grow();
     test_scan_follows_axes_and_directions();
     test_batched_scan_honours_lengths();
+    test_batched_scan_skips_a_huge_batch_of_nothing();
+    test_a_function_keeps_its_opsets_to_itself();
     test_unsorted_nodes_are_sorted();
     test_side_effects_are_not_folded_merged_or_removed();
     test_loads_leave_nothing_beside_an_open_model();

@@ -115,6 +115,29 @@ static void test_limits_are_named(void) {
                   "past the limit of 1000000 nodes");
 }
 
+static void test_sparse_tensors_share_one_limit(void) {
+    check_model("sparse a float32[1] = 7 @ int64[1] = 4 @ 2 3; output a;", NULL,
+                TEXTS("float32[2,3] = 0 0 0 0 7 0"));
+    check_refused("sparse a float32[1] = 7 @ int64[1] = 0 @ 1048576;"
+                  "sparse b float32[1] = 7 @ int64[1] = 0 @ 67108864; output b;",
+                  NULL, "with 'b' of shape [67108864], the sparse tensors are past the limit");
+}
+
+static void test_a_run_that_runs_out_gives_its_memory_back(void) {
+    weft_context *context = open_model("input a int64[1]; input b int64[1]; x = ConstantOfShape(a);"
+                                       "i = NonZero(x); y = ConstantOfShape(b); j = NonZero(y);"
+                                       "output x; output i; output j;",
+                                       NULL);
+    size_t before = mem_use().live_bytes;
+    mem_limit_blocks(1 << 24);
+    CHECK_EQUAL(weft_run(context, values_of(TEXTS("int64[1] = 1000000", "int64[1] = 100000000"))),
+                WEFT_OUT_OF_MEMORY);
+    mem_limit_blocks(UINT64_MAX);
+    CHECK(mem_use().live_bytes - before < 100000);
+    CHECK_OK(weft_run(context, values_of(TEXTS("int64[1] = 1", "int64[1] = 1"))));
+    weft_context_release(context);
+}
+
 static void test_large_results_are_not_folded(void) {
     size_t before = mem_use().live_bytes;
     weft_model *model =
@@ -154,6 +177,8 @@ static void test_wrong_files_are_named(void) {
 int main(void) {
     test_every_allocation_may_fail();
     test_limits_are_named();
+    test_sparse_tensors_share_one_limit();
+    test_a_run_that_runs_out_gives_its_memory_back();
     test_large_results_are_not_folded();
     test_wrong_files_are_named();
     return 0;

@@ -333,12 +333,35 @@ static void parse_port(Parser *parser, const Layout *layout, int field, Proto *g
     put_proto(graph, field, port);
 }
 
-static void put_opset(Parser *parser, const char *domain, int64_t version) {
+static Proto opset_proto(const char *domain, int64_t version) {
     Proto opset = {0};
     put_text(&opset, 1, domain);
     put_int(&opset, 2, version);
-    put_proto(&parser->model, 8, opset);
-    parser->has_opset |= !*domain;
+    return opset;
+}
+
+static void parse_opset(Parser *parser, const Layout *layout, Proto *graph) {
+    const char *domain = isdigit((unsigned char)peek(parser)) ? "" : word(parser);
+    Proto opset = opset_proto(domain, strtoll(word(parser), NULL, 10));
+    if (layout->is_function) {
+        put_proto(graph, 9, opset);
+    } else {
+        put_proto(&parser->model, 8, opset);
+        parser->has_opset |= !*domain;
+    }
+}
+
+static Proto parse_sparse_tensor(Parser *parser) {
+    Proto sparse = {0};
+    const char *name = word(parser);
+    put_proto(&sparse, 1, tensor_proto(name, parse_value(parser)));
+    expect(parser, '@');
+    put_proto(&sparse, 2, tensor_proto("", parse_value(parser)));
+    expect(parser, '@');
+    while (peek(parser) != ';') {
+        put_int(&sparse, 3, strtoll(word(parser), NULL, 10));
+    }
+    return sparse;
 }
 
 static void parse_function(Parser *parser) {
@@ -357,8 +380,9 @@ static Proto parse_statements(Parser *parser, const Layout *layout) {
             continue;
         }
         if (accept_word(parser, "opset")) {
-            const char *domain = isdigit((unsigned char)peek(parser)) ? "" : word(parser);
-            put_opset(parser, domain, strtoll(word(parser), NULL, 10));
+            parse_opset(parser, layout, &graph);
+        } else if (accept_word(parser, "sparse")) {
+            put_proto(&graph, 15, parse_sparse_tensor(parser));
         } else if (accept_word(parser, "input")) {
             parse_port(parser, layout, layout->input, &graph);
         } else if (accept_word(parser, "output")) {
@@ -380,7 +404,7 @@ Bytes encode_model(const char *text) {
     Proto graph = parse_statements(&parser, &graph_layout);
     put_proto(&parser.model, 7, graph);
     if (!parser.has_opset) {
-        put_opset(&parser, "", 21);
+        put_proto(&parser.model, 8, opset_proto("", 21));
     }
     return (Bytes){parser.model.data, parser.model.size};
 }

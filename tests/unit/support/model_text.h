@@ -4,6 +4,7 @@
 //     input x float32[2,n,?];                      Sizes, symbols or unknowns. No [] for any rank.
 //     input s sequence float32; input o optional float32[2];
 //     const w float32[3] = 1 2 3;                  With no '=', random numbers; one number fills.
+//     sparse v float32[1] = 7 @ int64[1] = 5 @ 2 3; Values, their positions, and the dense shape.
 //     y = Add(x, w);
 //     a, _, b = com.microsoft:Op(y, _, w) axis=1 alpha=0.5 mode="edge" perm=[1,0]
 //                                         value=tensor int64[1] = 7;
