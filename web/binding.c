@@ -2,49 +2,9 @@
 // host, and structures where it can find them. engine/exports.ts declares these functions.
 //
 // Sizes that may not fit 32 bits cross as doubles.
-#include <assert.h>
 #include <emscripten/em_macros.h>
 
 #include "base/memory.h"
-
-// engine/layouts.ts reads and writes these structures by word.
-#define AT_WORD(type, field, word) static_assert(offsetof(type, field) == 4 * (word), #field)
-#define WORDS(type, count) static_assert(sizeof(type) == 4 * (count), #type)
-
-AT_WORD(weft_value, type, 1);
-AT_WORD(weft_value, rank, 2);
-AT_WORD(weft_value, dims, 3);
-AT_WORD(weft_value, data, 4);
-WORDS(weft_value, 5);
-AT_WORD(weft_string, size, 1);
-WORDS(weft_string, 2);
-AT_WORD(weft_port, kind, 1);
-AT_WORD(weft_port, type, 2);
-AT_WORD(weft_port, rank, 3);
-AT_WORD(weft_port, dims, 4);
-AT_WORD(weft_port, dim_names, 5);
-AT_WORD(weft_port, is_optional, 6);
-static_assert(offsetof(weft_port, is_state) == offsetof(weft_port, is_optional) + 1, "is_state");
-AT_WORD(weft_state, input, 1);
-WORDS(weft_state, 2);
-AT_WORD(weft_constant, value, 1);
-WORDS(weft_constant, 6);
-AT_WORD(weft_dimension, size, 2);
-WORDS(weft_dimension, 4);
-AT_WORD(weft_options, states, 2);
-AT_WORD(weft_options, constants, 4);
-AT_WORD(weft_options, dimensions, 6);
-AT_WORD(weft_options, disabled_passes, 10);
-WORDS(weft_options, 11);
-AT_WORD(weft_threads, cores, 2);
-WORDS(weft_threads, 4);
-AT_WORD(weft_stats, live_graphs, 1);
-AT_WORD(weft_stats, workers, 2);
-AT_WORD(weft_stats, cache_size, 4);
-AT_WORD(weft_stats, cache_capacity, 5);
-AT_WORD(weft_stats, cache_hits, 6);
-AT_WORD(weft_stats, cache_misses, 8);
-AT_WORD(weft_stats, relaxed_dot, 10);
 
 // Room for whatever a function gives back through a pointer.
 EMSCRIPTEN_KEEPALIVE void *web_result(void) {

@@ -1,7 +1,42 @@
 # Links the four web binaries, each with its glue, and copies the binaries to dist/.
 # scripts/lib/bundle.mjs puts the glue into the package's JavaScript.
+
+# Sets `result` to the keys of a JSON object.
+function(json_keys result object)
+    string(JSON count LENGTH "${object}")
+    math(EXPR last "${count} - 1")
+    foreach(index RANGE ${last})
+        string(JSON key MEMBER "${object}" ${index})
+        list(APPEND members ${key})
+    endforeach()
+    set(${result} ${members} PARENT_SCOPE)
+endfunction()
+
+# Writes a source that compiles only if JavaScript's offsets into weft.h's structures are right.
+function(write_layout_checks layouts_file source)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${layouts_file})
+    file(READ ${layouts_file} layouts)
+    set(checks "#include \"weft.h\"\n")
+    json_keys(structures "${layouts}")
+    foreach(structure ${structures})
+        string(JSON layout GET "${layouts}" ${structure})
+        json_keys(fields "${layout}")
+        foreach(field ${fields})
+            string(JSON bytes GET "${layout}" ${field})
+            set(actual "offsetof(${structure}, ${field})")
+            if(field STREQUAL sizeof)
+                set(actual "sizeof(${structure})")
+            endif()
+            string(APPEND checks "_Static_assert(${actual} == ${bytes}, \"layouts.json\");\n")
+        endforeach()
+    endforeach()
+    file(CONFIGURE OUTPUT ${source} CONTENT "${checks}")
+endfunction()
+
+set(layout_checks ${PROJECT_BINARY_DIR}/layout_checks.c)
+write_layout_checks(${CMAKE_CURRENT_LIST_DIR}/engine/layouts.json ${layout_checks})
 file(GLOB binding_sources CONFIGURE_DEPENDS web/*.c)
-weft_part(binding ${binding_sources})
+weft_part(binding ${binding_sources} ${layout_checks})
 
 set(web_imports ${CMAKE_CURRENT_LIST_DIR}/imports.js)
 

@@ -5,7 +5,7 @@
 import startSingleGlue from "weft:glue/single";
 import startThreadsGlue from "weft:glue/threads";
 import type { NumberArray, NumberArrayClass } from "./element-types.ts";
-import type { Exports, FileCallbacks, Pointer } from "./exports.ts";
+import { type Exports, type FileCallbacks, OK, type Pointer, type Status } from "./exports.ts";
 import { createSharedMemory, usesSharedMemory } from "./memory.ts";
 
 interface GlueOptions {
@@ -76,23 +76,22 @@ export class Core {
     return view;
   }
 
-  /** The 32-bit word `index` of the structure or array at `address`. */
-  word(address: Pointer, index = 0): number {
-    return this.glue.HEAPU32[(address >>> 2) + index] as number;
+  word(address: Pointer): number {
+    return this.glue.HEAPU32[address >>> 2] as number;
   }
 
-  setWord(address: Pointer, index: number, value: number): void {
-    this.glue.HEAPU32[(address >>> 2) + index] = value;
+  setWord(address: Pointer, value: number): void {
+    this.glue.HEAPU32[address >>> 2] = value;
   }
 
-  /** Element `index` of an int64 array, exact up to 2^53. */
-  int64(address: Pointer, index: number): number {
-    return (this.word(address, 2 * index + 1) | 0) * 2 ** 32 + this.word(address, 2 * index);
+  /** Exact up to 2^53. */
+  int64(address: Pointer): number {
+    return (this.word(address + 4) | 0) * 2 ** 32 + this.word(address);
   }
 
-  setInt64(address: Pointer, index: number, value: number): void {
-    this.setWord(address, 2 * index, value);
-    this.setWord(address, 2 * index + 1, Math.floor(value / 2 ** 32));
+  setInt64(address: Pointer, value: number): void {
+    this.setWord(address, value);
+    this.setWord(address + 4, Math.floor(value / 2 ** 32));
   }
 
   /** A terminated string. */
@@ -101,8 +100,8 @@ export class Core {
   }
 
   /** Throws the core's message unless `status` is WEFT_OK. */
-  check(status: number): void {
-    if (status !== 0) {
+  check(status: Status): void {
+    if (status !== OK) {
       throw this.error();
     }
   }

@@ -1,22 +1,23 @@
 // Turns a load request into a weft_model.
+
+import { ArgumentArena } from "./argument-arena.ts";
 import type { Core } from "./core.ts";
 import type { LoadRequest, ProgressListener } from "./engine.ts";
 import type { Pointer } from "./exports.ts";
-import { ConstantField, DimensionField, OptionsField } from "./layouts.ts";
+import { weft_constant, weft_dimension, weft_options, weft_state } from "./layouts.ts";
 import { ModelFiles } from "./model-files.ts";
-import { Staging } from "./staging.ts";
 
 export function loadModel(
   core: Core,
   request: LoadRequest,
   onProgress: ProgressListener | undefined,
 ): Pointer {
-  const staging = new Staging(core);
+  const arena = new ArgumentArena(core);
   const files = new ModelFiles(core, request, onProgress);
   let model = 0;
   try {
     core.glue.files = files;
-    model = core.c.web_load(files.openModel(), stageOptions(core, staging, request));
+    model = core.c.web_load(files.openModel(), writeOptions(core, arena, request));
     if (files.failure) {
       throw files.failure.error;
     }
@@ -29,42 +30,31 @@ export function loadModel(
   } finally {
     core.glue.files = undefined;
     files.close();
-    staging.release();
+    arena.release();
   }
 }
 
 /** A weft_options, which web_load completes. */
-function stageOptions(core: Core, staging: Staging, request: LoadRequest): Pointer {
-  const { states, constants, dimensions, disabledPasses } = request;
-  const options = staging.bytes(4 * OptionsField.count);
-  const setArray = (field: number, address: Pointer, length: number) => {
-    core.setWord(options, field, address);
-    core.setWord(options, field + 1, length);
-  };
-  const stateNames = states.flat().map((name) => staging.text(name));
-  setArray(OptionsField.states, staging.words(stateNames), states.length);
-  setArray(OptionsField.constants, stageConstants(core, staging, constants), constants.length);
-  setArray(OptionsField.dimensions, stageDimensions(core, staging, dimensions), dimensions.length);
-  core.setWord(options, OptionsField.disabledPasses, staging.text(disabledPasses));
-  return options;
-}
-
-function stageConstants(core: Core, staging: Staging, list: LoadRequest["constants"]): Pointer {
-  const array = staging.bytes(4 * ConstantField.count * list.length);
-  list.forEach(([name, value], i) => {
-    const constant = array + 4 * ConstantField.count * i;
-    core.setWord(constant, ConstantField.name, staging.text(name));
-    staging.fillValue(constant + 4 * ConstantField.value, value);
+function writeOptions(core: Core, arena: ArgumentArena, request: LoadRequest): Pointer {
+  const states = arena.array(request.states, weft_state.sizeof, (at, [output, input]) => {
+    core.setWord(at + weft_state.output, arena.text(output));
+    core.setWord(at + weft_state.input, arena.text(input));
   });
-  return array;
-}
-
-function stageDimensions(core: Core, staging: Staging, list: LoadRequest["dimensions"]): Pointer {
-  const array = staging.bytes(4 * DimensionField.count * list.length);
-  list.forEach(([name, size], i) => {
-    const dimension = array + 4 * DimensionField.count * i;
-    core.setWord(dimension, DimensionField.name, staging.text(name));
-    core.setInt64(dimension, DimensionField.size / 2, size);
+  const constants = arena.array(request.constants, weft_constant.sizeof, (at, [name, value]) => {
+    core.setWord(at + weft_constant.name, arena.text(name));
+    arena.fillValue(at + weft_constant.value, value);
   });
-  return array;
+  const dimensions = arena.array(request.dimensions, weft_dimension.sizeof, (at, [name, size]) => {
+    core.setWord(at + weft_dimension.name, arena.text(name));
+    core.setInt64(at + weft_dimension.size, size);
+  });
+  return arena.structure(weft_options, {
+    states,
+    state_count: request.states.length,
+    constants,
+    constant_count: request.constants.length,
+    dimensions,
+    dimension_count: request.dimensions.length,
+    disabled_passes: arena.text(request.disabledPasses),
+  });
 }

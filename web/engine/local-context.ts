@@ -1,11 +1,12 @@
 // A weft_context on this thread.
+
+import { ArgumentArena } from "./argument-arena.ts";
 import type { Core } from "./core.ts";
 import { lackedType, typesByCode } from "./element-types.ts";
 import type { Context, CoreValue, Port, RunRequest, Signature } from "./engine.ts";
-import { PENDING, type Pointer } from "./exports.ts";
+import { OK, PENDING, type Pointer } from "./exports.ts";
 import { JobQueue, type Steps } from "./job-queue.ts";
 import { readValue } from "./reading.ts";
-import { Staging } from "./staging.ts";
 
 /** How long a run with a signal computes before it lets the event loop turn. */
 const STEP_MILLISECONDS = 8;
@@ -17,7 +18,7 @@ export class LocalContext implements Context {
   readonly #model: Pointer;
   readonly #context: Pointer;
   readonly #result: Pointer;
-  readonly #staging: Staging;
+  readonly #arena: ArgumentArena;
   readonly #queue = new JobQueue();
 
   constructor(core: Core, model: Pointer, signature: Signature) {
@@ -25,9 +26,9 @@ export class LocalContext implements Context {
     this.#core = core;
     this.#model = model;
     this.#result = core.c.web_result();
-    this.#staging = new Staging(core);
-    if (core.c.weft_context_create(model, this.#result) !== 0) {
-      this.#staging.release();
+    this.#arena = new ArgumentArena(core);
+    if (core.c.weft_context_create(model, this.#result) !== OK) {
+      this.#arena.release();
       throw core.error();
     }
     this.#context = core.word(this.#result);
@@ -69,17 +70,17 @@ export class LocalContext implements Context {
   async release(): Promise<void> {
     this.#queue.stopAll(new Error("the session was released before this call ended"));
     this.#core.c.weft_context_release(this.#context);
-    this.#staging.release();
+    this.#arena.release();
   }
 
   #runWhole(request: RunRequest): CoreValue[] {
-    this.#core.check(this.#core.c.weft_run(this.#context, this.#stage(request)));
+    this.#core.check(this.#core.c.weft_run(this.#context, this.#writeInputs(request)));
     return this.#outputs(request);
   }
 
   *#runInSteps(request: RunRequest): Steps<CoreValue[]> {
     const { c } = this.#core;
-    this.#core.check(c.weft_start(this.#context, this.#stage(request)));
+    this.#core.check(c.weft_start(this.#context, this.#writeInputs(request)));
     let status = c.weft_step(this.#context, STEP_MILLISECONDS);
     try {
       while (status === PENDING) {
@@ -96,15 +97,15 @@ export class LocalContext implements Context {
   }
 
   /** Outputs that cannot cross are refused here, before the run can change the state. */
-  #stage({ inputs, outputs }: RunRequest): Pointer {
+  #writeInputs({ inputs, outputs }: RunRequest): Pointer {
     for (const index of outputs) {
       const { name, type, typeName } = this.signature.outputs[index] as Port;
       if (type !== 0 && !typesByCode.has(type)) {
         throw new Error(`output '${name}' ${lackedType(typeName)}`);
       }
     }
-    this.#staging.reset();
-    return this.#staging.values(inputs);
+    this.#arena.reset();
+    return this.#arena.values(inputs);
   }
 
   #outputs({ outputs }: RunRequest): CoreValue[] {

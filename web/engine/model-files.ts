@@ -37,7 +37,7 @@ export class ModelFiles implements FileCallbacks {
   open(locationAddress: Pointer, sizeAddress: Pointer): number {
     const location = this.#core.text(locationAddress);
     try {
-      this.#core.setInt64(sizeAddress, 0, this.#add(this.#openExternal(location)));
+      this.#core.setInt64(sizeAddress, this.#add(this.#openExternal(location)));
       return this.#sources.length - 1;
     } catch (error) {
       this.failure = { error: explained(`cannot open the external data '${location}'`, error) };

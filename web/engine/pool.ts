@@ -3,10 +3,11 @@
 import { coreCount, startPoolWorker } from "weft:host";
 import { messageOf } from "../errors.ts";
 import type { HostWorker } from "../host/host.ts";
+import { ArgumentArena } from "./argument-arena.ts";
 import type { Core } from "./core.ts";
 import type { EngineSetup } from "./engine.ts";
 import type { Pointer } from "./exports.ts";
-import { Staging } from "./staging.ts";
+import { weft_threads } from "./layouts.ts";
 import { untilStarted } from "./worker-start.ts";
 
 export interface PoolWorkerSetup {
@@ -58,15 +59,20 @@ export class Pool {
 }
 
 function threadCount(core: Core, { count, affinity, cores }: EngineSetup["threads"]): number {
-  const staging = new Staging(core);
+  const arena = new ArgumentArena(core);
   try {
-    const threads = staging.words([count, affinity, staging.words(cores), cores.length]);
+    const threads = arena.structure(weft_threads, {
+      count,
+      affinity,
+      cores: arena.array(cores, 4, (address, id) => core.setWord(address, id)),
+      core_count: cores.length,
+    });
     const chosen = core.c.web_thread_count(threads, coreCount());
     if (chosen === 0) {
       throw core.error();
     }
     return chosen;
   } finally {
-    staging.release();
+    arena.release();
   }
 }

@@ -4,27 +4,27 @@ import type { Core } from "./core.ts";
 import { type ElementData, lackedType, STRING, typesByCode } from "./element-types.ts";
 import { type CoreValue, Kind, type Port, type Signature } from "./engine.ts";
 import type { Pointer } from "./exports.ts";
-import { PortField, StatsField, StringField, ValueField } from "./layouts.ts";
+import { weft_port, weft_stats, weft_string, weft_value } from "./layouts.ts";
 
 /** The weft_value at `address`, which is output `name` or a part of it. */
 export function readValue(core: Core, address: Pointer, name: string): CoreValue {
-  const kind = core.word(address, ValueField.kind);
-  const type = core.word(address, ValueField.type);
-  const dimsAddress = core.word(address, ValueField.dims);
-  const data = core.word(address, ValueField.data);
+  const kind = core.word(address + weft_value.kind);
+  const type = core.word(address + weft_value.type);
+  const dimsAddress = core.word(address + weft_value.dims);
+  const data = core.word(address + weft_value.data);
   if (kind === Kind.tensor) {
-    const rank = core.word(address, ValueField.rank);
+    const rank = core.word(address + weft_value.rank);
     const dims: number[] = [];
     let size = 1;
     for (let i = 0; i < rank; i++) {
-      dims.push(core.int64(dimsAddress, i));
+      dims.push(core.int64(dimsAddress + 8 * i));
       size *= dims[i] as number;
     }
     return { kind, type, dims, data: readElements(core, type, data, size, name) };
   }
   if (kind === Kind.sequence || kind === Kind.map) {
-    const items = Array.from({ length: core.int64(dimsAddress, 0) }, (_, i) =>
-      readValue(core, data + 4 * ValueField.count * i, name),
+    const items = Array.from({ length: core.int64(dimsAddress) }, (_, i) =>
+      readValue(core, data + weft_value.sizeof * i, name),
     );
     return { kind, type, items };
   }
@@ -46,13 +46,13 @@ function readElements(
   if (type !== STRING) {
     throw new Error(`output '${name}' ${lackedType(core.text(core.c.weft_type_name(type)))}`);
   }
-  return Array.from({ length }, (_, i) => readString(core, address + 4 * StringField.count * i));
+  return Array.from({ length }, (_, i) => readString(core, address + weft_string.sizeof * i));
 }
 
 /** A weft_string may hold zero bytes, at each of which UTF8ToString stops. */
 function readString(core: Core, address: Pointer): string {
-  const data = core.word(address, StringField.data);
-  const bytes = core.glue.HEAPU8.subarray(data, data + core.word(address, StringField.size));
+  const data = core.word(address + weft_string.data);
+  const bytes = core.glue.HEAPU8.subarray(data, data + core.word(address + weft_string.size));
   const pieces: string[] = [];
   for (let start = 0; start <= bytes.length; ) {
     const zero = bytes.indexOf(0, start);
@@ -79,20 +79,20 @@ function readPorts(core: Core, portAt: (index: number) => Pointer): Port[] {
 }
 
 function readPort(core: Core, address: Pointer): Port {
-  const type = core.word(address, PortField.type);
-  const rank = core.word(address, PortField.rank) | 0;
-  const dims = core.word(address, PortField.dims);
-  const dimNames = core.word(address, PortField.dimNames);
+  const type = core.word(address + weft_port.type);
+  const rank = core.word(address + weft_port.rank) | 0;
+  const dims = core.word(address + weft_port.dims);
+  const dimNames = core.word(address + weft_port.dim_names);
   return {
-    name: core.text(core.word(address, PortField.name)),
-    kind: core.word(address, PortField.kind),
+    name: core.text(core.word(address + weft_port.name)),
+    kind: core.word(address + weft_port.kind),
     type,
     typeName: core.text(core.c.weft_type_name(type)),
     shape: Array.from({ length: rank }, (_, i) => {
-      const size = core.int64(dims, i);
-      return size < 0 ? core.text(core.word(dimNames, i)) : size;
+      const size = core.int64(dims + 8 * i);
+      return size < 0 ? core.text(core.word(dimNames + 4 * i)) : size;
     }),
-    isState: (core.word(address, PortField.flags) & 0xff00) !== 0,
+    isState: core.glue.HEAPU8[(address + weft_port.is_state) >>> 0] !== 0,
   };
 }
 
@@ -101,14 +101,14 @@ export function readStats(core: Core): Stats {
   return {
     // The core's own figure is a size_t, which a full 4 GiB would wrap.
     heapBytes: core.glue.HEAPU8.length,
-    liveGraphs: core.word(address, StatsField.liveGraphs),
-    workers: core.word(address, StatsField.workers),
+    liveGraphs: core.word(address + weft_stats.live_graphs),
+    workers: core.word(address + weft_stats.workers),
     cache: {
-      size: core.word(address, StatsField.cacheSize),
-      capacity: core.word(address, StatsField.cacheCapacity),
-      hits: core.int64(address, StatsField.cacheHits / 2),
-      misses: core.int64(address, StatsField.cacheMisses / 2),
+      size: core.word(address + weft_stats.cache_size),
+      capacity: core.word(address + weft_stats.cache_capacity),
+      hits: core.int64(address + weft_stats.cache_hits),
+      misses: core.int64(address + weft_stats.cache_misses),
     },
-    relaxedDot: core.text(core.word(address, StatsField.relaxedDot)),
+    relaxedDot: core.text(core.word(address + weft_stats.relaxed_dot)),
   };
 }

@@ -1,12 +1,12 @@
-// Copies of JavaScript's values in the core's memory. They all die together, and an arena that is
-// reused for values of the same sizes allocates nothing.
+// The arguments of a call into the core, copied into its memory. They all die together, and an arena
+// that is reused for values of the same sizes allocates nothing.
 import type { Core } from "./core.ts";
 import { type NumberArray, typesByCode } from "./element-types.ts";
 import { type CoreTensor, type CoreValue, Kind } from "./engine.ts";
 import type { Pointer } from "./exports.ts";
-import { StringField, ValueField } from "./layouts.ts";
+import { weft_string, weft_value } from "./layouts.ts";
 
-export class Staging {
+export class ArgumentArena {
   readonly #core: Core;
   readonly #arena: Pointer;
 
@@ -28,9 +28,28 @@ export class Staging {
     return this.#core.checked(this.#core.c.web_arena_alloc(this.#arena, count));
   }
 
-  words(values: readonly number[]): Pointer {
-    const address = this.bytes(4 * values.length);
-    this.#core.glue.HEAPU32.set(values, address / 4);
+  /** An array with `stride` bytes for each item. They are zero when `fill` gets them. */
+  array<Item>(
+    items: readonly Item[],
+    stride: number,
+    fill: (address: Pointer, item: Item) => void,
+  ): Pointer {
+    const address = this.bytes(stride * items.length);
+    for (let i = 0; i < items.length; i++) {
+      fill(address + stride * i, items[i] as Item);
+    }
+    return address;
+  }
+
+  /** A structure of layouts.ts whose fields are all 32-bit words. */
+  structure<Field extends string>(
+    layout: Record<NoInfer<Field> | "sizeof", number>,
+    words: Record<Field, number>,
+  ): Pointer {
+    const address = this.bytes(layout.sizeof);
+    for (const field in words) {
+      this.#core.setWord(address + layout[field], words[field]);
+    }
     return address;
   }
 
@@ -43,33 +62,29 @@ export class Staging {
 
   /** An array of weft_value. */
   values(values: readonly CoreValue[]): Pointer {
-    const stride = 4 * ValueField.count;
-    const address = this.bytes(stride * values.length);
-    for (let i = 0; i < values.length; i++) {
-      this.fillValue(address + stride * i, values[i] as CoreValue);
-    }
-    return address;
+    return this.array(values, weft_value.sizeof, this.fillValue);
   }
 
   /** Fills in the zeroed weft_value at `address`. */
-  fillValue(address: Pointer, value: CoreValue): void {
+  readonly fillValue = (address: Pointer, value: CoreValue): void => {
     if (!value) {
       return;
     }
     const core = this.#core;
     const isTensor = value.kind === Kind.tensor;
     const dims = isTensor ? value.dims : [value.items.length];
-    core.setWord(address, ValueField.kind, value.kind);
-    core.setWord(address, ValueField.type, value.type);
-    core.setWord(address, ValueField.rank, dims.length);
-    core.setWord(address, ValueField.dims, this.#dims(dims));
-    core.setWord(address, ValueField.data, isTensor ? this.#data(value) : this.values(value.items));
-  }
+    const data = isTensor ? this.#data(value) : this.values(value.items);
+    core.setWord(address + weft_value.kind, value.kind);
+    core.setWord(address + weft_value.type, value.type);
+    core.setWord(address + weft_value.rank, dims.length);
+    core.setWord(address + weft_value.dims, this.#dims(dims));
+    core.setWord(address + weft_value.data, data);
+  };
 
   #dims(dims: readonly number[]): Pointer {
     const address = this.bytes(8 * dims.length);
     for (let i = 0; i < dims.length; i++) {
-      this.#core.setInt64(address, i, dims[i] as number);
+      this.#core.setInt64(address + 8 * i, dims[i] as number);
     }
     return address;
   }
@@ -86,12 +101,10 @@ export class Staging {
 
   #strings(strings: readonly string[]): Pointer {
     const core = this.#core;
-    const address = this.bytes(4 * StringField.count * strings.length);
-    strings.forEach((text, i) => {
+    return this.array(strings, weft_string.sizeof, (address, text) => {
       const size = core.glue.lengthBytesUTF8(text);
-      core.setWord(address, StringField.count * i + StringField.data, this.text(text, size));
-      core.setWord(address, StringField.count * i + StringField.size, size);
+      core.setWord(address + weft_string.data, this.text(text, size));
+      core.setWord(address + weft_string.size, size);
     });
-    return address;
   }
 }
