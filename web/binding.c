@@ -5,6 +5,7 @@
 #include <emscripten/em_macros.h>
 
 #include "base/memory.h"
+#include "runtime/context.h"
 
 // Room for whatever a function gives back through a pointer.
 EMSCRIPTEN_KEEPALIVE void *web_result(void) {
@@ -16,6 +17,11 @@ EMSCRIPTEN_KEEPALIVE const weft_stats *web_stats(void) {
     static weft_stats stats;
     stats = weft_get_stats();
     return &stats;
+}
+
+// Gives a context the state that it had before the run that has just succeeded.
+EMSCRIPTEN_KEEPALIVE void web_revert_state(weft_context *context) {
+    revert_states(context->model, context->states);
 }
 
 EMSCRIPTEN_KEEPALIVE Arena *web_arena_create(void) {

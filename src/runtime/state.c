@@ -62,6 +62,7 @@ Status feed_states(const weft_model *model, State *states, Frame *frame) {
     for (size_t i = 0; i < model->state_count; i++) {
         Tensor *argument = &frame->arguments[model->states[i].input];
         states[i].has_started_empty = false;
+        tensor_release(&states[i].previous);
         if (!is_present(argument)) {
             TRY(tensor_hold(&frame->workspace->buffers, &states[i].value, argument));
         }
@@ -76,9 +77,17 @@ Status feed_states(const weft_model *model, State *states, Frame *frame) {
 
 void commit_states(const weft_model *model, State *states, const Frame *frame) {
     for (size_t i = 0; i < model->state_count; i++) {
-        tensor_release(&states[i].value);
+        states[i].previous = states[i].value;
         states[i].value = frame->results[model->states[i].output];
         buffer_retain(states[i].value.buffer);
+    }
+}
+
+void revert_states(const weft_model *model, State *states) {
+    for (size_t i = 0; i < model->state_count; i++) {
+        tensor_release(&states[i].value);
+        states[i].value = states[i].previous;
+        states[i].previous = (Tensor){0};
     }
 }
 
@@ -96,5 +105,6 @@ void reset_states(const weft_model *model, State *states) {
     for (size_t i = 0; i < model->state_count; i++) {
         tensor_release(&states[i].value);
         states[i].value = (Tensor){0};
+        tensor_release(&states[i].previous);
     }
 }

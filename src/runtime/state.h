@@ -9,6 +9,7 @@
 
 typedef struct {
     Tensor value;           // Absent before the first run and after a reset.
+    Tensor previous;        // What the latest run replaced, until the next one starts.
     bool has_started_empty; // In the current run, along an axis that nothing else decided.
 } State;
 
@@ -16,6 +17,8 @@ typedef struct {
 Status feed_states(const weft_model *model, State *states, Frame *frame);
 // Takes the new values from the results of a run.
 void commit_states(const weft_model *model, State *states, const Frame *frame);
+// Takes that back, for a host that could not deliver the outputs of a run that has just succeeded.
+void revert_states(const weft_model *model, State *states);
 // Adds to the message of a failed run, if the start of a state may be its cause.
 void suggest_seed(const weft_model *model, const State *states);
 void reset_states(const weft_model *model, State *states);

@@ -54,6 +54,23 @@ for (const { place, proxy } of places) {
       assert.deepEqual(elements((await add(1)).next), [6]);
     });
 
+    test("a run whose outputs cannot be handed over leaves the state too", async (t) => {
+      configure(t, { proxy });
+      const session = await open(t, sumModel(), { state });
+      const feeds = { x: floats([1, 2]) };
+      const { signal } = new AbortController();
+      const [fitting, disposed] = [floats([0, 0]), floats([0, 0])];
+      disposed.dispose();
+      for (const runs of [1, 2]) {
+        const misfit = { y: fitting, next: floats([0]) };
+        await assert.rejects(session.run(feeds, misfit), /'next' is float32 \[2\]/);
+        await assert.rejects(session.run(feeds, misfit, { signal }), /'next' is float32 \[2\]/);
+        await assert.rejects(session.run(feeds, { y: disposed }), /fetches\['y'\].*disposed/);
+        assert.deepEqual(await totalAfter(session, [1, 2]), [runs, 2 * runs]);
+      }
+      assert.deepEqual(elements(fitting), [0, 0]);
+    });
+
     test("forks keep their own state, and outlive their source", async (t) => {
       configure(t, { proxy });
       const first = await InferenceSession.create(sumModel(), { state });
@@ -91,6 +108,27 @@ for (const { place, proxy } of places) {
     });
   });
 }
+
+test("a state that grows goes back too, when an output has a type that Tensor lacks", async (t) => {
+  const rows = (/** @type {string} */ name) => tensorType("float32", [1, 1, name, 2]);
+  const bytes = model({
+    inputs: { x: tensorType("float32", [1, 1, 1, 2]), total: rows("past") },
+    outputs: { next: rows("all"), y: tensorType("float32"), narrow: [] },
+    nodes: [
+      node("Concat", ["total", "x"], ["next"], { axis: 2 }),
+      node("Neg", ["x"], ["y"]),
+      node("Cast", ["x"], ["narrow"], { to: typeNumber("bfloat16") }),
+    ],
+  });
+  const session = await open(t, bytes, { state });
+  const row = (/** @type {number} */ value) => ({ x: floats([value, value], [1, 1, 1, 2]) });
+  for (const value of [1, 2, 3]) {
+    await session.run(row(value), ["y"]);
+    await assert.rejects(session.run(row(9), ["narrow"]), /'narrow' has type bfloat16/);
+  }
+  const { next } = await session.run(row(4), ["next"]);
+  assert.deepEqual(elements(next), [1, 1, 2, 2, 3, 3, 4, 4]);
+});
 
 test("forks share one copy of the weights", async (t) => {
   const size = 1024;

@@ -100,3 +100,14 @@ test("runSync does not overtake a run", async (t) => {
   assert.deepEqual(elements(session.runSync(feeds, ["next"]).next), [1]);
   await ending;
 });
+
+test("an input that loses its buffer while it waits its turn is refused", async (t) => {
+  const session = await open(t, loopModel(), { state });
+  const abort = startEndless(session);
+  const data = BigInt64Array.of(1n);
+  const waiting = session.run({ trips: new Tensor("int64", data, []) });
+  const refusal = assert.rejects(waiting, /was detached or resized/);
+  structuredClone(data, { transfer: [data.buffer] });
+  await Promise.all([abort(), refusal]);
+  assert.equal(await count(session, 2n), 2);
+});

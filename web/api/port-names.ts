@@ -5,7 +5,7 @@ import { kindOf } from "../errors.ts";
 import type { Value } from "../weft.js";
 import { fromCoreValue } from "./from-core.ts";
 import { checkObject } from "./load-request.ts";
-import { toCoreValue } from "./to-core.ts";
+import { toCoreValue, toTensorForm } from "./to-core.ts";
 
 type Named = Record<string, unknown>;
 
@@ -34,21 +34,27 @@ export class PortNames {
   }
 
   request(feeds: unknown, fetches: unknown): RunRequest {
-    return {
-      inputs: this.#inputValues(feeds),
-      outputs: fetches === undefined ? this.#usualOutputs : this.#outputIndices(fetches),
-    };
+    const inputs = this.#inputValues(feeds);
+    if (fetches === undefined) {
+      return { inputs, outputs: this.#usualOutputs };
+    }
+    const outputs = this.#outputIndices(fetches);
+    const targets = outputs.map((index) => {
+      const { name } = this.#signature.outputs[index] as Port;
+      const target = targetOf(fetches, name);
+      return target && toTensorForm(target, `fetches['${name}']`);
+    });
+    return { inputs, outputs, targets };
   }
 
   /** fromEntries, unlike assignment, makes even `__proto__` an ordinary key. */
   results({ outputs }: RunRequest, values: CoreValue[], fetches: unknown): Record<string, Value> {
-    const targets = Array.isArray(fetches) ? undefined : (fetches as Named | undefined);
     return Object.fromEntries(
       outputs.map((index, i) => {
         const { name } = this.#signature.outputs[index] as Port;
         const value = fromCoreValue(values[i] as CoreValue);
-        const target = targets?.[name] as Tensor | null | undefined;
-        return [name, target ? copyInto(target, value, name) : value];
+        const target = targetOf(fetches, name);
+        return [name, target ? copyInto(target, value as Tensor) : value];
       }),
     );
   }
@@ -92,15 +98,14 @@ function quotedNames(ports: Port[]): string {
   return ports.map(({ name }) => `'${name}'`).join(", ") || "none";
 }
 
-function copyInto(target: Tensor, value: Value, name: string): Tensor {
-  const source = value as Tensor | null;
-  const describe = (tensor: Tensor | null) =>
-    tensor?.dims ? `${tensor.type} [${tensor.dims}]` : kindOf(tensor);
-  if (!source?.dims || describe(source) !== describe(target)) {
-    throw new TypeError(
-      `output '${name}' is ${describe(source)}, but fetches gives ${describe(target)} for it`,
-    );
-  }
+/** The tensor that `fetches` gives an output to fill, if any. */
+function targetOf(fetches: unknown, name: string): Tensor | undefined {
+  const targets = Array.isArray(fetches) ? undefined : (fetches as Named | undefined);
+  return (targets?.[name] || undefined) as Tensor | undefined;
+}
+
+/** The engine has checked that the two have one type and shape. */
+function copyInto(target: Tensor, source: Tensor): Tensor {
   if (Array.isArray(source.data)) {
     Object.assign(target.data, source.data);
   } else {

@@ -12,7 +12,7 @@ import {
   typesByCode,
   typesByName,
 } from "../engine/element-types.ts";
-import { type CoreTensor, type CoreValue, Kind } from "../engine/engine.ts";
+import { type CoreTensor, type CoreValue, Kind, type TensorForm } from "../engine/engine.ts";
 import { explained, kindOf } from "../errors.ts";
 import { isFourBit, unpackNibbles } from "./nibbles.ts";
 
@@ -23,6 +23,13 @@ interface TensorLike {
   type: unknown;
   dims: unknown;
   data: unknown;
+}
+
+interface CheckedTensor {
+  type: ElementType;
+  dims: number[];
+  size: number;
+  data: ElementData;
 }
 
 /** `type` is what the model declares for the elements, or for a map's values. */
@@ -42,6 +49,17 @@ export function toCoreValue(value: unknown, what: string, type: number, depth = 
 }
 
 export function toCoreTensor(value: unknown, what: string): CoreTensor {
+  const { type, dims, size, data } = checkTensor(value, what);
+  return { kind: Kind.tensor, type: type.code, dims, data: normalize(data, type, size, what) };
+}
+
+/** The form of a tensor that an output is to fill. */
+export function toTensorForm(value: unknown, what: string): TensorForm {
+  const { type, dims } = checkTensor(value, what);
+  return { type: type.code, dims };
+}
+
+function checkTensor(value: unknown, what: string): CheckedTensor {
   const tensor = value as TensorLike | null | undefined;
   if (typeof tensor?.type !== "string" || !Array.isArray(tensor.dims)) {
     throw new TypeError(`${what} must be a Tensor, not ${kindOf(value)}`);
@@ -62,7 +80,7 @@ export function toCoreTensor(value: unknown, what: string): CoreTensor {
   if (data.length !== (isFourBit(type) ? Math.ceil(size / 2) : size)) {
     throw new RangeError(`${what} has dims [${dims}], but its data has length ${data.length}`);
   }
-  return { kind: Kind.tensor, type: type.code, dims, data: normalize(data, type, size) };
+  return { type, dims, size, data };
 }
 
 /** A Tensor's `data` throws once it is disposed, or if it is on a GPU. */
@@ -76,7 +94,10 @@ function dataOf(tensor: TensorLike, what: string): unknown {
 
 function checkElements(data: unknown, type: ElementType, what: string): ElementData {
   if (!type.Array) {
-    return checkStrings(data, what);
+    if (!Array.isArray(data)) {
+      throw new TypeError(`${what} is string, so it needs an array, not ${kindOf(data)}`);
+    }
+    return data;
   }
   const array = data as NumberArray | undefined;
   const className: string | undefined = array?.[Symbol.toStringTag];
@@ -90,10 +111,7 @@ function checkElements(data: unknown, type: ElementType, what: string): ElementD
   return array;
 }
 
-function checkStrings(data: unknown, what: string): string[] {
-  if (!Array.isArray(data)) {
-    throw new TypeError(`${what} is string, so it needs an array, not ${kindOf(data)}`);
-  }
+function checkStrings(data: readonly unknown[], what: string): string[] {
   return Array.from(data, (text) => {
     if (typeof text !== "string") {
       throw new TypeError(`${what} holds ${kindOf(text)} among its strings`);
@@ -103,7 +121,10 @@ function checkStrings(data: unknown, what: string): string[] {
   });
 }
 
-function normalize(data: ElementData, type: ElementType, size: number): ElementData {
+function normalize(data: ElementData, type: ElementType, size: number, what: string): ElementData {
+  if (!type.Array) {
+    return checkStrings(data as readonly unknown[], what);
+  }
   if (type.name === "bool") {
     return (data as Uint8Array).map((byte) => (byte === 0 ? 0 : 1));
   }

@@ -89,7 +89,11 @@ export class ArgumentArena {
     return address;
   }
 
-  #data({ type, data }: CoreTensor): Pointer {
+  #data({ type, dims, data }: CoreTensor): Pointer {
+    // A call that waited its turn may find a buffer detached or resized since it was checked.
+    if (data.length !== dims.reduce((size, dim) => size * dim, 1)) {
+      throw new RangeError(`the buffer of a [${dims}] tensor was detached or resized while in use`);
+    }
     const ArrayClass = typesByCode.get(type)?.Array;
     if (!ArrayClass) {
       return this.#strings(data as readonly string[]);

@@ -7,11 +7,14 @@ import type { ElementData } from "./element-types.ts";
 /** weft_kind. */
 export const Kind = { none: 0, tensor: 1, sequence: 2, map: 3 } as const;
 
-/** A tensor as the core has it: float16 as its bits, and 4-bit integers one to a byte. */
-export interface CoreTensor {
-  kind: typeof Kind.tensor;
+export interface TensorForm {
   type: number;
   dims: number[];
+}
+
+/** A tensor as the core has it: float16 as its bits, and 4-bit integers one to a byte. */
+export interface CoreTensor extends TensorForm {
+  kind: typeof Kind.tensor;
   data: ElementData;
 }
 
@@ -70,6 +73,8 @@ export interface RunRequest {
   inputs: CoreValue[];
   /** The indices of the outputs to give back. */
   outputs: readonly number[];
+  /** For each of those, the form that it must have to fill a tensor of the caller's. */
+  targets?: (TensorForm | undefined)[];
 }
 
 export type ProgressListener = (progress: Progress) => void;

@@ -35,6 +35,7 @@ export interface Exports {
   web_arena_release(arena: Pointer): void;
   web_load(size: number, options: Pointer): Pointer;
   web_stats(): Pointer;
+  web_revert_state(context: Pointer): void;
   web_thread_count(threads: Pointer, coreCount: number): number;
   web_start_threads(count: number): Status;
   web_worker_stack(): Pointer;

@@ -2,8 +2,16 @@
 
 import { ArgumentArena } from "./argument-arena.ts";
 import type { Core } from "./core.ts";
-import { lackedType, typesByCode } from "./element-types.ts";
-import type { Context, CoreValue, Port, RunRequest, Signature } from "./engine.ts";
+import { typesByCode } from "./element-types.ts";
+import {
+  type Context,
+  type CoreValue,
+  Kind,
+  type Port,
+  type RunRequest,
+  type Signature,
+  type TensorForm,
+} from "./engine.ts";
 import { OK, PENDING, type Pointer } from "./exports.ts";
 import { JobQueue, type Steps } from "./job-queue.ts";
 import { readValue } from "./reading.ts";
@@ -75,7 +83,7 @@ export class LocalContext implements Context {
 
   #runWhole(request: RunRequest): CoreValue[] {
     this.#core.check(this.#core.c.weft_run(this.#context, this.#writeInputs(request)));
-    return this.#outputs(request);
+    return this.#readOutputs(request);
   }
 
   *#runInSteps(request: RunRequest): Steps<CoreValue[]> {
@@ -93,26 +101,41 @@ export class LocalContext implements Context {
       }
     }
     this.#core.check(status);
-    return this.#outputs(request);
+    return this.#readOutputs(request);
   }
 
-  /** Outputs that cannot cross are refused here, before the run can change the state. */
-  #writeInputs({ inputs, outputs }: RunRequest): Pointer {
-    for (const index of outputs) {
-      const { name, type, typeName } = this.signature.outputs[index] as Port;
-      if (type !== 0 && !typesByCode.has(type)) {
-        throw new Error(`output '${name}' ${lackedType(typeName)}`);
-      }
-    }
+  #writeInputs({ inputs }: RunRequest): Pointer {
     this.#arena.reset();
     return this.#arena.values(inputs);
   }
 
-  #outputs({ outputs }: RunRequest): CoreValue[] {
+  /** A run whose outputs cannot be handed over has failed, so the state goes back. */
+  #readOutputs({ outputs, targets }: RunRequest): CoreValue[] {
     const core = this.#core;
-    return outputs.map((index) => {
-      core.check(core.c.weft_output(this.#context, index, this.#result));
-      return readValue(core, this.#result, (this.signature.outputs[index] as Port).name);
-    });
+    try {
+      return outputs.map((index, i) => {
+        const { name } = this.signature.outputs[index] as Port;
+        core.check(core.c.weft_output(this.#context, index, this.#result));
+        const value = readValue(core, this.#result, name);
+        checkFit(value, targets?.[i], name);
+        return value;
+      });
+    } catch (error) {
+      core.c.web_revert_state(this.#context);
+      throw error;
+    }
+  }
+}
+
+function checkFit(value: CoreValue, target: TensorForm | undefined, name: string): void {
+  if (!target) {
+    return;
+  }
+  const describe = ({ type, dims }: TensorForm) => `${typesByCode.get(type)?.name} [${dims}]`;
+  const found = value?.kind === Kind.tensor ? describe(value) : "not a tensor";
+  if (found !== describe(target)) {
+    throw new TypeError(
+      `output '${name}' is ${found}, but fetches gives ${describe(target)} for it`,
+    );
   }
 }
