@@ -57,7 +57,8 @@ static bool pads_to_same(const WindowAttributes *attributes) {
     return attributes->auto_pad == PAD_SAME_UPPER || attributes->auto_pad == PAD_SAME_LOWER;
 }
 
-static Status resolve_extent(const WindowAttributes *attributes, int index, WindowAxis *axis) {
+static Status resolve_extent(const WindowAttributes *attributes, bool is_pool, int index,
+                             WindowAxis *axis) {
     int64_t reach = reach_of(axis);
     int64_t stride = axis->stride;
     if (pads_to_same(attributes)) {
@@ -66,7 +67,7 @@ static Status resolve_extent(const WindowAttributes *attributes, int index, Wind
     }
     int64_t padded = (int64_t)axis->input + axis->pad_begin + axis->pad_end;
     REQUIRE(padded <= INT32_MAX, "spatial axis %d is too long once padded", index);
-    bool rounds_up = attributes->ceil_mode && attributes->auto_pad == PAD_EXPLICIT;
+    bool rounds_up = is_pool && attributes->ceil_mode && attributes->auto_pad == PAD_EXPLICIT;
     int64_t travel = padded - reach + (rounds_up ? stride - 1 : 0);
     if (travel < 0) {
         REQUIRE(axis->input == 0,
@@ -133,7 +134,7 @@ static Status resolve_window_axis(const WindowAttributes *attributes, const Shap
     REQUIRE(reach_of(axis) <= INT32_MAX, "the dilated kernel is too long on spatial axis %d",
             index);
     return attributes->is_transposed ? resolve_transposed_extent(attributes, index, rank, axis)
-                                     : resolve_extent(attributes, index, axis);
+                                     : resolve_extent(attributes, !weights, index, axis);
 }
 
 static Status check_ranks(const WindowAttributes *attributes, const Shape *input,

@@ -21,7 +21,7 @@ typedef struct {
     Ints output_padding;
     Ints output_shape;
     AutoPad auto_pad;
-    bool ceil_mode;
+    bool ceil_mode; // Only pools heed it.
     bool channels_last;
     bool is_transposed; // Each input pixel spreads over a window of the output.
 } WindowAttributes;

@@ -48,7 +48,6 @@ static Status conv_prepare(Setup *setup) {
     Conv *op = setup->op;
     Node *node = setup->node;
     TRY(window_read(node, node->op->variant & TRANSPOSED, &op->window));
-    op->window.ceil_mode = false;
     int64_t groups = node_int(node, "group", 1);
     REQUIRE(groups >= 1 && groups <= INT32_MAX, "group is %lld", (long long)groups);
     op->groups = (size_t)groups;

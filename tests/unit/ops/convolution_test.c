@@ -40,6 +40,14 @@ static void test_pools(void) {
                "float16[1,2,1] = 2 -3");
 }
 
+static void test_only_pools_round_up(void) {
+    check_call("ConvInteger(a, b) strides=[2] ceil_mode=1",
+               TEXTS("uint8[1,1,5] = 1 2 3 4 5", "uint8[1,1,2] = 1"), "int32[1,1,2] = 3 7");
+    check_model("input x float32[1,1,5]; const w float32[1,1,2] = 1;"
+                "c = Conv(x, w) strides=[2] ceil_mode=1; y = Shape(c); output y;",
+                TEXTS(five), TEXTS("int64[3] = 1 1 2"));
+}
+
 static void test_empty_operands(void) {
     check_call("Conv(a, b)", TEXTS("float32[0,2,5]", "float32[3,2,3]"), "float32[0,3,3]");
     check_call("Conv(a, b)", TEXTS("float32[1,2,5]", "float32[0,2,3]"), "float32[1,0,3]");
@@ -127,6 +135,7 @@ static void test_bad_operands_are_refused(void) {
 int main(void) {
     test_automatic_padding();
     test_pools();
+    test_only_pools_round_up();
     test_empty_operands();
     test_extreme_attributes();
     test_outputs_cropped_to_about_one_band();
