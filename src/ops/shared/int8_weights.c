@@ -149,7 +149,9 @@ static uint64_t groups_size(const Int8Layout *layout) {
 
 Status int8_pack_weights(Setup *setup, const Int8Layout *layout, Int8Weights *weights) {
     const Node *node = setup->node;
-    if (!inputs_are_constant(node, PARAMETER_INPUTS)) {
+    // Empty weights may claim any number of matrices or columns, and are not worth their memory.
+    if (!inputs_are_constant(node, PARAMETER_INPUTS) ||
+        tensor_count(constant_tensor(node, INT8_WEIGHTS)) == 0) {
         return OK;
     }
     const Tensor *in[INT8_INPUT_COUNT];

@@ -2,7 +2,7 @@
 // their weights in the form that the kernels take.
 //
 // Weights are packed at load if they and their parameters are constant, and are then read-only for
-// any thread. Otherwise each run packs them in its scratch.
+// any thread. Otherwise, or if they are empty, each run packs them in its scratch.
 #pragma once
 
 #include "kernels/int8_gemm.h"

@@ -30,6 +30,9 @@ uint64_t packed_group_count(const WeightLayout *layout) {
 
 // A chunk of rows, and behind it one row as it is read or one panel before it is narrowed.
 static uint64_t buffer_count(const WeightLayout *layout) {
+    if (layout->rows == 0) {
+        return 0;
+    }
     uint64_t panel_depth = layout->rows_are_depth ? chunk_rows(layout) : row_length(layout);
     return ((uint64_t)chunk_rows(layout) * row_length(layout)) +
            MAX(panel_depth * F32_PANEL_WIDTH, row_length(layout));

@@ -147,6 +147,16 @@ static Status check_ranks(const WindowAttributes *attributes, const Shape *input
     return check_lengths(attributes, input->rank - 2);
 }
 
+// An empty image may claim any extents, and walking them would take for ever. All that a window
+// can meet there is padding.
+static void forget_extents(Window *window) {
+    for (int i = 0; i < window->rank; i++) {
+        WindowAxis *axis = &window->axes[i];
+        axis->pad_end += window->is_transposed ? 0 : axis->input;
+        axis->input = 0;
+    }
+}
+
 Status window_resolve(const WindowAttributes *attributes, const Shape *input, const Shape *weights,
                       Window *window) {
     TRY(check_ranks(attributes, input, weights));
@@ -159,6 +169,9 @@ Status window_resolve(const WindowAttributes *attributes, const Shape *input, co
     };
     for (int i = 0; i < window->rank; i++) {
         TRY(resolve_window_axis(attributes, input, weights, i, &window->axes[i]));
+    }
+    if (shape_count(input) == 0) {
+        forget_extents(window);
     }
     return OK;
 }

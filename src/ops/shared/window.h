@@ -52,6 +52,7 @@ typedef struct {
 Status window_read(Node *node, bool is_transposed, WindowAttributes *attributes);
 
 // For `reshape`. `weights` is a convolution's [filters, channels, kernel...], or NULL for a pool.
+// If the input has no elements, every axis is given an `input` of 0.
 Status window_resolve(const WindowAttributes *attributes, const Shape *input, const Shape *weights,
                       Window *window);
 

@@ -1,4 +1,5 @@
 // Convolutions and pools: cases worked by hand, empty and extreme shapes, and what is refused.
+#include "base/memory.h"
 #include "support/one_node.h"
 
 static const char *const five = "float32[1,1,5] = 1 2 3 4 5";
@@ -62,6 +63,23 @@ static void test_empty_operands(void) {
                 "y = Conv(x, w, b); output y;",
                 TEXTS("float32[1,0,4]"), TEXTS(biases));
     check_call("MaxPool(a) kernel_shape=[2]", TEXTS("float32[1,0,4]"), "float32[1,0,3]");
+}
+
+static void test_empty_operands_cost_nothing(void) {
+    mem_limit_blocks(1 << 24);
+    check_call("AveragePool(a) kernel_shape=[100000000,1] pads=[0,1,0,0] count_include_pad=1",
+               TEXTS("float32[1,1,100000001,0]"), "float32[1,1,2,1] = 0");
+    check_call("Conv(a, b, c)",
+               TEXTS("float64[1,0,100000001,1]", "float64[1,0,100000000,1]", "float64[1] = 7"),
+               "float64[1,1,2,1] = 7");
+    check_call("ConvTranspose(a, b, c) pads=[9999,9998]",
+               TEXTS("float32[1,0,10000]", "float32[0,1,10000]", "float32[1] = 7"),
+               "float32[1,1,2] = 7");
+    check_model("input x float32; const w float32[0,10000000,1]; y = Conv(x, w); output y;",
+                TEXTS("float32[1,10000000,0]"), TEXTS("float32[1,0,0]"));
+    check_model("input a uint8; const b int8[0,10000000]; y = MatMulInteger(a, b); output y;",
+                TEXTS("uint8[0,0]"), TEXTS("int32[0,10000000]"));
+    mem_limit_blocks(UINT64_MAX);
 }
 
 static void test_extreme_attributes(void) {
@@ -137,6 +155,7 @@ int main(void) {
     test_pools();
     test_only_pools_round_up();
     test_empty_operands();
+    test_empty_operands_cost_nothing();
     test_extreme_attributes();
     test_outputs_cropped_to_about_one_band();
     test_half_weights_meet_float32();
