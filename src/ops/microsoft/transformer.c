@@ -217,7 +217,7 @@ static Status with_grouped_rules(Builder *builder, Node *node) {
     with_float(builder, "softcap", node_float(node, "softcap", 0));
     with_int(builder, "is_causal", is_causal);
     with_int(builder, "window", window > 0 ? MIN(window, MAX_ELEMENTS) : 0);
-    with_int(builder, "pads_masks", true);
+    with_int(builder, "short_masks", SHORT_MASK_HIDES);
     with_int(builder, "stage",
              node_int(node, "qk_output", 0) == 2 ? SCORES_NORMALIZED : SCORES_MASKED);
     return OK;

@@ -11,7 +11,7 @@ enum { RESULT_ORDER = 3 };
 typedef struct {
     AttentionRules rules;
     bool has_scale;
-    bool pads_masks;
+    ShortMaskRule short_masks;
     int64_t heads;
     int64_t kv_heads;
     int64_t repeats;
@@ -68,7 +68,7 @@ static Status attention_prepare(Setup *setup) {
         .stage = (ScoreStage)node_int(node, "stage", SCORES_SCALED),
     };
     op->has_scale = node_has(node, "scale");
-    op->pads_masks = node_flag(node, "pads_masks", false);
+    op->short_masks = (ShortMaskRule)node_int(node, "short_masks", SHORT_MASK_BROADCASTS);
     op->heads = node_int(node, "heads", 0);
     op->kv_heads = node_int(node, "kv_heads", 0);
     op->repeats = node_int(node, "repeats", 0);
@@ -144,6 +144,14 @@ static Status find_score_shape(const Call *call, const Attention *attention, Sha
     return OK;
 }
 
+static int64_t covered_keys(ShortMaskRule rule, const Shape *mask, int64_t keys) {
+    if (rule == SHORT_MASK_BROADCASTS || mask->rank == 0) {
+        return keys;
+    }
+    int64_t length = mask->dims[mask->rank - 1];
+    return rule == SHORT_MASK_EITHER && length == 1 ? keys : MIN(keys, length);
+}
+
 static Status plan_mask(Call *call, int index, Shape *scores) {
     const Settings *op = call->op;
     Plan *plan = call->plan;
@@ -155,9 +163,7 @@ static Status plan_mask(Call *call, int index, Shape *scores) {
     mask->fill = op->mask_fills.values ? op->mask_fills.values[index] : -INFINITY;
     TRY(check_type(call, input, mask->kind == MASK_ADD ? T_NUMBER | T_BOOL : T_BOOL));
     mask->kind = has_flags && mask->kind == MASK_ADD ? MASK_ADD_WHERE_FALSE : mask->kind;
-    if (op->pads_masks && shape->rank > 0) {
-        scores->dims[3] = MIN(scores->dims[3], shape->dims[shape->rank - 1]);
-    }
+    scores->dims[3] = covered_keys(op->short_masks, shape, scores->dims[3]);
     REQUIRE(broadcasts_to(shape, scores), "a mask of shape %s does not broadcast to the scores, %s",
             shape_text(shape).text, shape_text(scores).text);
     DType type = has_flags ? WEFT_BOOL : plan->attention.type;
@@ -213,7 +219,8 @@ static Status attention_reshape(Call *call) {
     attention->type = arithmetic_type(attention->query.type, attention->value.type);
     attention->rules = op->rules;
     if (!op->has_scale) {
-        attention->rules.scale = 1 / sqrt((double)attention->query.heads.counts[FEATURE_AXIS]);
+        size_t features = attention->query.heads.counts[FEATURE_AXIS];
+        attention->rules.scale = 1 / sqrt((double)MAX(features, 1));
     }
     size_t heads = (size_t)scores.dims[HEAD_AXIS];
     attention->query.sharers = attention->output.sharers = 1;
@@ -317,7 +324,7 @@ static Status standard_attention_expand(Builder *builder, Node *node) {
     with_float(builder, "softcap", node_float(node, "softcap", 0));
     with_int(builder, "is_causal", node_flag(node, "is_causal", false));
     with_int(builder, "stage", stage);
-    with_int(builder, "pads_masks", true);
+    with_int(builder, "short_masks", node->opset < 24 ? SHORT_MASK_EITHER : SHORT_MASK_HIDES);
     return replace_with_attention(builder, node, &parts);
 }
 

@@ -17,6 +17,13 @@ enum {
     ATTENTION_INPUTS = ATTENTION_MASKS + MAX_SCORE_MASKS,
 };
 
+// What it means if a mask's last axis is shorter than the keys.
+typedef enum {
+    SHORT_MASK_BROADCASTS, // Its length must be 1.
+    SHORT_MASK_HIDES,      // The remaining keys are hidden.
+    SHORT_MASK_EITHER,     // The first for a length of 1, and else the second.
+} ShortMaskRule;
+
 // Its outputs are the result, with the query's rank and type, and the scores. Attributes:
 //
 //   heads, kv_heads  As find_heads takes them.
@@ -26,7 +33,7 @@ enum {
 //   mask_kinds, mask_fills
 //                    A MaskKind and a fill for each mask. Flags that are given for MASK_ADD hide
 //                    the keys where they are false.
-//   pads_masks       A mask's last axis may be too short, which hides the remaining keys.
+//   short_masks      A ShortMaskRule.
 //   repeats          If not 0, each head of the key and the value counts this many times, and then
 //                    operands and masks broadcast against each other, as for MatMul and Add.
 

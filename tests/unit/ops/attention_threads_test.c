@@ -87,6 +87,8 @@ static void test_edge_cases(void) {
           "float32[1,1,1,2] = 0");
     gives(plain, TEXTS("float32[1,1,1,0]", "float32[1,1,2,0]", "float32[1,1,2,1] = 1 3"),
           "float32[1,1,1,1] = 2");
+    gives(plain, TEXTS("float64[1,1,1,0]", "float64[1,1,2,0]", "float64[1,1,2,1] = 1 3"),
+          "float64[1,1,1,1] = 2");
     gives(plain, TEXTS("bfloat16[1,1,1,1] = 0", "bfloat16[1,1,2,1]", "bfloat16[1,1,2,1] = 1 3"),
           "bfloat16[1,1,1,1] = 2");
     gives("Attention(a, b, b, c)",
@@ -106,6 +108,16 @@ static void test_edge_cases(void) {
           TEXTS("float32[1,2,1] = 5", "float32[1,2,1] = 3 -7", "float32[1,2,1] = 1 0",
                 "int32[1] = 1", "int32[] = 2", "float32[1] = 1"),
           "float32[1,2,1] = 0.880797");
+}
+
+// Opset 23 broadcasts a mask over the keys. From opset 24 on, keys past its end are hidden.
+static void test_mask_of_one_key(void) {
+    const char *text = "opset %d; input q float32; input v float32; input m bool;"
+                       "y = Attention(q, v, v, m); output y;";
+    const char *const *inputs =
+        TEXTS("float32[1,1,1,1] = 0", "float32[1,1,2,1] = 1 3", "bool[1,1] = 1");
+    check_model(formatted(text, 23), inputs, TEXTS("float32[1,1,1,1] = 2"));
+    check_model(formatted(text, 24), inputs, TEXTS("float32[1,1,1,1] = 1"));
 }
 
 static void test_threads_change_no_bits(void) {
@@ -131,6 +143,7 @@ int main(void) {
     test_microsoft_refusals();
     test_rotary_refusals();
     test_edge_cases();
+    test_mask_of_one_key();
     test_threads_change_no_bits();
     return 0;
 }
