@@ -4,8 +4,6 @@
 
 #include "ops/shared/block_product.h"
 
-enum { INPUT_A, CODES, SCALES };
-
 // FP4 is a sign, two exponent bits and one of mantissa, scaled to end at 1. NF4 is the quantiles of
 // a normal distribution that the QLoRA paper defines.
 static const float tables[2][16] = {
@@ -17,78 +15,73 @@ static const float tables[2][16] = {
 };
 
 typedef struct {
-    BlockWeights weights;
-    size_t block_size;
-    bool is_transposed; // A column is a row of the stored matrix.
+    BlockProduct product;
     const float *table;
-} MatMul;
+} Bnb4;
 
-static void matmul_infer(Node *node) {
-    infer_block_product(node, node_int(node, node_flag(node, "transB", true) ? "N" : "K", UNKNOWN));
-}
-
-static Status matmul_prepare(Setup *setup) {
-    MatMul *op = setup->op;
-    Node *node = setup->node;
-    TRY(read_matrix_size(node, &op->weights));
-    TRY(node_require(node, "block_size"));
-    TRY(read_block_size(node, 0, &op->block_size));
-    TRY(node_require(node, "quant_type"));
-    int64_t type = node_int(node, "quant_type", 0);
-    REQUIRE(type == 0 || type == 1, "quant_type must be 0 (FP4) or 1 (NF4), but it is %" PRId64,
-            type);
-    op->table = tables[type];
-    op->is_transposed = node_flag(node, "transB", true);
-    if (!op->is_transposed) {
-        op->weights = (BlockWeights){.depth = op->weights.columns, .columns = op->weights.depth};
-    }
-    return OK;
-}
-
-static Status matmul_reshape(Call *call) {
-    const MatMul *op = call->op;
-    uint64_t count = (uint64_t)op->weights.depth * op->weights.columns;
-    uint64_t blocks = (count + op->block_size - 1) / op->block_size;
-    TRY(check_type(call, CODES, T_U8));
-    TRY(check_type(call, SCALES, T_SCALE));
-    REQUIRE(tensor_count(call->in[CODES]) == (count + 1) / 2,
-            "B has shape %s, but %" PRIu64 " weights take %" PRIu64 " bytes",
-            shape_text(&call->in[CODES]->shape).text, count, (count + 1) / 2);
-    REQUIRE(tensor_count(call->in[SCALES]) == blocks,
-            "absmax has shape %s, but block_size = %zu makes %" PRIu64 " blocks",
-            shape_text(&call->in[SCALES]->shape).text, op->block_size, blocks);
-    return plan_block_product(call, &op->weights, 0, call->plan);
-}
-
-static void decode_column(const Call *call, size_t column, float *weights) {
-    const MatMul *op = call->op;
-    const Tensor *scales = call->in[SCALES];
-    size_t step = op->is_transposed ? 1 : op->weights.columns;
-    size_t first = op->is_transposed ? column * op->weights.depth : column;
-    for (size_t k = 0; k < op->weights.depth;) {
+static void decode_column(const Call *call, size_t column, float *decoded) {
+    const Bnb4 *op = call->op;
+    const BlockWeights *weights = &op->product.weights;
+    const Tensor *scales = call->in[BLOCK_SCALES];
+    size_t size = weights->block_size;
+    size_t step = weights->is_transposed ? 1 : weights->columns;
+    size_t first = weights->is_transposed ? column * weights->depth : column;
+    for (size_t k = 0; k < weights->depth;) {
         size_t at = first + (k * step);
-        size_t count =
-            MIN(divide_up(op->block_size - (at % op->block_size), step), op->weights.depth - k);
-        f32_look_up_nibbles(op->table, float_at(scales->type, scales->data, at / op->block_size),
-                            call->in[CODES]->data, at, step, weights + k, count);
+        size_t count = MIN(divide_up(size - (at % size), step), weights->depth - k);
+        f32_look_up_nibbles(op->table, float_at(scales->type, scales->data, at / size),
+                            call->in[BLOCK_CODES]->data, at, step, decoded + k, count);
         k += count;
     }
 }
 
-static Status matmul_run(Call *call) {
-    run_block_product(call, call->plan, NULL, decode_column);
+static void bnb4_infer(Node *node) {
+    infer_block_product(node, node_int(node, node_flag(node, "transB", true) ? "N" : "K", UNKNOWN));
+}
+
+static Status bnb4_prepare(Setup *setup) {
+    Node *node = setup->node;
+    BlockWeights stored;
+    TRY(read_block_matrix(node, &stored));
+    TRY(node_require(node, "quant_type"));
+    int64_t type = node_int(node, "quant_type", 0);
+    REQUIRE(type == 0 || type == 1, "quant_type must be 0 (FP4) or 1 (NF4), but it is %" PRId64,
+            type);
+    bool is_transposed = node_flag(node, "transB", true);
+    BlockWeights weights = {.depth = is_transposed ? stored.depth : stored.columns,
+                            .columns = is_transposed ? stored.columns : stored.depth,
+                            .block_size = stored.block_size,
+                            .is_transposed = is_transposed};
+    *(Bnb4 *)setup->op = (Bnb4){{.weights = weights, .decode = decode_column}, tables[type]};
     return OK;
+}
+
+static Status bnb4_reshape(Call *call) {
+    const BlockWeights *weights = &((const Bnb4 *)call->op)->product.weights;
+    const Tensor *codes = call->in[BLOCK_CODES];
+    const Tensor *scales = call->in[BLOCK_SCALES];
+    uint64_t count = (uint64_t)weights->depth * weights->columns;
+    uint64_t blocks = (count + weights->block_size - 1) / weights->block_size;
+    TRY(check_type(call, BLOCK_CODES, T_U8));
+    TRY(check_type(call, BLOCK_SCALES, T_SCALE));
+    REQUIRE(tensor_count(codes) == (count + 1) / 2,
+            "B has shape %s, but %" PRIu64 " weights take %" PRIu64 " bytes",
+            shape_text(&codes->shape).text, count, (count + 1) / 2);
+    REQUIRE(tensor_count(scales) == blocks,
+            "absmax has shape %s, but block_size = %zu makes %" PRIu64 " blocks",
+            shape_text(&scales->shape).text, weights->block_size, blocks);
+    return block_product_reshape(call);
 }
 
 const Operator matmul_bnb4_operators[] = {
     {.name = "com.microsoft:MatMulBnb4",
      .inputs = {3, 3},
      .types = T_SCALE,
-     .op_size = sizeof(MatMul),
+     .op_size = sizeof(Bnb4),
      .plan_size = sizeof(BlockPlan),
-     .infer = matmul_infer,
-     .prepare = matmul_prepare,
-     .reshape = matmul_reshape,
-     .run = matmul_run},
+     .infer = bnb4_infer,
+     .prepare = bnb4_prepare,
+     .reshape = bnb4_reshape,
+     .run = block_product_run},
     {0},
 };

@@ -1,9 +1,7 @@
 #include "ops/shared/block_product.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "kernels/cast.h"
 #include "kernels/gemm.h"
 #include "threads/pool.h"
 
@@ -19,29 +17,51 @@ enum {
     MOST_UNPACKED_ROWS = 3,
 };
 
-Status read_matrix_size(Node *node, BlockWeights *weights) {
+Status read_block_matrix(Node *node, BlockWeights *weights) {
     TRY(node_require(node, "K"));
     TRY(node_require(node, "N"));
+    TRY(node_require(node, "block_size"));
     int64_t depth = node_int(node, "K", 0);
     int64_t columns = node_int(node, "N", 0);
     REQUIRE(depth >= 0 && depth <= MAX_ELEMENTS / 8 && columns >= 0 && columns <= MAX_ELEMENTS,
             "K and N cannot be %" PRId64 " and %" PRId64, depth, columns);
     *weights = (BlockWeights){.depth = (size_t)depth, .columns = (size_t)columns};
-    return OK;
+    return read_block_size(node, 0, &weights->block_size);
 }
 
-void choose_nbits_layout(BlockWeights *weights, size_t bits, size_t period, bool has_zeros) {
-    size_t size = NBITS_LARGEST_BLOCK;
-    while (period % size != 0) {
+typedef struct {
+    BlockWeights weights;
+    BlockPacker *packer;
+} PackKey;
+
+static Status fill_pack(const Constant *codes, const void *key, void *pack) {
+    const PackKey *format = key;
+    ReadBuffer buffers[3] = {0};
+    Status status = format->packer(codes, &format->weights, buffers, pack);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        mem_free(buffers[i].memory);
+    }
+    return status;
+}
+
+Status pack_block_weights(Setup *setup, bool has_zeros, BlockPacker *packer) {
+    BlockProduct *op = setup->op;
+    BlockWeights *weights = &op->weights;
+    uint32_t size = NBITS_LARGEST_BLOCK;
+    while (weights->block_size % size != 0) {
         size /= 2;
     }
-    weights->layout = (NBitsLayout){(uint32_t)bits, (uint32_t)size,
+    weights->layout = (NBitsLayout){(uint32_t)weights->bits, size,
                                     (uint32_t)divide_up(weights->depth, size), has_zeros};
-}
-
-uint64_t nbits_pack_size(const BlockWeights *weights) {
-    return size_product(divide_up(weights->columns, NBITS_PANEL_WIDTH),
-                        (uint64_t)weights->layout.blocks * nbits_block_bytes(&weights->layout));
+    weights->scales = node_constant(setup->node, BLOCK_SCALES);
+    weights->zeros = node_constant(setup->node, BLOCK_ZEROS);
+    consume_input(setup, BLOCK_SCALES);
+    consume_input(setup, BLOCK_ZEROS);
+    uint64_t panel_size = (uint64_t)weights->layout.blocks * nbits_block_bytes(&weights->layout);
+    PackKey key = {*weights, packer};
+    PackFormat format = {fill_pack, &key, sizeof key,
+                         size_product(divide_up(weights->columns, NBITS_PANEL_WIDTH), panel_size)};
+    return pack_input(setup, BLOCK_CODES, &format, &op->pack);
 }
 
 void infer_block_product(Node *node, int64_t columns) {
@@ -53,8 +73,7 @@ void infer_block_product(Node *node, int64_t columns) {
     }
 }
 
-static Status plan_tasks(Call *call, BlockPlan *plan) {
-    const BlockWeights *weights = &plan->weights;
+static Status plan_tasks(Call *call, const BlockWeights *weights, BlockPlan *plan) {
     uint64_t worker_size = (uint64_t)weights->depth * 2 * F32_PANEL_WIDTH * sizeof(float);
     size_t row_blocks = 1;
     if (weights->layout.bits) {
@@ -73,31 +92,35 @@ static Status plan_tasks(Call *call, BlockPlan *plan) {
                            &plan->workers);
 }
 
-Status plan_block_product(Call *call, const BlockWeights *weights, int bias_index,
-                          BlockPlan *plan) {
+Status block_product_reshape(Call *call) {
+    const BlockProduct *op = call->op;
+    const BlockWeights *weights = &op->weights;
+    BlockPlan *plan = call->plan;
     Shape shape = call->in[0]->shape;
     REQUIRE(shape.rank >= 1 && shape.dims[shape.rank - 1] == (int64_t)weights->depth,
             "the input has shape %s, but the weights take rows of %zu", shape_text(&shape).text,
             weights->depth);
-    *plan = (BlockPlan){.weights = *weights, .rows = shape_span(&shape, 0, shape.rank - 1)};
-    if (bias_index) {
-        TRY(check_type(call, bias_index, T_SCALE));
-        TRY(check_count(call, bias_index, weights->columns));
-        TRY(plan_input(call, bias_index, WEFT_FLOAT32, false, &plan->bias));
+    *plan = (BlockPlan){.rows = shape_span(&shape, 0, shape.rank - 1)};
+    if (op->allows_bytes && nbits_gains_from_bytes(&weights->layout)) {
+        plan->byte_dot = relaxed_dot_probe();
+    }
+    if (op->bias_index) {
+        TRY(check_type(call, op->bias_index, T_SCALE));
+        TRY(check_count(call, op->bias_index, weights->columns));
+        TRY(plan_input(call, op->bias_index, WEFT_FLOAT32, false, &plan->bias));
     }
     shape.dims[shape.rank - 1] = (int64_t)weights->columns;
     plan->result = (ResultAdapter){.shape = shape, .type = WEFT_FLOAT32};
     TRY(plan_input(call, 0, WEFT_FLOAT32, false, &plan->input));
     TRY(plan_result(call, &plan->result));
     call->flops = 2.0 * (double)shape_count(&shape) * (double)weights->depth;
-    return plan_tasks(call, plan);
+    return plan_tasks(call, weights, plan);
 }
 
 typedef struct {
     const Call *call;
     const BlockPlan *plan;
-    const uint8_t *pack;
-    ColumnDecoder *decode;
+    const BlockProduct *op;
     const float *input;
     const float *bias;
     float *output;
@@ -110,15 +133,14 @@ static void *worker_scratch(const Product *product, int worker) {
 }
 
 static uint8_t *rounded_row(const Product *product, size_t row) {
-    const BlockPlan *plan = product->plan;
-    return scratch_at(product->call,
-                      plan->rounded + (row * nbits_row_bytes(&plan->weights.layout)));
+    size_t row_bytes = nbits_row_bytes(&product->op->weights.layout);
+    return scratch_at(product->call, product->plan->rounded + (row * row_bytes));
 }
 
 static void round_rows(void *job, size_t begin, size_t end, int worker) {
     (void)worker;
     const Product *product = job;
-    const BlockWeights *weights = &product->plan->weights;
+    const BlockWeights *weights = &product->op->weights;
     for (size_t row = begin; row < end; row++) {
         nbits_round_row(&weights->layout, product->plan->byte_dot != RELAXED_DOT_ABSENT,
                         product->input + (row * weights->depth), weights->depth,
@@ -129,24 +151,25 @@ static void round_rows(void *job, size_t begin, size_t end, int worker) {
 static void multiply_codes(void *job, size_t index, int worker) {
     const Product *product = job;
     const BlockPlan *plan = product->plan;
+    const BlockWeights *weights = &product->op->weights;
     size_t row = index / product->column_parts * plan->block_rows;
     size_t column = index % product->column_parts * plan->task_columns;
-    nbits_gemm(&(NBitsGemm){.layout = plan->weights.layout,
+    nbits_gemm(&(NBitsGemm){.layout = weights->layout,
                             .byte_dot = plan->byte_dot,
                             .rows = MIN(plan->rows - row, plan->block_rows),
                             .first_column = column,
-                            .columns = MIN(plan->weights.columns - column, plan->task_columns),
+                            .columns = MIN(weights->columns - column, plan->task_columns),
                             .rounded = rounded_row(product, row),
-                            .pack = product->pack,
+                            .pack = product->op->pack,
                             .bias = product->bias,
-                            .c = product->output + (row * plan->weights.columns),
-                            .c_stride = plan->weights.columns,
+                            .c = product->output + (row * weights->columns),
+                            .c_stride = weights->columns,
                             .scratch = worker_scratch(product, worker)});
 }
 
 static void multiply_decoded(void *job, size_t index, int worker) {
     const Product *product = job;
-    const BlockWeights *weights = &product->plan->weights;
+    const BlockWeights *weights = &product->op->weights;
     size_t first = index * F32_PANEL_WIDTH;
     float *decoded = worker_scratch(product, worker);
     F32Gemm gemm = {.rows = product->plan->rows,
@@ -159,7 +182,7 @@ static void multiply_decoded(void *job, size_t index, int worker) {
                     .scale = 1,
                     .bias = product->bias ? product->bias + first : NULL};
     for (size_t column = 0; column < gemm.columns; column++) {
-        product->decode(product->call, first + column, decoded + (column * gemm.depth));
+        product->op->decode(product->call, first + column, decoded + (column * gemm.depth));
     }
     if (gemm.rows <= MOST_UNPACKED_ROWS) {
         f32_gemm_transposed(&gemm, decoded, gemm.depth);
@@ -170,15 +193,15 @@ static void multiply_decoded(void *job, size_t index, int worker) {
     f32_gemm(&gemm);
 }
 
-void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *pack,
-                       ColumnDecoder *decode) {
-    const BlockWeights *weights = &plan->weights;
+Status block_product_run(Call *call) {
+    const BlockProduct *op = call->op;
+    const BlockWeights *weights = &op->weights;
+    const BlockPlan *plan = call->plan;
     Product product = {.call = call,
                        .plan = plan,
-                       .pack = pack,
-                       .decode = decode,
+                       .op = op,
                        .input = adapt_input(call, &plan->input),
-                       .bias = plan->bias.index ? adapt_input(call, &plan->bias) : NULL,
+                       .bias = op->bias_index ? adapt_input(call, &plan->bias) : NULL,
                        .output = begin_result(call, &plan->result).output,
                        .column_parts = divide_up(weights->columns, plan->task_columns)};
     // Reading a weight costs about as much as two rows' use of it, and decoding one as twenty.
@@ -194,45 +217,5 @@ void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *p
                      multiply_decoded, &product);
     }
     finish_result(call, &plan->result);
-}
-
-static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
-    TRY(check_rank_limit(indices->rank + 1));
-    *shape = *indices;
-    shape->dims[shape->rank++] = depth;
     return OK;
-}
-
-void infer_column_gather(Node *node, int64_t depth, int scales_index) {
-    const Shape *indices = &input_fact(node, 0)->shape;
-    Shape shape;
-    infer_type(node, 0, input_fact(node, scales_index)->type);
-    if (indices->rank != UNKNOWN && column_shape(indices, depth, &shape) == OK) {
-        infer_shape(node, 0, &shape);
-    }
-}
-
-Status plan_column_gather(Call *call, const BlockWeights *weights, int scales_index) {
-    size_t offset = 0;
-    Shape shape;
-    TRY(column_shape(&call->in[0]->shape, (int64_t)weights->depth, &shape));
-    TRY(reserve_scratch(call, weights->depth, sizeof(float), &offset));
-    return set_output(call, 0, call->in[scales_index]->type, &shape);
-}
-
-void run_column_gather(const Call *call, const BlockWeights *weights, const uint8_t *pack) {
-    const Tensor *output = call->out[0];
-    int64_t columns = (int64_t)weights->columns;
-    for (size_t i = 0; i < tensor_count(call->in[0]); i++) {
-        int64_t index = tensor_int(call->in[0], i);
-        if (index >= -columns && index < columns) {
-            nbits_dequantize(&weights->layout, pack, (size_t)(index < 0 ? index + columns : index),
-                             weights->depth, call->scratch);
-        } else {
-            memset(call->scratch, 0, weights->depth * sizeof(float));
-        }
-        cast_elements(WEFT_FLOAT32, call->scratch, output->type,
-                      (char *)output->data + (i * weights->depth * dtype_size(output->type)),
-                      weights->depth);
-    }
 }

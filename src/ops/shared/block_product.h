@@ -8,15 +8,37 @@
 #include "ops/shared/adapters.h"
 #include "ops/shared/quantization.h"
 
+// The first inputs of each such operator.
+enum { BLOCK_INPUT, BLOCK_CODES, BLOCK_SCALES, BLOCK_ZEROS };
+
+// It is part of a pack's key, so it has no padding.
 typedef struct {
     size_t depth;
     size_t columns;
-    NBitsLayout layout; // All zero if the weights are decoded.
+    size_t bits;
+    size_t block_size;    // The weights that share a scale, or 0 for a whole column.
+    size_t is_transposed; // A column is a row of the stored matrix.
+
+    // Set by pack_block_weights, and all zero if the weights are decoded.
+    NBitsLayout layout;
+    const Constant *scales;
+    const Constant *zeros;
 } BlockWeights;
 
+// Writes one column's weights. It runs in the pool, under the rules for a Task.
+typedef void ColumnDecoder(const Call *call, size_t column, float *weights);
+
+// An operator's `op` is one of these, or starts with one.
 typedef struct {
     BlockWeights weights;
-    RelaxedDot byte_dot; // As in NBitsGemm. The operator may set it once the rest is planned.
+    const void *pack;
+    ColumnDecoder *decode; // For weights that are not packed.
+    int bias_index;        // The input that holds the bias, which may be omitted; 0 for none.
+    bool allows_bytes;     // The input may be rounded to 8 bits.
+} BlockProduct;
+
+typedef struct {
+    RelaxedDot byte_dot; // As in NBitsGemm.
     InputAdapter input;
     InputAdapter bias;
     ResultAdapter result;
@@ -28,28 +50,20 @@ typedef struct {
     size_t rounded;
 } BlockPlan;
 
-// Reads the attributes K and N.
-Status read_matrix_size(Node *node, BlockWeights *weights);
-// Lays out weights whose scale changes at most every `period` depths, a multiple of 16.
-void choose_nbits_layout(BlockWeights *weights, size_t bits, size_t period, bool has_zeros);
-uint64_t nbits_pack_size(const BlockWeights *weights);
+// For `prepare`: reads the attributes K, N and block_size.
+Status read_block_matrix(Node *node, BlockWeights *weights);
+
+// Calls nbits_put for every block. The buffers are for the codes, the scales and the zero points.
+typedef Status BlockPacker(const Constant *codes, const BlockWeights *weights,
+                           ReadBuffer buffers[3], uint8_t *pack);
+
+// For `prepare`, if those three inputs are constant and the block size is a multiple of 16. Without
+// `has_zeros`, every zero point is the middle code.
+Status pack_block_weights(Setup *setup, bool has_zeros, BlockPacker *packer);
 
 // For `infer`: input 0 with `columns`, which may be any number, along its last axis.
 void infer_block_product(Node *node, int64_t columns);
-// Checks input 0 and the bias, which is input `bias_index` unless that is 0, and sets the output.
-Status plan_block_product(Call *call, const BlockWeights *weights, int bias_index, BlockPlan *plan);
 
-// Writes one column's weights. It runs in the pool, under the rules for a Task.
-typedef void ColumnDecoder(const Call *call, size_t column, float *weights);
-
-// It uses `pack` if the weights have a layout, and else `decode`.
-void run_block_product(const Call *call, const BlockPlan *plan, const uint8_t *pack,
-                       ColumnDecoder *decode);
-
-// ---- The columns of a pack as the rows of an embedding table, picked by input 0 ----
-
-// The output has the type of input `scales_index`.
-void infer_column_gather(Node *node, int64_t depth, int scales_index);
-Status plan_column_gather(Call *call, const BlockWeights *weights, int scales_index);
-// An index out of range gives zeros.
-void run_column_gather(const Call *call, const BlockWeights *weights, const uint8_t *pack);
+// The hooks, or the ends of an operator's own. Of the inputs, they check the first and the bias.
+Status block_product_reshape(Call *call);
+Status block_product_run(Call *call);
