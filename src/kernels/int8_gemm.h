@@ -83,6 +83,13 @@ typedef struct {
     size_t run;
 } Int8Rows;
 
+// The rows of a dense matrix.
+static inline Int8Rows int8_dense_rows(const uint8_t *data, ByteCoding coding, size_t rows,
+                                       size_t depth) {
+    static const uint32_t whole_row = 0;
+    return (Int8Rows){data, coding, rows, depth, NULL, 1, &whole_row, depth};
+}
+
 static inline const uint8_t *int8_row(const Int8Rows *a, size_t row) {
     return a->data + (a->row_offsets ? a->row_offsets[row] : row * a->row_stride);
 }

@@ -129,7 +129,6 @@ static void multiply_columns(void *context, size_t index, int worker) {
 static void multiply_states(void *context, size_t direction, bool is_second, const void *states,
                             void *gates) {
     (void)is_second;
-    static const uint32_t whole_row = 0;
     Job *job = context;
     const Plan *plan = job->call->plan;
     size_t batch = plan->recurrence.batch;
@@ -137,13 +136,8 @@ static void multiply_states(void *context, size_t direction, bool is_second, con
     uint8_t *codes = scratch_at(job->call, plan->codes);
     job->matrix = int8_matrix(&plan->layout, &job->all, direction);
     job->gates = gates;
-    job->rows = (Int8Rows){.data = codes,
-                           .coding = quantize_dynamically(states, codes, batch * hidden),
-                           .rows = batch,
-                           .row_stride = hidden,
-                           .taps = 1,
-                           .tap_offsets = &whole_row,
-                           .run = hidden};
+    job->rows =
+        int8_dense_rows(codes, quantize_dynamically(states, codes, batch * hidden), batch, hidden);
     int8_stage(&job->rows, (const Int8Pack *)job->matrix.packs,
                scratch_at(job->call, plan->staged));
     int8_sum_rows(&job->rows, scratch_at(job->call, plan->row_sums));

@@ -25,7 +25,7 @@ void int8_infer_type(Node *node) {
     infer_type(node, 0, output_type(node, input_fact(node, INT8_OUTPUT_ZERO)->type));
 }
 
-Status int8_expand(Builder *builder, Node *node, const char *type) {
+Status int8_expand(Builder *builder, Node *node) {
     static const int integer_order[] = {INT8_INPUT, INT8_WEIGHTS, INT8_INPUT_ZERO,
                                         INT8_WEIGHT_ZERO};
     Value *inputs[INT8_INPUT_COUNT] = {0};
@@ -38,6 +38,8 @@ Status int8_expand(Builder *builder, Node *node, const char *type) {
     with_int(builder, "transB", false);
     with_fused_activation(builder, &(Activation){0});
     with_attributes_of(builder, node);
+    const char *type =
+        node->op->variant == INT8_CONV ? "internal:QuantizedConv" : "internal:QuantizedMatMul";
     replace_output(builder, node, 0, emit(builder, type, inputs, INT8_INPUT_COUNT));
     return builder->status;
 }

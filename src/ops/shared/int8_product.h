@@ -39,9 +39,11 @@ typedef struct {
     Int8Block block;
 } Int8Run;
 
-// For `expand`: replaces an operator of the standard, whose inputs are in the order of
-// MatMulInteger or of QLinearConv, with one of `type`.
-Status int8_expand(Builder *builder, Node *node, const char *type);
+// The `expand` hook of the standard's operators, whose inputs are in the order of MatMulInteger or
+// of QLinearConv. Their variant says which of the two they become.
+enum { INT8_MATMUL, INT8_CONV };
+Status int8_expand(Builder *builder, Node *node);
+
 // For `infer`.
 void int8_infer_type(Node *node);
 // Reads the attributes. The operator then packs the weights if they are constant.

@@ -33,6 +33,21 @@ Status window_read(Node *node, bool is_transposed, WindowAttributes *attributes)
     return OK;
 }
 
+Status read_group_count(Node *node, size_t *groups) {
+    int64_t count = node_int(node, "group", 1);
+    REQUIRE(count >= 1 && count <= INT32_MAX, "group cannot be %lld", (long long)count);
+    *groups = (size_t)count;
+    return OK;
+}
+
+Status check_grouped_weights(const Shape *weights, size_t groups) {
+    REQUIRE(weights->rank >= 3, "the weights need a spatial axis, but are %s",
+            shape_text(weights).text);
+    REQUIRE((size_t)weights->dims[0] % groups == 0,
+            "the weights %s cannot be divided into %zu groups", shape_text(weights).text, groups);
+    return OK;
+}
+
 static Status check_length(Ints list, const char *name, int expected) {
     REQUIRE(list.count == 0 || list.count == (size_t)expected,
             "%s has %zu values, but the input needs %d", name, list.count, expected);

@@ -51,6 +51,11 @@ typedef struct {
 // For `prepare`. Checks all that does not depend on the input.
 Status window_read(Node *node, bool is_transposed, WindowAttributes *attributes);
 
+// For a convolution's `prepare`.
+Status read_group_count(Node *node, size_t *groups);
+// Checks that a convolution's weights have a spatial axis, and divide into the groups.
+Status check_grouped_weights(const Shape *weights, size_t groups);
+
 // For `reshape`. `weights` is a convolution's [filters, channels, kernel...], or NULL for a pool.
 // If the input has no elements, every axis is given an `input` of 0.
 Status window_resolve(const WindowAttributes *attributes, const Shape *input, const Shape *weights,

@@ -24,11 +24,7 @@ static bool is_depthwise(const Conv *op, const Shape *weights) {
 // A depthwise filter is a single row of [taps, channels]. An ordinary one is a column for each
 // filter. A transposed one is a row for each input channel, of [taps, filters].
 static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout *layout) {
-    REQUIRE(weights->rank >= 3, "the weights need a spatial axis, but are %s",
-            shape_text(weights).text);
-    REQUIRE((size_t)weights->dims[0] % op->groups == 0,
-            "the weights %s cannot be divided into %zu groups", shape_text(weights).text,
-            op->groups);
+    TRY(check_grouped_weights(weights, op->groups));
     *layout = (WeightLayout){
         .groups = op->groups,
         .rows = (size_t)weights->dims[0] / op->groups,
@@ -48,9 +44,7 @@ static Status conv_prepare(Setup *setup) {
     Conv *op = setup->op;
     Node *node = setup->node;
     TRY(window_read(node, node->op->variant & TRANSPOSED, &op->window));
-    int64_t groups = node_int(node, "group", 1);
-    REQUIRE(groups >= 1 && groups <= INT32_MAX, "group is %lld", (long long)groups);
-    op->groups = (size_t)groups;
+    TRY(read_group_count(node, &op->groups));
     if (node->op->variant & FUSED) {
         op->activation = fused_activation(node);
     }

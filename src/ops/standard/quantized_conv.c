@@ -3,16 +3,13 @@
 //
 // It works on a channels-last image that is padded with its zero point. Each group is a matrix
 // product over that image, unless every group is a single channel.
-#include <inttypes.h>
-
-#include "ops/builder.h"
 #include "ops/shared/int8_product.h"
 #include "ops/shared/window.h"
 
 typedef struct {
     Int8Op int8;
     WindowAttributes window;
-    int64_t groups;
+    size_t groups;
 } Conv;
 
 typedef struct {
@@ -31,25 +28,23 @@ static void conv_infer(Node *node) {
 }
 
 static Status find_layout(const Conv *op, const Shape *weights, Int8Layout *layout) {
-    REQUIRE(weights->rank >= 3 && shape_span(weights, 2, weights->rank) > 0,
-            "weights of shape %s have no kernel", shape_text(weights).text);
-    REQUIRE(weights->dims[0] % op->groups == 0,
-            "%" PRId64 " filters do not divide into %" PRId64 " groups", weights->dims[0],
-            op->groups);
-    bool is_depthwise = weights->dims[0] == op->groups && weights->dims[1] == 1 && op->groups > 1;
-    size_t matrices = is_depthwise || !weights->dims[0] ? 1 : (size_t)op->groups;
+    TRY(check_grouped_weights(weights, op->groups));
+    size_t filters = (size_t)weights->dims[0];
+    size_t taps = shape_span(weights, 2, weights->rank);
+    REQUIRE(taps > 0, "weights of shape %s have no kernel", shape_text(weights).text);
+    bool is_depthwise = filters == op->groups && weights->dims[1] == 1 && op->groups > 1;
+    size_t matrices = is_depthwise || !filters ? 1 : op->groups;
     *layout = (Int8Layout){.matrices = matrices,
                            .depth = shape_span(weights, 1, weights->rank),
-                           .columns = (size_t)weights->dims[0] / matrices,
-                           .taps = shape_span(weights, 2, weights->rank),
+                           .columns = filters / matrices,
+                           .taps = taps,
                            .is_depthwise = is_depthwise};
     return OK;
 }
 
 static Status conv_prepare(Setup *setup) {
     Conv *op = setup->op;
-    op->groups = node_int(setup->node, "group", 1);
-    REQUIRE(op->groups >= 1 && op->groups <= MAX_ELEMENTS, "group cannot be %" PRId64, op->groups);
+    TRY(read_group_count(setup->node, &op->groups));
     TRY(window_read(setup->node, false, &op->window));
     int8_prepare(setup->node, &op->int8);
     const Constant *weights = node_constant(setup->node, INT8_WEIGHTS);
@@ -70,10 +65,10 @@ static Status conv_reshape(Call *call) {
     const Window *window = &plan->window;
     TRY(find_layout(op, weights, &int8->layout));
     TRY(window_resolve(&op->window, &in[INT8_INPUT]->shape, weights, &plan->window));
-    REQUIRE(window->channels == weights->dims[1] * op->groups,
-            "the input has %d channels, but %" PRId64 " groups of weights %s take %" PRId64,
-            (int)window->channels, op->groups, shape_text(weights).text,
-            weights->dims[1] * op->groups);
+    int64_t channels = weights->dims[1] * (int64_t)op->groups;
+    REQUIRE(window->channels == channels,
+            "the input has %d channels, but the weights %s in %zu groups take %lld",
+            window->channels, shape_text(weights).text, op->groups, (long long)channels);
     if (!op->int8.is_dynamic) {
         TRY(check_whole_coding(in[INT8_INPUT_SCALE], in[INT8_INPUT_ZERO], in[INT8_INPUT]->type,
                                "the input"));
@@ -119,14 +114,21 @@ static Status conv_run(Call *call) {
     return OK;
 }
 
-static Status conv_expand(Builder *builder, Node *node) {
-    return int8_expand(builder, node, "internal:QuantizedConv");
-}
-
 const Operator quantized_conv_operators[] = {
-    {.name = "ConvInteger", .since = 10, .inputs = {2, 4}, .expand = conv_expand},
-    {.name = "QLinearConv", .since = 10, .inputs = {8, 9}, .expand = conv_expand},
-    {.name = "com.microsoft:QLinearConv", .inputs = {8, 9}, .expand = conv_expand},
+    {.name = "ConvInteger",
+     .since = 10,
+     .inputs = {2, 4},
+     .variant = INT8_CONV,
+     .expand = int8_expand},
+    {.name = "QLinearConv",
+     .since = 10,
+     .inputs = {8, 9},
+     .variant = INT8_CONV,
+     .expand = int8_expand},
+    {.name = "com.microsoft:QLinearConv",
+     .inputs = {8, 9},
+     .variant = INT8_CONV,
+     .expand = int8_expand},
     {.name = "internal:QuantizedConv",
      .inputs = {1, INT8_INPUT_COUNT},
      .layout = LAYOUT_CHANNELS_LAST,

@@ -1,6 +1,5 @@
 // The 8-bit matrix product. MatMulInteger and QLinearMatMul, like their contrib relatives, become
 // internal:QuantizedMatMul when the model loads, so that passes have one form to fuse into.
-#include "ops/builder.h"
 #include "ops/shared/int8_product.h"
 #include "ops/shared/product_shape.h"
 
@@ -111,7 +110,6 @@ static size_t source_matrix(const Shape *operand, const Shape *other, size_t ind
 }
 
 static Status matmul_run(Call *call) {
-    static const uint32_t whole_row = 0;
     const MatMul *op = call->op;
     const MatMulPlan *plan = call->plan;
     const Int8Layout *layout = &plan->int8.layout;
@@ -124,13 +122,9 @@ static Status matmul_run(Call *call) {
         size_t c_row = product * plan->int8.rows;
         size_t a_row =
             (source_matrix(a, b, c_row / plan->rows) * plan->rows) + (c_row % plan->rows);
-        Int8Rows rows = {.data = run.input + (a_row * layout->depth),
-                         .coding = int8_input_coding(&run, a_row),
-                         .rows = plan->int8.rows,
-                         .row_stride = layout->depth,
-                         .taps = 1,
-                         .tap_offsets = &whole_row,
-                         .run = layout->depth};
+        Int8Rows rows =
+            int8_dense_rows(run.input + (a_row * layout->depth), int8_input_coding(&run, a_row),
+                            plan->int8.rows, layout->depth);
         int8_multiply(&run, &rows, source_matrix(b, a, c_row / plan->rows),
                       c_row * layout->columns);
     }
@@ -138,13 +132,17 @@ static Status matmul_run(Call *call) {
     return OK;
 }
 
-static Status matmul_expand(Builder *builder, Node *node) {
-    return int8_expand(builder, node, "internal:QuantizedMatMul");
-}
-
 const Operator quantized_matmul_operators[] = {
-    {.name = "MatMulInteger", .since = 10, .inputs = {2, 4}, .expand = matmul_expand},
-    {.name = "QLinearMatMul", .since = 10, .inputs = {8, 8}, .expand = matmul_expand},
+    {.name = "MatMulInteger",
+     .since = 10,
+     .inputs = {2, 4},
+     .variant = INT8_MATMUL,
+     .expand = int8_expand},
+    {.name = "QLinearMatMul",
+     .since = 10,
+     .inputs = {8, 8},
+     .variant = INT8_MATMUL,
+     .expand = int8_expand},
     {.name = "internal:QuantizedMatMul",
      .inputs = {1, INT8_INPUT_COUNT},
      .op_size = sizeof(MatMul),

@@ -125,7 +125,7 @@ static void test_bad_windows_are_refused(void) {
         {"dilations=[3]", "the window spans 7 on spatial axis 0, but the padded input has only 5"},
         {"kernel_shape=[2]", "kernel_shape does not match"},
         {"auto_pad=\"SAME\"", "auto_pad"},
-        {"group=0", "group is 0"},
+        {"group=0", "group cannot be 0"},
         {"group=2", "cannot be divided into 2 groups"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

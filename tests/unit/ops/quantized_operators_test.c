@@ -78,7 +78,7 @@ static void test_refused_scales(void) {
     const char *const *image = TEXTS("uint8[1,4,5]");
     check_refused(formatted(conv, "6,2,3", "3", 2), image, "each of the 6 output channels");
     check_refused(formatted(conv, "6,3,3", "6", 2), image, "has 4 channels");
-    check_refused(formatted(conv, "5,2,3", "5", 2), image, "do not divide into 2 groups");
+    check_refused(formatted(conv, "5,2,3", "5", 2), image, "cannot be divided into 2 groups");
     check_refused(formatted(conv, "6,2,3", "6", 0), image, "group cannot be 0");
 }
 
