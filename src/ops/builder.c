@@ -130,6 +130,17 @@ Value *emit(Builder *builder, const char *type, Value *const *inputs, int input_
     return node ? node->outputs[0] : NULL;
 }
 
+Value *emit_dimension(Builder *builder, Value *value, int axis) {
+    with_int(builder, "start", axis);
+    with_int(builder, "end", axis + 1);
+    return EMIT(builder, "Shape", value);
+}
+
+Value *emit_cast(Builder *builder, Value *value, int64_t type) {
+    with_int(builder, "to", type);
+    return EMIT(builder, "Cast", value);
+}
+
 Node *emit_like(Builder *builder, const Node *node, Value *const *inputs, int input_count) {
     with_attributes_of(builder, node);
     Node *copy = start_node(builder, node->type, inputs, input_count, node->output_count);

@@ -41,6 +41,10 @@ Value *emit(Builder *builder, const char *type, Value *const *inputs, int input_
 #define EMIT(builder, type, ...) \
     emit((builder), (type), (Value *[]){__VA_ARGS__}, (int)COUNT_OF(((Value *[]){__VA_ARGS__})))
 
+// One dimension of `value`, as a list of one.
+Value *emit_dimension(Builder *builder, Value *value, int axis);
+Value *emit_cast(Builder *builder, Value *value, int64_t type);
+
 // A copy of `node` at its own opset, with other inputs. Pending attributes replace the node's.
 Node *emit_like(Builder *builder, const Node *node, Value *const *inputs, int input_count);
 

@@ -68,11 +68,6 @@ static Value *unrounded(const Widening *widening, const Value *value) {
     return cast && cast->id >= widening->first_new_node ? node_input(cast, 0) : NULL;
 }
 
-static Value *emit_cast(Builder *builder, Value *value, DType type) {
-    with_int(builder, "to", type);
-    return EMIT(builder, "Cast", value);
-}
-
 static Value *widened_constant(Builder *builder, const Constant *constant) {
     const Shape *shape = &constant->tensor.shape;
     Constant *wide = NULL;

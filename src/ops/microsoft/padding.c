@@ -77,8 +77,7 @@ static Status padding_mask_run(Call *call) {
     return OK;
 }
 
-// ---- internal:TokenSpans gives, for each batch, where the new tokens start and where they end
-// ----
+// ---- internal:TokenSpans gives the start and the end of each batch's new tokens. ----
 
 enum { LAST_POSITIONS, TOTAL_LENGTH, NEW_QUERY, NEW_KEY, NEW_VALUE, PAST_KEY, PAST_VALUE };
 

@@ -7,12 +7,6 @@ static Value *emit_list(Builder *builder, int64_t value) {
     return emit_ints(builder, &value, 1);
 }
 
-static Value *emit_dimension(Builder *builder, Value *value, int64_t axis) {
-    with_int(builder, "start", axis);
-    with_int(builder, "end", axis + 1);
-    return EMIT(builder, "Shape", value);
-}
-
 static Value *emit_item(Builder *builder, Value *value, int64_t axis, int index) {
     Value *position = emit_scalar(builder, WEFT_INT64, index);
     with_int(builder, "axis", axis);
@@ -266,8 +260,7 @@ static Value *count_unmasked(Builder *builder, Node *node) {
                     emit_dimension(builder, node_input(node, WORDS), 0));
     }
     Value *flags = EMIT(builder, "Equal", mask, emit_scalar_like(builder, mask, 1));
-    with_int(builder, "to", WEFT_INT32);
-    Value *ones = EMIT(builder, "Cast", flags);
+    Value *ones = emit_cast(builder, flags, WEFT_INT32);
     Value *axes = emit_list(builder, 1);
     with_int(builder, "keepdims", 0);
     return EMIT(builder, "ReduceSum", ones, axes);

@@ -356,7 +356,7 @@ Status attention_plan(Call *call, Attention *attention) {
     size_t even_share = divide_up(rows, divide_up(rows, CHUNK_ROWS));
     attention->chunk_rows = MIN(round_up(even_share, BLOCK_ROWS), rows);
     size_t offsets[BUFFER_COUNT];
-    uint64_t bytes = attention->type == WEFT_FLOAT64 ? wide_attention_bytes(attention)
+    uint64_t bytes = attention->type == WEFT_FLOAT64 ? f64_attention_bytes(attention)
                                                      : lay_out_buffers(attention, offsets);
     attention->worker_bytes = (size_t)bytes;
     call->flops += 2 * (double)row_count(attention) * (double)row_cost(attention);
@@ -366,7 +366,7 @@ Status attention_plan(Call *call, Attention *attention) {
 void attention_run(const Call *call, const Attention *attention) {
     AttentionJob job = {attention, scratch_at(call, attention->scratch)};
     if (attention->type == WEFT_FLOAT64) {
-        parallel_for(row_count(attention), row_cost(attention), wide_attention_task, &job);
+        parallel_for(row_count(attention), row_cost(attention), f64_attention_task, &job);
         return;
     }
     size_t rows = group_rows(attention);

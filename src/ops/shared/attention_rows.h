@@ -34,5 +34,5 @@ static inline bool gives_zeros(const Attention *attention, double total) {
 }
 
 // The float64 path is plain loops, with a task for each row.
-uint64_t wide_attention_bytes(const Attention *attention);
-void wide_attention_task(void *job, size_t index, int worker);
+uint64_t f64_attention_bytes(const Attention *attention);
+void f64_attention_task(void *job, size_t index, int worker);

@@ -85,7 +85,7 @@ static AxisTaps taps_inside(const Window *window, int index, size_t output) {
     return taps;
 }
 
-size_t window_line_limit(const Window *window) {
+static size_t line_limit(const Window *window) {
     size_t lines = 1;
     for (int i = 0; i < window->rank - 1; i++) {
         lines *= (size_t)MAX(MIN(window->axes[i].kernel, window->axes[i].input), 1);
@@ -147,8 +147,9 @@ static void describe_run(WindowWalk *walk, const AxisTaps *taps, size_t pixels) 
     walk->weight_offset = (size_t)taps->tap * walk->weight_tap;
 }
 
-void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visit,
-                 const void *job) {
+// Visits the output pixels of the batch from `begin` up to `end`.
+static void walk_pixels(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visit,
+                        const void *job) {
     const Window *window = walk->window;
     int last = window->rank - 1;
     size_t width = (size_t)window->axes[last].output;
@@ -177,7 +178,7 @@ void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visi
 
 // Whole cache lines, so that workers share none.
 static size_t lines_per_worker(const Window *window) {
-    return round_up(window_line_limit(window), MEMORY_ALIGNMENT / sizeof(WindowLine));
+    return round_up(line_limit(window), MEMORY_ALIGNMENT / sizeof(WindowLine));
 }
 
 Status window_reserve_lines(Call *call, const Window *window, size_t *offset) {
@@ -200,7 +201,7 @@ static void walk_part(void *context, size_t index, int worker) {
     walk.lines += (size_t)worker * lines_per_worker(walk.window);
     size_t begin = index * whole->task_pixels;
     size_t end = MIN(begin + whole->task_pixels, whole->pixels);
-    window_walk(&walk, begin, end, whole->visit, whole->job);
+    walk_pixels(&walk, begin, end, whole->visit, whole->job);
     if (whole->finish) {
         whole->finish(whole->job, begin, end);
     }

@@ -11,7 +11,7 @@ typedef struct {
     // The caller sets these. Tap t, at input pixel p of the batch, has the input offset
     // p * input_pixel + t * input_tap and the weight offset t * weight_tap.
     const Window *window;
-    WindowLine *lines; // Room for window_line_limit of them.
+    WindowLine *lines; // The scratch that window_reserve_lines gave.
     size_t input_pixel;
     size_t input_tap;
     size_t weight_tap;
@@ -29,14 +29,11 @@ typedef struct {
 typedef void WindowVisitor(const void *job, WindowWalk *walk);
 typedef void PixelVisitor(const void *job, size_t begin, size_t end);
 
-size_t window_line_limit(const Window *window);
-
-// Visits each output pixel of the batch from `begin` up to `end` once.
-void window_walk(WindowWalk *walk, size_t begin, size_t end, WindowVisitor *visit, const void *job);
-
-// Walks the whole output on all threads, each task with its own copy of `model`, whose `lines` must
-// be the scratch that window_reserve_lines gave. `finish`, if not NULL, is called for the pixels of
-// each task once they have been visited, while they are still in the cache.
+// For `reshape`.
 Status window_reserve_lines(Call *call, const Window *window, size_t *offset);
+
+// Visits each output pixel once, on all threads, each task with its own copy of `model`. `finish`,
+// if not NULL, is called for the pixels of each task once they have been visited, while they are
+// still in the cache.
 void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
                      const void *job);

@@ -2,12 +2,6 @@
 // becomes ordinary operators, with the subgraphs inlined among them.
 #include "ops/builder.h"
 
-static Value *emit_dimension(Builder *builder, Value *value, int axis) {
-    with_int(builder, "start", axis);
-    with_int(builder, "end", axis + 1);
-    return EMIT(builder, "Shape", value);
-}
-
 // Repeats each head of [B, H, S, D] for the query heads that share it.
 static Value *emit_for_query_heads(Builder *builder, Value *shared, Value *query) {
     Value *one = emit_ints(builder, &(int64_t){1}, 1);
@@ -24,11 +18,6 @@ static Value *emit_for_query_heads(Builder *builder, Value *shared, Value *query
     Value *shape = emit(builder, "Concat", dims, 4);
     with_int(builder, "allowzero", 1);
     return EMIT(builder, "Reshape", repeated, shape);
-}
-
-static Value *emit_cast(Builder *builder, Value *value, int64_t type) {
-    with_int(builder, "to", type);
-    return EMIT(builder, "Cast", value);
 }
 
 static Value *emit_scale(Builder *builder, Node *node, Value *scores) {
