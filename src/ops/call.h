@@ -24,7 +24,8 @@ typedef struct weft_call {
     int input_count;
     int output_count;
 
-    double flops; // `reshape` may set it, for the profile.
+    double flops;       // `reshape` may set it, for the profile.
+    bool runs_if_empty; // `reshape` may set it, if `run` has inputs to check even then.
     Workspace *workspace;
 
     size_t scratch_size;

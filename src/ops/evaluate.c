@@ -62,6 +62,7 @@ Status call_reshape(Call *call) {
     call_release(call);
     call->scratch_size = 0;
     call->flops = 0;
+    call->runs_if_empty = false;
     TRY(check_inputs(call));
     TRY(call->node->op->reshape(call));
     return check_outputs(call);
@@ -73,7 +74,7 @@ bool call_has_work(const Call *call) {
             return true;
         }
     }
-    return false;
+    return call->runs_if_empty;
 }
 
 void call_place_view(const Call *call, int index) {

@@ -4,7 +4,7 @@
 //   reshape  Whenever an input's type or shape has changed. Checks everything that it can, sets the
 //            outputs' types and shapes, and asks for scratch and tables. It sees no addresses, and
 //            no data but that of the descriptor's `shape_inputs`.
-//   run      Computes. It is skipped when every output is empty or a view.
+//   run      Computes. It is skipped when every output is empty or a view, but see `runs_if_empty`.
 //
 // Many contexts share `op`, so after `prepare` it is read-only; what `reshape` works out goes in
 // `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.

@@ -7,6 +7,7 @@
 Status reserve_positions(Call *call, size_t count) {
     size_t offset = 0;
     TRY(check_type(call, 1, T_INDEX));
+    call->runs_if_empty = tensor_count(call->in[1]) > 0;
     return reserve_scratch(call, count, sizeof(int32_t), &offset);
 }
 

@@ -7,7 +7,7 @@
 #include "ops/call.h"
 
 // For `reshape`: checks the type of input 1, the indices, and reserves `count` positions at the
-// start of the scratch.
+// start of the scratch. If there is an index to check, `run` is called even for an empty output.
 Status reserve_positions(Call *call, size_t count);
 
 // Each index into `data` along `axis`, as for Gather, and the shape of all that they pick.

@@ -1,17 +1,16 @@
 // Operators whose output is input 0 with some elements replaced. When they run in place, they take
 // time only for what they change.
-#include <string.h>
-
 #include "kernels/move.h"
 #include "ops/operator.h"
 #include "ops/shared/axis_parts.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/indices.h"
 #include "ops/shared/scatter_updates.h"
 
 // The output's elements, which start as those of input 0.
 static char *start_from_input(const Call *call) {
     if (call->out[0]->data != call->in[0]->data) {
-        memcpy(call->out[0]->data, call->in[0]->data, tensor_bytes(call->in[0]));
+        copy_elements(call->out[0], 0, call->in[0], 0, tensor_count(call->in[0]));
     }
     return call->out[0]->data;
 }

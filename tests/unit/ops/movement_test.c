@@ -1,9 +1,7 @@
 // Edge values and refusals of the operators that move, index and sample data. The differential
 // tests cover their ordinary use.
-#include <string.h>
-
 #include "base/status.h"
-#include "support/model.h"
+#include "support/one_node.h"
 
 #define LARGEST "9223372036854775807"
 #define SMALLEST "-9223372036854775808"
@@ -48,6 +46,12 @@ static const Case answers[] = {
     {"ScatterND(a, b, c) reduction=\"add\"",
      {"int32[1] = 2147483647", "int64[1,1] = 0", "int32[1] = 1"},
      "int32[1] = -2147483648"},
+    {"Gather(a, b)", {"float32[3,0]", "int64[2] = 2 -3"}, "float32[2,0]"},
+    {"GatherND(a, b)", {"float32[3,0]", "int64[1,1] = 2"}, "float32[1,0]"},
+    {"ScatterND(a, b, c)", {"float32[3,0]", "int64[1,1] = 2", "float32[1,0]"}, "float32[3,0]"},
+    {"ScatterND(a, b, c) reduction=\"add\"",
+     {"int32[3,0]", "int64[1,1] = 2", "int32[1,0]"},
+     "int32[3,0]"},
     {"Det(a)", {"float32[0,0]"}, "float32[] = 1"},
     {"Det(a)", {"float32[2,2] = 0 1 0 2"}, "float32[] = 0"},
     {"Resize(a, _, b) mode=\"cubic\"",
@@ -85,6 +89,10 @@ static const Case refusals[] = {
     {"Gather(a, b)", {"float32[3]", "int64[2] = 0 3"}, "index 3 is out of range for axis 0 of [3]"},
     {"Gather(a, b)", {"float32[3]", "int64[] = 4294967296"}, "index 4294967296"},
     {"Gather(a, b)", {"float32[3]", "float32[1]"}, "float32"},
+    {"Gather(a, b)", {"float32[3,0]", "int64[1] = 7"}, "index 7"},
+    {"GatherND(a, b)", {"float32[3,0]", "int64[1,1] = 7"}, "index 7"},
+    {"ScatterElements(a, b, c)", {"float32[0]", "int64[1] = 0", "float32[1]"}, "index 0"},
+    {"ScatterND(a, b, c)", {"float32[0]", "int64[1,1] = 0", "float32[1]"}, "index 0"},
     {"GatherElements(a, b)", {"float32[2,2]", "int64[1,3] = 0"}, "do not fit"},
     {"GatherND(a, b)", {"float32[2,2]", "int64[3] = 0"}, "do not fit"},
     {"ScatterND(a, b, c)", {"float32[2]", "int64[1,1] = -3", "float32[1]"}, "index -3"},
@@ -110,15 +118,6 @@ static const Case refusals[] = {
     {"SequenceLength(a)", {"float32[1]"}, "must be a sequence"},
 };
 
-static const char *model_of(const Case *test) {
-    const char *text = formatted("opset 24; y = %s; output y;", test->node);
-    for (size_t i = 0; test->inputs[i]; i++) {
-        int type_length = (int)strcspn(test->inputs[i], "[");
-        text = formatted("%s input %c %.*s;", text, 'a' + (int)i, type_length, test->inputs[i]);
-    }
-    return text;
-}
-
 static void test_padding_with_zeros_is_data_to_a_pool(void) {
     check_model("input x float32[1,1,2,2]; const pads int64[8] = 0 0 0 0 0 0 1 1; p = Pad(x, pads);"
                 "y = MaxPool(p) kernel_shape=[2,2]; output y;",
@@ -140,10 +139,10 @@ static void test_containers_refuse_what_they_lack(void) {
 
 int main(void) {
     for (size_t i = 0; i < COUNT_OF(answers); i++) {
-        check_model(model_of(&answers[i]), answers[i].inputs, TEXTS(answers[i].expected));
+        check_call(answers[i].node, answers[i].inputs, answers[i].expected);
     }
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
-        check_refused(model_of(&refusals[i]), refusals[i].inputs, refusals[i].expected);
+        check_call_refused(refusals[i].node, refusals[i].inputs, refusals[i].expected);
     }
     test_padding_with_zeros_is_data_to_a_pool();
     test_containers_refuse_what_they_lack();
