@@ -124,6 +124,14 @@ static View border_view(const Border *border, int64_t distance, int64_t count, i
     return view;
 }
 
+// Fills `count` more positions, after the first `done`, from those that border_view would give.
+static void copy_outward(const Border *border, int64_t done, int64_t count, int64_t distance,
+                         int64_t step) {
+    View to = border_view(border, done + 1, count, 1);
+    View from = border_view(border, distance, count, step);
+    strided_copy(border->data, &to, border->data, &from);
+}
+
 static void fill_border(const Border *border, PadMode mode, const void *value) {
     if (mode == PAD_CONSTANT) {
         int64_t start = border->outward > 0 ? border->edge + 1 : 0;
@@ -132,21 +140,23 @@ static void fill_border(const Border *border, PadMode mode, const void *value) {
         view_fill(border->data, &view, value);
         return;
     }
-    bool repeats_edge = mode == PAD_EDGE || border->kept == 1;
-    int64_t period = mode == PAD_REFLECT ? border->kept - 1 : border->kept;
-    // A border wider than the input continues the pattern, one period at a time.
-    for (int64_t done = 0, count = 0; done < border->width; done += count) {
-        count = repeats_edge ? border->width : MIN(border->width - done, period);
-        View to = border_view(border, done + 1, count, 1);
-        View from;
-        if (repeats_edge) {
-            from = border_view(border, 0, count, 0);
-        } else if (mode == PAD_REFLECT) {
-            from = border_view(border, done - 1, count, -1);
-        } else {
-            from = border_view(border, done + 1 - period, count, 1);
-        }
-        strided_copy(border->data, &to, border->data, &from);
+    if (mode == PAD_EDGE || border->kept == 1) {
+        copy_outward(border, 0, border->width, 0, 0);
+        return;
+    }
+    int64_t done = 0;
+    int64_t period = border->kept;
+    if (mode == PAD_REFLECT) {
+        done = MIN(border->width, border->kept - 1);
+        period = 2 * (border->kept - 1);
+        copy_outward(border, 0, done, -1, -1);
+    }
+    // Each copy takes all the whole periods that there are, so a wide border needs only a few.
+    while (done < border->width) {
+        int64_t reach = (border->kept + done) / period * period;
+        int64_t count = MIN(border->width - done, reach);
+        copy_outward(border, done, count, done + 1 - reach, 1);
+        done += count;
     }
 }
 
