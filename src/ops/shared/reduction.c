@@ -63,7 +63,14 @@ Status reduction_plan(Reduction *reduction, Call *call, ReductionKind kind, uint
     if (kind <= REDUCE_MAGNITUDES && dtype_in(type, T_F32 | T_F16 | T_BF16)) {
         reduction->computed = WEFT_FLOAT32;
     }
-    plan_stages(reduction, &call->in[0]->shape, axes);
+    if (tensor_count(call->in[0]) > 0) {
+        plan_stages(reduction, &call->in[0]->shape, axes);
+    } else {
+        // Every total is of no elements, however long the other axes that it folds.
+        reduction->length = 0;
+        reduction->stages[reduction->stage_count++] =
+            (ReductionStage){.outer = tensor_count(call->out[0]), .inner = 1};
+    }
     for (int i = 0; i < reduction->stage_count - (reduction->computed == type); i++) {
         ReductionStage *stage = &reduction->stages[i];
         TRY(reserve_scratch(call, stage->outer * stage->inner, dtype_size(reduction->computed),

@@ -32,8 +32,8 @@ typedef struct {
     ReductionStage stages[(MAX_RANK + 1) / 2];
 } Reduction;
 
-// For `reshape`. It folds input 0 over `axes`, which has a bit for each. Integers are folded as
-// floats if `needs_floats`.
+// For `reshape`, once output 0 is set. It folds input 0 over `axes`, which has a bit for each.
+// Integers are folded as floats if `needs_floats`.
 Status reduction_plan(Reduction *reduction, Call *call, ReductionKind kind, uint32_t axes,
                       bool needs_floats);
 

@@ -67,10 +67,11 @@ static Status plan_sizes(const ChannelNorm *op, const Shape *shape, Plan *plan) 
     int rank = shape->rank;
     int first = op->is_channels_last ? rank - 1 : 1;
     int end = op->is_per_element ? rank : MIN(first + 1, rank);
-    plan->batch = (size_t)shape->dims[0];
+    // Empty images need no moments of their own, however many there are.
+    plan->batch = shape_count(shape) > 0 ? (size_t)shape->dims[0] : 0;
     plan->channels = shape_span(shape, first, end);
     plan->pixels = shape_span(shape, 1, first) * shape_span(shape, end, rank);
-    plan->tiles = op->is_channels_last ? MAX(divide_up(plan->pixels, TILE_PIXELS), 1) : 1;
+    plan->tiles = op->is_channels_last ? divide_up(plan->pixels, TILE_PIXELS) : 1;
     plan->sets = op->kind == BATCH ? 1 : plan->batch;
     plan->group_size = 1;
     if (op->kind == GROUP) {
@@ -118,7 +119,7 @@ static void measure_planes(void *job, size_t begin, size_t end, int worker) {
 
 static void measure_tile(const Tensor *tensor, size_t first, size_t stride, size_t pixels,
                          size_t channels, Moments *moments) {
-    if (tensor->type != WEFT_FLOAT32 || pixels == 0) {
+    if (tensor->type != WEFT_FLOAT32) {
         for (size_t i = 0; i < channels; i++) {
             moments[i] = (Moments){0};
             for (size_t pixel = 0; pixel < pixels; pixel++) {
@@ -168,7 +169,7 @@ static Moments group_moments(const Call *call, size_t set, size_t channel) {
     }
     const Moments *moments = scratch_at(call, plan->moments);
     size_t tiles = plan->tiles * (op->kind == BATCH ? plan->batch : 1);
-    Moments total = {0};
+    Moments total = {.mean = NAN};
     for (size_t tile = set * tiles; tile < (set + 1) * tiles; tile++) {
         for (size_t i = 0; i < plan->group_size; i++) {
             merge_moments(&total, moments[tile * plan->channels + channel + i]);

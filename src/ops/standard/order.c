@@ -257,6 +257,19 @@ static Status output_list(Call *call, int index, const int32_t *list, size_t cou
     return OK;
 }
 
+// Slices without elements are all equal, and there may be too many of them to sort.
+static Status output_one_group(Call *call, const Tensor *input, int axis) {
+    int32_t first = 0;
+    int32_t size = (int32_t)input->shape.dims[axis];
+    TRY(output_gathered(call, input, axis, &first, 1));
+    TRY(output_list(call, 1, &first, 1));
+    TRY(create_output(call, 2, WEFT_INT64, SHAPE(size)));
+    if (wants_output(call, 2)) {
+        memset(call->out[2]->data, 0, tensor_bytes(call->out[2]));
+    }
+    return output_list(call, 3, &size, 1);
+}
+
 static Status unique_prepare(Setup *setup) {
     Unique *op = setup->op;
     op->has_axis = node_has(setup->node, "axis");
@@ -276,6 +289,9 @@ static Status unique_run(Call *call) {
     Groups groups;
     TRY(resolve_axis(op->axis, input.shape.rank, &axis));
     size_t count = (size_t)input.shape.dims[axis];
+    if (count > 0 && tensor_count(&input) == 0) {
+        return output_one_group(call, &input, axis);
+    }
     TRY(collect_slices(call, &input, axis, &slices));
     TRY(group_slices(call, &slices, count, &groups));
     if (!op->is_sorted) {

@@ -133,6 +133,14 @@ static void test_padding_with_zeros_is_data_to_a_pool(void) {
                 TEXTS("float32[1,1,2,2] = -1 -2 -3 -4"), TEXTS("float32[1,1,2,2] = -1 0 0 0"));
 }
 
+static void test_empty_slices_are_all_equal(void) {
+    const char *node = "input x float32; y, first, inverse, counts = Unique(x) axis=0;";
+    check_model(formatted("%s output y; output first; output inverse; output counts;", node),
+                TEXTS("float32[3,0]"),
+                TEXTS("float32[1,0]", "int64[1] = 0", "int64[3] = 0", "int64[1] = 3"));
+    check_call("Unique(a) axis=0", TEXTS("float32[2000000000,0]"), "float32[1,0]");
+}
+
 static void test_containers_refuse_what_they_lack(void) {
     const char *const *x = TEXTS("float32[1]");
     check_refused("input x float32[1]; const i int64[] = 1; s = SequenceConstruct(x);"
@@ -154,6 +162,7 @@ int main(void) {
         check_call_refused(refusals[i].node, refusals[i].inputs, refusals[i].expected);
     }
     test_padding_with_zeros_is_data_to_a_pool();
+    test_empty_slices_are_all_equal();
     test_containers_refuse_what_they_lack();
     return 0;
 }

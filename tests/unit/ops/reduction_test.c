@@ -16,6 +16,8 @@ static void test_empty_reductions(void) {
         check_call(call, TEXTS(formatted("%s[2,0]", cases[i][1]), "int64[1] = -1"), result);
         check_call(call, TEXTS(formatted("%s[0,2,3]", cases[i][1]), "int64[2] = 0 2"), result);
     }
+    check_call("ReduceProd(a, b)", TEXTS("float32[1000000000,2,0]", "int64[2] = 0 2"),
+               "float32[1,2,1] = 1");
     check_call_refused("ArgMax(a) axis=1", TEXTS("float32[2,0]"), "no elements to choose from");
     check_call("ArgMax(a) axis=1", TEXTS("float32[0,3]"), "int64[0,1]");
 }
@@ -70,6 +72,12 @@ static void test_empty_normalizations(void) {
     check_call("LayerNormalization(a, b)", TEXTS("float32[2,0]", "float32[0]"), "float32[2,0]");
     check_call("InstanceNormalization(a, b, b)", TEXTS("float32[1,2,0]", "float32[2]"),
                "float32[1,2,0]");
+    check_call("InstanceNormalization(a, b, b)", TEXTS("float32[1000000000,2,0]", "float32[2]"),
+               "float32[1000000000,2,0]");
+    check_model(
+        "input x float32; const c float32[2] = 1;"
+        "y, mean, variance = BatchNormalization(x, c, c, c, c) training_mode=1; output mean;",
+        TEXTS("float32[1000000000,2,0]"), TEXTS("float32[2] = nan"));
     check_call("LRN(a) size=3", TEXTS("float32[0,2,2,2]"), "float32[0,2,2,2]");
     check_model(
         "input x float32; const g float32[0]; y, mean = LayerNormalization(x, g); output mean;",
