@@ -9,7 +9,7 @@
 #include "kernels/softmax.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
-#include "threads/pool.h"
+#include "ops/shared/task_slots.h"
 
 enum { SOFTMAX, LOG_SOFTMAX, HARDMAX, CUMULATIVE_SUM, CUMULATIVE_PRODUCT };
 
@@ -31,7 +31,6 @@ typedef struct {
     size_t strip_columns;
     size_t strips;
     DType computed;
-    bool has_slab_per_worker; // Or else one for each slab.
     size_t scratch;
 } Plan;
 
@@ -67,10 +66,8 @@ static Status along_axis_reshape(Call *call) {
     plan->computed = has_kernel ? WEFT_FLOAT32 : wide_type(input->type);
     plan->strip_columns = STRIP_COLUMNS;
     if (plan->computed != input->type) {
-        size_t workers = (size_t)thread_count();
         plan->strip_columns = MAX(plan->inner, 1);
-        plan->has_slab_per_worker = workers < plan->outer;
-        TRY(reserve_scratch(call, MIN(workers, plan->outer) * plan->length * plan->inner,
+        TRY(reserve_scratch(call, task_slot_count(plan->outer) * plan->length * plan->inner,
                             dtype_size(plan->computed), &plan->scratch));
     }
     plan->strips = divide_up(plan->inner, plan->strip_columns);
@@ -163,7 +160,7 @@ static void along_axis_task(void *job, size_t begin, size_t end, int worker) {
         char *output = (char *)call->out[0]->data + offset;
         char *computed = output;
         if (plan->computed != type) {
-            size_t slot = plan->has_slab_per_worker ? (size_t)worker : slab;
+            size_t slot = task_slot(plan->outer, slab, worker);
             computed =
                 scratch_at(call, plan->scratch + slot * slab_count * dtype_size(plan->computed));
         }

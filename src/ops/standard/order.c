@@ -7,8 +7,8 @@
 #include "kernels/rank.h"
 #include "ops/shared/indices.h"
 #include "ops/shared/symbolic.h"
+#include "ops/shared/task_slots.h"
 #include "ops/shared/view.h"
-#include "threads/pool.h"
 
 static void convert_to_keys(DType type, const void *elements, uint64_t *keys, size_t count) {
     bool is_float = dtype_in(type, T_FLOAT | T_SMALL_FLOAT);
@@ -33,12 +33,13 @@ typedef struct {
 } TopK;
 
 typedef struct {
+    size_t rows;
     size_t length; // Of a row, which lies along the axis.
     size_t k;
     size_t inner; // The distance between a row's elements.
     size_t capacity;
-    size_t rows;     // Offsets in the scratch, of each thread's dense row
-    size_t rankings; // and of its two lists.
+    size_t dense_rows; // Offsets in the scratch, of each slot's dense row
+    size_t rankings;   // and of its two lists.
 } TopKPlan;
 
 static void top_infer(Node *node) {
@@ -77,14 +78,15 @@ static Status top_reshape(Call *call) {
     REQUIRE(k >= 0 && k <= shape.dims[axis], "cannot take the top %lld along axis %d of %s",
             (long long)k, axis, shape_text(&shape).text);
     plan->length = (size_t)shape.dims[axis];
+    plan->rows = shape_count(&shape) / MAX(plan->length, 1);
     plan->k = (size_t)k;
     plan->inner = shape_span(&shape, axis + 1, shape.rank);
     plan->capacity =
         input->type == WEFT_FLOAT32 ? top_capacity(plan->length, plan->k) : plan->length;
-    uint64_t threads = (uint64_t)thread_count();
-    TRY(reserve_scratch(call, plan->inner > 1 ? threads * plan->length : 0, dtype_size(input->type),
-                        &plan->rows));
-    TRY(reserve_scratch(call, threads * 2 * plan->capacity, sizeof(Ranked), &plan->rankings));
+    uint64_t slots = task_slot_count(plan->rows);
+    TRY(reserve_scratch(call, plan->inner > 1 ? slots * plan->length : 0, dtype_size(input->type),
+                        &plan->dense_rows));
+    TRY(reserve_scratch(call, slots * 2 * plan->capacity, sizeof(Ranked), &plan->rankings));
     shape.dims[axis] = k;
     TRY(set_output(call, 0, input->type, &shape));
     return set_output(call, 1, WEFT_INT64, &shape);
@@ -110,13 +112,14 @@ static void top_rows(void *job, size_t begin, size_t end, int worker) {
     const Call *call = job;
     const TopKPlan *plan = call->plan;
     size_t size = dtype_size(call->in[0]->type);
-    Ranked *best = (Ranked *)scratch_at(call, plan->rankings) + (size_t)worker * 2 * plan->capacity;
+    size_t slot = task_slot(plan->rows, begin, worker);
+    Ranked *best = (Ranked *)scratch_at(call, plan->rankings) + slot * 2 * plan->capacity;
     for (size_t index = begin; index < end; index++) {
         size_t column = index % plan->inner;
         const char *row =
             (const char *)call->in[0]->data + ((index - column) * plan->length + column) * size;
         if (plan->inner > 1) {
-            char *dense = scratch_at(call, plan->rows + (size_t)worker * plan->length * size);
+            char *dense = scratch_at(call, plan->dense_rows + slot * plan->length * size);
             copy_runs(dense, (ptrdiff_t)size, row, (ptrdiff_t)(plan->inner * size), plan->length,
                       size);
             row = dense;
@@ -138,8 +141,8 @@ static void top_rows(void *job, size_t begin, size_t end, int worker) {
 
 static Status top_run(Call *call) {
     const TopKPlan *plan = call->plan;
-    parallel_ranges(tensor_count(call->in[0]) / plan->length,
-                    (uint64_t)plan->length * 4 + (uint64_t)plan->capacity * 64, top_rows, call);
+    parallel_ranges(plan->rows, (uint64_t)plan->length * 4 + (uint64_t)plan->capacity * 64,
+                    top_rows, call);
     return OK;
 }
 

@@ -3,20 +3,21 @@
 
 #include "kernels/rank.h"
 #include "ops/operator.h"
-#include "threads/pool.h"
+#include "ops/shared/task_slots.h"
 
 typedef struct {
     const float *boxes;
     const float *scores;
     size_t box_count;
     size_t class_count;
+    size_t task_count;
     bool has_centers;
     size_t most_kept;
     float overlap_threshold;
     bool has_score_threshold;
     float score_threshold;
 
-    // For each thread: two lists of candidates, and the boxes kept so far.
+    // For each slot: two lists of candidates, and the boxes kept so far.
     Ranked *candidates;
     float *kept_groups;
     size_t kept_floats;
@@ -50,8 +51,9 @@ static size_t rank_candidates(const Suppression *job, const float *scores, Ranke
 
 static void suppress_class(void *context, size_t task, int worker) {
     const Suppression *job = context;
-    Ranked *candidates = job->candidates + (size_t)worker * 2 * job->box_count;
-    float *groups = job->kept_groups + (size_t)worker * job->kept_floats;
+    size_t slot = task_slot(job->task_count, task, worker);
+    Ranked *candidates = job->candidates + slot * 2 * job->box_count;
+    float *groups = job->kept_groups + slot * job->kept_floats;
     int32_t *result = job->results + task * (job->most_kept + 1);
     const float *boxes = job->boxes + task / job->class_count * job->box_count * 4;
     size_t count = rank_candidates(job, job->scores + task * job->box_count, candidates);
@@ -95,18 +97,19 @@ static Status read_inputs(const Call *call, Suppression *job) {
                          .overlap_threshold = (float)overlap,
                          .has_score_threshold = is_present(call->in[4]),
                          .score_threshold = (float)score};
+    job->task_count = job->most_kept == 0 ? 0 : shape_span(scores, 0, 2);
     job->kept_floats = round_up(job->most_kept, BOX_GROUP) * BOX_FIELDS;
     return OK;
 }
 
-static Status output_kept(Call *call, const Suppression *job, size_t tasks) {
+static Status output_kept(Call *call, const Suppression *job) {
     int64_t total = 0;
-    for (size_t task = 0; task < tasks; task++) {
+    for (size_t task = 0; task < job->task_count; task++) {
         total += job->results[task * (job->most_kept + 1)];
     }
     TRY(create_output(call, 0, WEFT_INT64, SHAPE(total, 3)));
     int64_t *row = call->out[0]->data;
-    for (size_t task = 0; task < tasks; task++) {
+    for (size_t task = 0; task < job->task_count; task++) {
         const int32_t *result = job->results + task * (job->most_kept + 1);
         for (int32_t i = 1; i <= result[0]; i++) {
             *row++ = (int64_t)(task / job->class_count);
@@ -130,16 +133,13 @@ static Status suppression_prepare(Setup *setup) {
 static Status suppression_run(Call *call) {
     Suppression job;
     TRY(read_inputs(call, &job));
-    size_t tasks = job.most_kept == 0 ? 0 : shape_span(&call->in[1]->shape, 0, 2);
-    if (tasks > 0) {
-        uint64_t threads = (uint64_t)thread_count();
-        TRY_ALLOC(job.candidates =
-                      call_temporary(call, threads * 2 * job.box_count, sizeof(Ranked)));
-        TRY_ALLOC(job.kept_groups = call_temporary(call, threads * job.kept_floats, sizeof(float)));
-        TRY_ALLOC(job.results = call_temporary(call, tasks * (job.most_kept + 1), sizeof(int32_t)));
-        parallel_for(tasks, (uint64_t)job.box_count * 32, suppress_class, &job);
-    }
-    return output_kept(call, &job, tasks);
+    uint64_t slots = task_slot_count(job.task_count);
+    uint64_t results = (uint64_t)job.task_count * (job.most_kept + 1);
+    TRY_ALLOC(job.candidates = call_temporary(call, slots * 2 * job.box_count, sizeof(Ranked)));
+    TRY_ALLOC(job.kept_groups = call_temporary(call, slots * job.kept_floats, sizeof(float)));
+    TRY_ALLOC(job.results = call_temporary(call, results, sizeof(int32_t)));
+    parallel_for(job.task_count, (uint64_t)job.box_count * 32, suppress_class, &job);
+    return output_kept(call, &job);
 }
 
 const Operator suppression_operators[] = {

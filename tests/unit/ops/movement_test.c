@@ -45,6 +45,7 @@ static const Case answers[] = {
     {"EyeLike(a) k=" LARGEST, {"int32[1,2]"}, "int32[1,2] = 0 0"},
     {"NonZero(a)", {"float32[4] = 0 nan -0.0 2"}, "int64[1,2] = 1 3"},
     {"NonZero(a)", {"float32[] = 2"}, "int64[0,1]"},
+    {"TopK(a, b)", {"int32[0,2000000000]", "int64[1] = 1"}, "int32[0,1]"},
     {"TopK(a, b)", {"float32[4] = 1 nan inf -2", "int64[1] = 3"}, "float32[3] = nan inf 1"},
     {"TopK(a, b)",
      {"int64[3] = " SMALLEST " " LARGEST " 0", "int64[1] = 2"},
