@@ -83,6 +83,11 @@ static void test_old_broadcasts(void) {
                   NULL, "from axis 1");
 }
 
+static void test_celu_bends_only_below_zero(void) {
+    check_call("Celu(a) alpha=2.0", TEXTS("float32[2] = -2 1"), "float32[2] = -1.26424 1");
+    check_call("Celu(a) alpha=-1.0", TEXTS("float32[2] = -1 1"), "float32[2] = -1.71828 1");
+}
+
 static void test_refusals(void) {
     check_call_refused("Add(a, b)", TEXTS("float32[2]", "float32[3]"), "[2] and [3]");
     check_call_refused("Add(a, b)", TEXTS("float32[2]", "float64[2]"), "float64");
@@ -111,6 +116,7 @@ int main(void) {
     test_wide_integers();
     test_casts();
     test_old_broadcasts();
+    test_celu_bends_only_below_zero();
     test_refusals();
     return 0;
 }
