@@ -7,6 +7,12 @@ export function explained(context: string, cause: unknown): Error {
   return new Error(`${context}: ${messageOf(cause)}`, { cause });
 }
 
+/** The error of every call on an engine that has trapped or lost its worker. */
+export function crashError(cause: unknown): Error {
+  const message = `Weft crashed (${messageOf(cause)}), so its open sessions must be created again`;
+  return Object.assign(new WebAssembly.RuntimeError(message), { cause });
+}
+
 /** What kind of thing a value is, for a message that refuses it. */
 export function kindOf(value: unknown): string {
   if (typeof value === "object") {

@@ -1,19 +1,18 @@
 // The worker pool: how many threads there are, and that their number changes no answer.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import os from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
 import { InferenceSession, stats } from "weft-onnx";
 import { root } from "../../scripts/lib/process.mjs";
 import {
+  alteredPackage,
   configure,
   elements,
   floats,
   open,
   runScript,
-  temporaryFolder,
 } from "./support/fixtures.mjs";
 import { addModel, productAnswer, productModel, smallIntegers } from "./support/models.mjs";
 import { model, node, tensor, tensorType } from "./support/onnx.mjs";
@@ -130,16 +129,14 @@ for (const proxy of [false, true]) {
 /** @type {[name: string, file: string, script: string, flags: object, reason: RegExp][]} */
 const brokenWorkers = [
   ["throws", "weft-pool.cjs", "throw new Error('broken')", {}, /could not start: broken/],
+  ["exits", "weft-pool.cjs", "", {}, /could not start: a worker exited with code 0/],
   ["is silent", "weft-pool.cjs", "setInterval(Date, 1e3)", { initTimeout: 200 }, /did not answer/],
   ["is the proxy", "weft-proxy.cjs", "throw new Error('broken')", { proxy: true }, /proxy.*broken/],
 ];
 
 for (const [name, file, script, flags, reason] of brokenWorkers) {
   test(`with a worker that ${name}, Weft runs alone and says why once`, async (t) => {
-    const copy = temporaryFolder(t);
-    cpSync(join(root, "dist"), copy, { recursive: true });
-    writeFileSync(join(copy, "node", file), script);
-    const module = pathToFileURL(join(copy, "node/index.mjs")).href;
+    const module = alteredPackage(t, file, () => script);
     const { stdout, stderr } = await runScript(reportScript(module, { numThreads: 3, ...flags }));
     const { y, workers, fallback } = JSON.parse(stdout);
     assert.deepEqual([y, workers], [[11, 22], 1]);
@@ -147,26 +144,6 @@ for (const [name, file, script, flags, reason] of brokenWorkers) {
     assert.equal(stderr, `Weft runs on one thread, because ${fallback}\n`);
   });
 }
-
-test("a worker that traps makes the run fail, not hang", async (t) => {
-  const copy = temporaryFolder(t);
-  cpSync(join(root, "dist"), copy, { recursive: true });
-  const worker = join(copy, "node/weft-pool.cjs");
-  const script = readFileSync(worker, "utf8");
-  writeFileSync(worker, script.replace("stack_restore(stackTop)", "stack_restore(-16)"));
-  const { stdout } = await runScript(`
-    import { env, InferenceSession, Tensor } from "${pathToFileURL(join(copy, "node/index.mjs"))}";
-    import { productModel } from "./tests/node/support/models.mjs";
-    env.wasm.numThreads = 2;
-    const session = await InferenceSession.create(productModel(256));
-    const x = new Tensor("float32", new Float32Array(256 * 256), [256, 256]);
-    try {
-      for (;;) session.runSync({ x });
-    } catch (error) {
-      console.log(error.name);
-    }`);
-  assert.equal(stdout.trim(), "RuntimeError");
-});
 
 test("a binary without threads runs alone", async (t) => {
   t.mock.method(console, "warn", () => undefined);

@@ -38,7 +38,9 @@ export class Runtime {
     this.#settings = settings;
     this.engine = startEngine(settings);
     runtimes.add(this);
-    this.engine.catch(() => runtimes.delete(this));
+    // The next user gets a new engine in place of one that did not start, or has crashed.
+    const forget = () => runtimes.delete(this);
+    this.engine.then((engine) => engine.onCrash(forget), forget);
   }
 
   /** Adds a user, who must `leave`. */
@@ -59,7 +61,7 @@ export class Runtime {
 
   #endIfUnused(): void {
     if (this.#users === 0 && runtimes.delete(this)) {
-      // An engine that never started, or whose worker has died, has nothing left to close.
+      // An engine that fails meanwhile has nothing left to close.
       this.engine.then((engine) => engine.close()).catch(() => undefined);
     }
   }

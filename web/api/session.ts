@@ -75,7 +75,7 @@ export class InferenceSession implements Weft.InferenceSession {
   }
 
   startProfiling(): void {
-    // It can only fail by the session's end, which every later call reports.
+    // It can only fail by a release or a crash, which every later call reports.
     this.#alive()
       .context.startProfiling()
       .catch(() => undefined);

@@ -4,7 +4,9 @@
 // asked for after the last such call, and is never kept.
 import startSingleGlue from "weft:glue/single";
 import startThreadsGlue from "weft:glue/threads";
+import { crashError } from "../errors.ts";
 import type { NumberArray, NumberArrayClass } from "./element-types.ts";
+import type { CrashListener } from "./engine.ts";
 import { type Exports, type FileCallbacks, OK, type Pointer, type Status } from "./exports.ts";
 import { createSharedMemory, usesSharedMemory } from "./memory.ts";
 
@@ -36,6 +38,8 @@ export class Core {
   readonly sharedMemory: WebAssembly.Memory | undefined;
   #views = new Map<NumberArrayClass, NumberArray>();
   #viewed: Uint8Array | undefined;
+  #crash: Error | undefined;
+  readonly #crashListeners: CrashListener[] = [];
 
   static async start(module: WebAssembly.Module, variables: Glue["ENV"]): Promise<Core> {
     const wasmMemory = usesSharedMemory(module) ? createSharedMemory() : undefined;
@@ -60,6 +64,35 @@ export class Core {
     this.c = c;
     this.glue = glue;
     this.sharedMemory = sharedMemory;
+  }
+
+  /** Runs `action`, which calls into C. A trap leaves memory in any state, so nothing runs after it. */
+  guard<Result>(action: () => Result): Result {
+    if (this.#crash) {
+      throw this.#crash;
+    }
+    try {
+      return action();
+    } catch (error) {
+      if (error instanceof WebAssembly.RuntimeError && !this.#crash) {
+        this.#crash = crashError(error);
+        for (const listener of this.#crashListeners) {
+          listener(error);
+        }
+      }
+      throw this.#crash ?? error;
+    }
+  }
+
+  /** As `guard`, for freeing. After a crash there is no need: the whole memory is dropped. */
+  cleanUp(action: () => void): void {
+    if (!this.#crash) {
+      this.guard(action);
+    }
+  }
+
+  onCrash(listener: CrashListener): void {
+    this.#crashListeners.push(listener);
   }
 
   /** The whole of memory as an array of one element type. */

@@ -79,6 +79,8 @@ export interface RunRequest {
 
 export type ProgressListener = (progress: Progress) => void;
 
+export type CrashListener = (cause: unknown) => void;
+
 /** A weft_context. Its calls take effect in the order in which they are made. */
 export interface Context {
   readonly signature: Signature;
@@ -96,6 +98,8 @@ export interface Engine {
   load(request: LoadRequest, onProgress?: ProgressListener): Promise<Context>;
   stats(): Promise<Stats>;
   setCacheCapacity(capacity: number): Promise<void>;
+  /** After a crash the engine has no workers, and every call fails but `release`. */
+  onCrash(listener: CrashListener): void;
   /** Ends the engine's workers. Its memory goes once nothing refers to it. */
   close(): Promise<void>;
 }

@@ -45,31 +45,31 @@ export class LocalContext implements Context {
   run(request: RunRequest, signal?: AbortSignal): Promise<CoreValue[]> {
     return signal
       ? this.#queue.add(this.#runInSteps(request), signal)
-      : this.#queue.call(() => this.#runWhole(request));
+      : this.#inTurn(() => this.#runWhole(request));
   }
 
   runSync(request: RunRequest): CoreValue[] {
     if (!this.#queue.isIdle) {
       throw new Error("runSync cannot wait for the run that is under way in this session");
     }
-    return this.#runWhole(request);
+    return this.#core.guard(() => this.#runWhole(request));
   }
 
   async fork(): Promise<Context> {
-    return new LocalContext(this.#core, this.#model, this.signature);
+    return this.#core.guard(() => new LocalContext(this.#core, this.#model, this.signature));
   }
 
   resetState(): Promise<void> {
-    return this.#queue.call(() => this.#core.c.weft_reset_state(this.#context));
+    return this.#inTurn(() => this.#core.c.weft_reset_state(this.#context));
   }
 
   startProfiling(): Promise<void> {
-    return this.#queue.call(() => this.#core.c.weft_profile_start(this.#context));
+    return this.#inTurn(() => this.#core.c.weft_profile_start(this.#context));
   }
 
   endProfiling(): Promise<string> {
     const core = this.#core;
-    return this.#queue.call(() => {
+    return this.#inTurn(() => {
       core.check(core.c.weft_profile_end(this.#context, this.#result));
       return core.text(core.word(this.#result));
     });
@@ -77,8 +77,14 @@ export class LocalContext implements Context {
 
   async release(): Promise<void> {
     this.#queue.stopAll(new Error("the session was released before this call ended"));
-    this.#core.c.weft_context_release(this.#context);
-    this.#arena.release();
+    this.#core.cleanUp(() => {
+      this.#core.c.weft_context_release(this.#context);
+      this.#arena.release();
+    });
+  }
+
+  #inTurn<Result>(action: () => Result): Promise<Result> {
+    return this.#queue.call(() => this.#core.guard(action));
   }
 
   #runWhole(request: RunRequest): CoreValue[] {
@@ -87,21 +93,20 @@ export class LocalContext implements Context {
   }
 
   *#runInSteps(request: RunRequest): Steps<CoreValue[]> {
-    const { c } = this.#core;
-    this.#core.check(c.weft_start(this.#context, this.#writeInputs(request)));
-    let status = c.weft_step(this.#context, STEP_MILLISECONDS);
+    const core = this.#core;
+    const step = () => core.c.weft_step(this.#context, STEP_MILLISECONDS);
+    core.guard(() => core.check(core.c.weft_start(this.#context, this.#writeInputs(request))));
     try {
-      while (status === PENDING) {
+      let status = core.guard(step);
+      for (; status === PENDING; status = core.guard(step)) {
         yield;
-        status = c.weft_step(this.#context, STEP_MILLISECONDS);
       }
+      core.check(status);
+      return core.guard(() => this.#readOutputs(request));
     } finally {
-      if (status === PENDING) {
-        c.weft_cancel(this.#context);
-      }
+      // It does nothing if the run has ended.
+      core.cleanUp(() => core.c.weft_cancel(this.#context));
     }
-    this.#core.check(status);
-    return this.#readOutputs(request);
   }
 
   #writeInputs({ inputs }: RunRequest): Pointer {

@@ -2,7 +2,14 @@
 import { explained } from "../errors.ts";
 import type { Stats } from "../weft.js";
 import { Core } from "./core.ts";
-import type { Context, Engine, EngineSetup, LoadRequest, ProgressListener } from "./engine.ts";
+import type {
+  Context,
+  CrashListener,
+  Engine,
+  EngineSetup,
+  LoadRequest,
+  ProgressListener,
+} from "./engine.ts";
 import { loadModel } from "./load.ts";
 import { LocalContext } from "./local-context.ts";
 import { encourageCollection } from "./memory.ts";
@@ -23,28 +30,34 @@ export class LocalEngine implements Engine {
   private constructor(core: Core, pool: Pool) {
     this.#core = core;
     this.#pool = pool;
+    core.onCrash(() => pool.terminate());
   }
 
   async load(request: LoadRequest, onProgress?: ProgressListener): Promise<Context> {
     const core = this.#core;
-    const model = loadModel(core, request, onProgress);
+    const model = core.guard(() => loadModel(core, request, onProgress));
     try {
       // The workers start while the model loads. A caller that goes straight into a loop of runs
       // may never let the event loop turn again, so this is the last chance to hear from them.
       await this.#pool.started;
-      return new LocalContext(core, model, readSignature(core, model));
+      return core.guard(() => new LocalContext(core, model, readSignature(core, model)));
     } finally {
-      core.c.weft_model_release(model);
+      core.cleanUp(() => core.c.weft_model_release(model));
     }
   }
 
   async stats(): Promise<Stats> {
     const fallback = await this.#pool.started;
-    return { ...readStats(this.#core), ...(fallback && { fallback }) };
+    return { ...this.#core.guard(() => readStats(this.#core)), ...(fallback && { fallback }) };
   }
 
   async setCacheCapacity(capacity: number): Promise<void> {
-    this.#core.check(this.#core.c.weft_set_cache_capacity(capacity));
+    const core = this.#core;
+    core.guard(() => core.check(core.c.weft_set_cache_capacity(capacity)));
+  }
+
+  onCrash(listener: CrashListener): void {
+    this.#core.onCrash(listener);
   }
 
   async close(): Promise<void> {

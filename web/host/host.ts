@@ -25,6 +25,7 @@ export interface Channel<Sent, Received> {
 }
 
 export interface HostWorker<Sent, Received> extends Channel<Sent, Received> {
+  /** Hears that the worker has failed or ended, perhaps more than once. */
   onError(listener: (error: Error) => void): void;
   /** Whether the worker keeps the process running. At first it does not. */
   keepAlive(isNeeded: boolean): void;

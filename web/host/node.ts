@@ -55,7 +55,10 @@ function startWorker<Sent, Received>(script: URL): HostWorker<Sent, Received> {
       // Listening makes Node wait for the worker, so this has to come second.
       worker.unref();
     },
-    onError: (listener) => worker.on("error", listener),
+    onError(listener) {
+      worker.on("error", listener);
+      worker.on("exit", (code) => listener(new Error(`a worker exited with code ${code}`)));
+    },
     keepAlive: (isNeeded) => (isNeeded ? worker.ref() : worker.unref()),
     terminate: () => worker.terminate(),
   };

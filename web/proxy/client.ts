@@ -5,6 +5,7 @@ import { type NumberArray, typesByCode } from "../engine/element-types.ts";
 import type {
   Context,
   CoreValue,
+  CrashListener,
   Engine,
   EngineSetup,
   LoadRequest,
@@ -68,6 +69,10 @@ export class ProxyEngine implements Engine {
     return this.#connection.call("setCacheCapacity", [capacity]);
   }
 
+  onCrash(listener: CrashListener): void {
+    this.#connection.onCrash = listener;
+  }
+
   async close(): Promise<void> {
     await this.#connection.call("close", []);
     this.#connection.end(new Error("Weft's proxy worker has ended"));
@@ -114,8 +119,9 @@ class ProxyContext implements Context {
     return this.#connection.call("endProfiling", [this.#id]);
   }
 
+  /** The call fails only after a crash, which has taken the context with it. */
   release(): Promise<void> {
-    return this.#connection.call("release", [this.#id]);
+    return this.#connection.call("release", [this.#id]).catch(() => undefined);
   }
 }
 

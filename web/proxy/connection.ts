@@ -1,7 +1,6 @@
 // Calls into the proxy worker, each a promise.
-
-import type { ProgressListener } from "../engine/engine.ts";
-import { explained } from "../errors.ts";
+import type { CrashListener, ProgressListener } from "../engine/engine.ts";
+import { crashError } from "../errors.ts";
 import type { HostWorker } from "../host/host.ts";
 import type { Calls, Reply, Request } from "./protocol.ts";
 
@@ -19,6 +18,7 @@ interface PendingCall extends CallOptions {
 export class Connection {
   /** The id of the latest call. */
   lastId = 0;
+  onCrash: CrashListener | undefined;
   readonly #worker: HostWorker<Request, Reply>;
   readonly #pending = new Map<number, PendingCall>();
   #failure: Error | undefined;
@@ -26,7 +26,7 @@ export class Connection {
   constructor(worker: HostWorker<Request, Reply>) {
     this.#worker = worker;
     worker.onMessage((reply) => this.#receive(reply));
-    worker.onError((error) => this.end(explained("Weft's proxy worker failed", error)));
+    worker.onError((error) => this.#crash(error));
   }
 
   /** Only the worker knows whether an abort came in time, so the call waits for its answer. */
@@ -64,12 +64,21 @@ export class Connection {
     }
   }
 
+  #crash(cause: unknown): void {
+    if (!this.#failure) {
+      this.end(crashError(cause));
+      this.onCrash?.(cause);
+    }
+  }
+
   #receive(reply: Reply): void {
     const call = "id" in reply ? this.#pending.get(reply.id) : undefined;
     if (reply.type === "result") {
       call?.resolve(reply.result as never);
     } else if (reply.type === "progress") {
       call?.onProgress?.(reply.progress);
+    } else if (reply.type === "crashed") {
+      this.#crash(reply.cause);
     } else {
       call?.reject(reply.type === "error" ? reply.error : call.signal?.reason);
     }

@@ -31,6 +31,7 @@ export type Request =
 
 export type Reply =
   | { type: "started" }
+  | { type: "crashed"; cause: unknown }
   | { type: "result"; id: number; result: unknown }
   | { type: "error"; id: number; error: unknown }
   | { type: "aborted"; id: number }

@@ -26,6 +26,7 @@ function contextOf(id: ContextId): Context {
 const handlers: Handlers = {
   async start(_, setup) {
     engine = await LocalEngine.start(setup);
+    engine.onCrash((cause) => parent.post({ type: "crashed", cause }));
   },
   async load(id, request, wantsProgress) {
     const report = (progress: Progress) => parent.post({ type: "progress", id, progress });

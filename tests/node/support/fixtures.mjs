@@ -1,8 +1,9 @@
 // What the Node suites share. Whatever these make is undone when the test ends.
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { env, InferenceSession, Tensor } from "weft-onnx";
 import { root } from "../../../scripts/lib/process.mjs";
@@ -54,6 +55,20 @@ export function temporaryFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), "weft-"));
   t.after(() => rmSync(folder, { recursive: true }));
   return folder;
+}
+
+/**
+ * The URL of a copy of the package in which one of Node's scripts is changed.
+ * @param {TestContext} t
+ * @param {string} name
+ * @param {(script: string) => string} alter
+ */
+export function alteredPackage(t, name, alter) {
+  const copy = temporaryFolder(t);
+  cpSync(join(root, "dist"), copy, { recursive: true });
+  const path = join(copy, "node", name);
+  writeFileSync(path, alter(readFileSync(path, "utf8")));
+  return pathToFileURL(join(copy, "node/index.mjs")).href;
 }
 
 /**
