@@ -33,7 +33,8 @@ export async function measure(host, { name, work }, sides, pairs) {
   const sources = [];
   try {
     for (const side of sides) {
-      const source = await open(host, work, side).catch((error) => {
+      const own = side.model ? { ...work, models: [side.model] } : work;
+      const source = await open(host, own, side).catch((error) => {
         throw new Error(`${side.runtime}: ${error.message}`);
       });
       sources.push(source);

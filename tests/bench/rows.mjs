@@ -16,6 +16,7 @@
  * @property {number} threads
  * @property {"best" | "plain"} simd
  * @property {number} [processes] Independent copies that share the work.
+ * @property {string} [model] Which of the row's models it runs, if the sides differ in that.
  */
 
 /**
@@ -114,6 +115,18 @@ function underWasmtime({ name, work }) {
   return { name: `wasmtime/${name}`, work, sides, nodeOnly: true };
 }
 
+/**
+ * A graph of 10,000 nodes against one of 100,000, so that the ratio is how much the cost grows.
+ * @param {"load" | "memory"} kind
+ * @returns {Row}
+ */
+function growth(kind) {
+  const models = ["nodes-10k", "nodes-100k"];
+  /** @type {Row["sides"]} */
+  const sides = (weft) => models.map((model) => ({ ...weft, model }));
+  return { name: `growth/${kind}`, work: { kind, models }, sides, nodeOnly: true };
+}
+
 const minilm = run("minilm/128", "minilm", "128 tokens");
 const silero = run("silero-vad", "silero-vad", "chunk 40");
 
@@ -169,4 +182,6 @@ export const allRows = [
   { ...workload("memory/smollm2-q4f16", "memory", "smollm2-q4f16"), nodeOnly: true },
   { ...workload("memory/dlrm", "memory", "dlrm"), nodeOnly: true },
   { ...workload("memory/dlrm-q8", "memory", "dlrm-q8"), sides: alone, nodeOnly: true },
+  growth("load"),
+  growth("memory"),
 ];

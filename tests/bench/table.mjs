@@ -34,7 +34,7 @@ export function tableLine({ name, unit, sides: [candidate, baseline], ratio }) {
   if (!baseline || !ratio) {
     return line([name, ours, `none; worst is ${figure(Math.max(...(candidate?.samples ?? [])))}`]);
   }
-  const theirs = `${figure(baseline.median)} ${unit}, ${baseline.runtime}`;
+  const theirs = `${figure(baseline.median)} ${unit}, ${baseline.model ?? baseline.runtime}`;
   const quartiles = `${ratio.low.toFixed(2)} to ${ratio.high.toFixed(2)}`;
   return line([name, ours, theirs, `${ratio.median.toFixed(2)}x`, quartiles]);
 }

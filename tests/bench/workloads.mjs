@@ -106,6 +106,12 @@ export const workloads = {
     return burstsOf(() => session.run(feeds));
   },
 
+  async load(stage) {
+    await checkedCase(stage);
+    const { model } = /** @type {Stage["loaded"][0]} */ (stage.loaded[0]);
+    return burstsOf(async () => (await model.createSession(stage.runtime)).release());
+  },
+
   async abort(stage) {
     const { session, feeds } = await checkedCase(stage);
     return abortsOf(session, feeds);

@@ -13,7 +13,8 @@ const residentBytes = process.memoryUsage.rss();
 const began = performance.now();
 
 const runtime = await loadRuntime(task);
-const session = await runtime.InferenceSession.create(join(modelsFolder, model.name, "model.onnx"));
+const path = join(modelsFolder, model.name, "model.onnx");
+const session = await runtime.InferenceSession.create(path, { logSeverityLevel: 3 });
 const outputs = await session.run(toFeeds(runtime, expected.inputs));
 
 const start = performance.now() - began;

@@ -46,6 +46,14 @@ def long_loop(folder: Path) -> Suite:
     return Suite("a Loop with as many turns as it is told", {"1000 turns": feeds})
 
 
+def nodes_10k(folder: Path) -> Suite:
+    return _deep_network(folder, nodes=10_000)
+
+
+def nodes_100k(folder: Path) -> Suite:
+    return _deep_network(folder, nodes=100_000)
+
+
 def product(folder: Path) -> Suite:
     graph = "graph (float[384,512] x) => (float[384,512] y) { y = MatMul(x, weights) }"
     _save_kernel(folder, graph, _normal(512, 512, seed=1))
@@ -69,6 +77,21 @@ def projections_q4(folder: Path) -> Suite:
     quantize_q4(folder / MODEL, folder / MODEL)
     feeds = {"x576": _normal(1, 576), "x1536": _normal(1, 1536)}
     return Suite("the 4-bit products of one decoding step of SmolLM2-135M", {"random": feeds})
+
+
+def _deep_network(folder: Path, nodes: int) -> Suite:
+    """Layers of five nodes, each with weights of its own. They shrink errors, so depth adds none."""
+    layers = range(nodes // 5)
+    steps = " ".join(
+        f"p{i} = MatMul(h{i}, w{i}) s{i} = Add(p{i}, b{i}) t{i} = Tanh(s{i}) "
+        f"u{i} = Transpose(t{i}) h{i + 1} = Add(u{i}, h0)"
+        for i in layers
+    )
+    weights = {f"w{i}": _normal(4, 4, seed=i) / 8 for i in layers}
+    biases = {f"b{i}": _normal(4, seed=i) for i in layers}
+    graph = f"graph (float[4,4] h0) => (float[4,4] h{len(layers)}) {{ {steps} }}"
+    _save(folder, graph, weights | biases)
+    return Suite(f"a network of {nodes} small nodes", {"random": {"h0": _normal(4, 4)}})
 
 
 def _convolution(folder: Path, side: int, channels: int, groups: int) -> Suite:
