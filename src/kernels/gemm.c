@@ -1,6 +1,8 @@
 // The register tiles of the float32 matrix product, and the walk that covers C with them.
 #include "kernels/gemm.h"
 
+#include <stdbool.h>
+
 #include "kernels/gemm_rows.h"
 #include "kernels/simd.h"
 
@@ -33,13 +35,15 @@ typedef struct {
     SIMD_UNROLL for (size_t row = 0; row < rows; row++) \
         SIMD_UNROLL for (size_t vector = 0; vector < panels * PANEL_VECTORS; vector++)
 
+// Adds a row of B times value `k` of each row of A: a lane of `quads` if there are such.
 SIMD_INLINE void add_outer_product(size_t rows, size_t panels, Sums *sums, const float *const *a,
-                                   size_t k, const float *b, size_t panel_stride) {
+                                   const f32x4 *quads, size_t k, const float *b,
+                                   size_t panel_stride) {
     SIMD_UNROLL for (size_t panel = 0; panel < panels; panel++) {
         f32x4 low = f32x4_load(b + (panel * panel_stride));
         f32x4 high = f32x4_load(b + (panel * panel_stride) + 4);
         SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
-            f32x4 factor = f32x4_load_splat(a[row] + k);
+            f32x4 factor = quads ? f32x4_splat(quads[row][k]) : f32x4_load_splat(a[row] + k);
             f32x4 *pair = &sums->at[row][panel * PANEL_VECTORS];
             pair[0] = f32x4_madd(factor, low, pair[0]);
             pair[1] = f32x4_madd(factor, high, pair[1]);
@@ -49,11 +53,18 @@ SIMD_INLINE void add_outer_product(size_t rows, size_t panels, Sums *sums, const
 
 // Adds one run of A times the rows of B up to `end`. The exit after every step serves any depth,
 // and it also keeps optimizers from gathering the loads of several steps, which spills the sums.
-SIMD_INLINE void add_run(size_t rows, size_t panels, Sums *sums, const float **a, const float *b,
-                         const float *end, size_t depth_stride, size_t panel_stride) {
+// `by_quads` loads four values of A at once, so then the depth must be a multiple of four.
+SIMD_INLINE void add_run(size_t rows, size_t panels, Sums *sums, const float **a, bool by_quads,
+                         const float *b, const float *end, const F32Panels *layout) {
+    size_t depth_stride = layout->depth_stride;
+    size_t panel_stride = layout->panel_stride;
     SIMD_NO_UNROLL while (b != end) {
+        f32x4 quads[MAX_TILE_ROWS];
+        SIMD_UNROLL for (size_t row = 0; by_quads && row < rows; row++) {
+            quads[row] = f32x4_load(a[row]);
+        }
         SIMD_UNROLL for (size_t k = 0; k < DEPTH_UNROLL; k++) {
-            add_outer_product(rows, panels, sums, a, k, b, panel_stride);
+            add_outer_product(rows, panels, sums, a, by_quads ? quads : NULL, k, b, panel_stride);
             b += depth_stride;
             SIMD_OPAQUE(b);
             if (b == end) {
@@ -64,6 +75,22 @@ SIMD_INLINE void add_run(size_t rows, size_t panels, Sums *sums, const float **a
             a[row] += DEPTH_UNROLL;
             SIMD_OPAQUE(a[row]);
         }
+    }
+}
+
+// Cranelift cannot load and spread a value in one instruction, so it does better to shuffle.
+SIMD_INLINE void add_tap(size_t rows, size_t panels, Sums *sums, const F32Gemm *gemm,
+                         const Band *band, size_t tap, const float *b) {
+    size_t split = SIMD_FOR_CRANELIFT ? gemm->depth / DEPTH_UNROLL * DEPTH_UNROLL : 0;
+    SIMD_UNROLL for (int by_quads = SIMD_FOR_CRANELIFT; by_quads >= 0; by_quads--) {
+        size_t begin = by_quads ? 0 : split;
+        size_t end = by_quads ? split : gemm->depth;
+        const float *a[MAX_TILE_ROWS];
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+            a[row] = band->a[row] + band->tap_offsets[tap] + begin;
+        }
+        add_run(rows, panels, sums, a, by_quads, b + (begin * gemm->b.depth_stride),
+                b + (end * gemm->b.depth_stride), &gemm->b);
     }
 }
 
@@ -111,13 +138,8 @@ SIMD_INLINE void multiply_band(size_t rows, size_t panels, const F32Gemm *gemm, 
         }
         const float *b = band->b + (column / F32_PANEL_WIDTH * gemm->b.panel_stride);
         SIMD_NO_UNROLL for (size_t tap = 0; tap < band->taps; tap++) {
-            const float *a[MAX_TILE_ROWS];
-            SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
-                a[row] = band->a[row] + band->tap_offsets[tap];
-            }
-            const float *end = b + (gemm->depth * gemm->b.depth_stride);
-            add_run(rows, panels, &sums, a, b, end, gemm->b.depth_stride, gemm->b.panel_stride);
-            b = end;
+            add_tap(rows, panels, &sums, gemm, band, tap, b);
+            b += gemm->depth * gemm->b.depth_stride;
         }
         finish_tile(rows, panels, &sums, gemm, band, column);
     }
@@ -152,8 +174,8 @@ static const struct {
 
 // The highest tile whose sums stay in registers. V8 has 15 vector registers on x86: twelve sums,
 // two vectors of B and one of A use them all. ARM has 32 and is served by the same tile.
-// Cranelift loads every row's factor before it uses the first, so it has room for a row less.
-enum { TILE_ROWS = SIMD_FUSED_MADD ? 6 : 5 - SIMD_FOR_CRANELIFT };
+// Without a fused multiply-add the product takes one, and under Cranelift so does each row's quad.
+enum { TILE_ROWS = SIMD_FOR_CRANELIFT ? 3 : 5 + SIMD_FUSED_MADD };
 
 // Moves on to the `columns` that follow the band's own.
 static void advance_band(const F32Gemm *gemm, Band *band, size_t columns) {
