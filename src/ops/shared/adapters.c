@@ -1,6 +1,6 @@
 #include "ops/shared/adapters.h"
 
-#include "base/convert.h"
+#include "kernels/cast.h"
 #include "ops/builder.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/view.h"
@@ -45,7 +45,7 @@ const void *adapt_input(const Call *call, const InputAdapter *adapter) {
     void *data = input->data;
     if (input->type != adapter->type) {
         data = scratch_at(call, adapter->converted);
-        convert(input->type, input->data, adapter->type, data, tensor_count(input));
+        cast_elements(input->type, input->data, adapter->type, data, tensor_count(input));
     }
     if (adapter->moves_channels) {
         View view = channels_last_view(adapter->type, &input->shape);
@@ -114,7 +114,7 @@ static void add_residual(const Call *call, const ResultAdapter *adapter, void *d
     // Neither step can fail: only a division does.
     if (adapter->residual_scale != 1) {
         double element = 0;
-        convert(WEFT_FLOAT64, &adapter->residual_scale, adapter->type, &element, 1);
+        cast_elements(WEFT_FLOAT64, &adapter->residual_scale, adapter->type, &element, 1);
         Tensor scale = {WEFT_TENSOR, adapter->type, *SCALAR_SHAPE, &element, NULL};
         Tensor unscaled = residual;
         residual.data = scratch_at(call, adapter->scaled);
@@ -140,7 +140,7 @@ void finish_result(const Call *call, const ResultAdapter *adapter) {
         add_residual(call, adapter, data);
     }
     if (adapter->type != output->type) {
-        convert(adapter->type, data, output->type, output->data, count);
+        cast_elements(adapter->type, data, output->type, output->data, count);
     }
 }
 

@@ -11,6 +11,13 @@
 // The type in which elements of `type` are computed when no vector loop applies.
 DType wide_type(DType type);
 
+// One element of a wide type. Integers of either sign wrap around safely as `natural`.
+typedef union {
+    double real;
+    int64_t integer;
+    uint64_t natural;
+} WideElement;
+
 // output = a <kind> b, with broadcasting. It fails only when an integer is divided by zero.
 Status apply_binary(BinaryKind kind, const Tensor *a, const Tensor *b, const Tensor *output);
 

@@ -44,7 +44,7 @@ static void merge_axes(Walk *walk) {
 }
 
 // The address of an element in a tensor that varies along the axes that have `bit`; 0 means all.
-static char *element_at(const Walk *walk, const Tensor *tensor, uint32_t bit,
+static char *address_in(const Walk *walk, const Tensor *tensor, uint32_t bit,
                         const size_t *position) {
     size_t offset = 0;
     for (int axis = walk->rank - 1; axis >= 0; axis--) {
@@ -69,12 +69,12 @@ static void visit_blocks(void *job, size_t begin, size_t end, int worker) {
             rest /= walk->dims[axis];
         }
         Block block;
-        block.output = element_at(walk, walk->output, 0, position);
+        block.output = address_in(walk, walk->output, 0, position);
         block.rows = MIN(walk->dims[1] - position[1], walk->block_rows);
         block.columns = MIN(walk->dims[0] - position[0], BLOCK_ELEMENTS);
         for (int i = 0; i < walk->input_count; i++) {
             uint32_t bit = 1U << i;
-            block.operands[i].data = element_at(walk, walk->inputs[i], bit, position);
+            block.operands[i].data = address_in(walk, walk->inputs[i], bit, position);
             block.operands[i].by_row = walk->varying[1] & bit;
             block.operands[i].by_column = walk->varying[0] & bit;
         }

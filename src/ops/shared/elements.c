@@ -26,7 +26,11 @@ void store_floats(const Tensor *tensor, size_t first, size_t count, const float 
 }
 
 void store_double(const Tensor *tensor, size_t index, double value) {
-    store_doubles(tensor, index, 1, &value);
+    if (tensor->type == WEFT_FLOAT32) {
+        ((float *)tensor->data)[index] = (float)value;
+    } else {
+        store_doubles(tensor, index, 1, &value);
+    }
 }
 
 void store_int(const Tensor *tensor, size_t index, int64_t value) {

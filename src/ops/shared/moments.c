@@ -4,6 +4,7 @@
 
 #include "kernels/cast.h"
 #include "kernels/reduce.h"
+#include "ops/shared/elements.h"
 
 void merge_moments(Moments *total, Moments part) {
     if (total->count == 0) {
@@ -62,7 +63,7 @@ void measure_rows(const Tensor *input, size_t first, size_t rows, size_t length,
         moments[row] = (Moments){.mean = NAN};
     }
     for (size_t done = 0; done < length; done += BLOCK_ELEMENTS) {
-        const char *block = (char *)input->data + (first * length + done) * dtype_size(input->type);
+        const void *block = element_at(input, first * length + done);
         merge_block(input->type, block, rows, MIN(length - done, BLOCK_ELEMENTS), finds_mean,
                     moments);
     }

@@ -11,12 +11,6 @@
 // Columns of one task, and rows of one call to the kernel, which the prefetcher can follow.
 enum { STRIP_COLUMNS = 256, ROW_GROUP = 32 };
 
-typedef union {
-    double real;
-    int64_t integer;
-    uint64_t natural;
-} Wide;
-
 typedef struct {
     ReductionStage stage;
     ReductionKind kind;
@@ -25,7 +19,7 @@ typedef struct {
     const char *input;
     char *totals;
     size_t strips;
-    Wide identity;
+    WideElement identity;
 } Job;
 
 static void plan_stages(Reduction *reduction, const Shape *shape, uint32_t axes) {
@@ -80,16 +74,16 @@ Status reduction_plan(Reduction *reduction, Call *call, ReductionKind kind, uint
 }
 
 // The total of no elements. An integer's extremes are those of its own type.
-static Wide identity(ReductionKind kind, DType type, DType computed) {
+static WideElement identity(ReductionKind kind, DType type, DType computed) {
     bool is_lowest = kind == REDUCE_MAX || kind == REDUCE_LOG_SUM_EXP;
     bool is_extreme = is_lowest || kind == REDUCE_MIN;
     if (dtype_in(computed, T_FLOAT)) {
         double extreme = is_lowest ? -INFINITY : INFINITY;
-        return (Wide){.real = is_extreme ? extreme : kind == REDUCE_PRODUCT};
+        return (WideElement){.real = is_extreme ? extreme : kind == REDUCE_PRODUCT};
     }
     uint64_t highest = computed == WEFT_INT64 ? UINT64_MAX >> (65 - dtype_bits(type)) : UINT64_MAX;
     uint64_t extreme = is_lowest ? ~highest : highest;
-    return (Wide){.natural = is_extreme ? extreme : kind == REDUCE_PRODUCT};
+    return (WideElement){.natural = is_extreme ? extreme : kind == REDUCE_PRODUCT};
 }
 
 static double fold_float(ReductionKind kind, double total, double x) {
@@ -112,7 +106,7 @@ static double fold_float(ReductionKind kind, double total, double x) {
     }
 }
 
-static uint64_t fold_integer(const Job *job, Wide total, Wide x) {
+static uint64_t fold_integer(const Job *job, WideElement total, WideElement x) {
     bool is_signed = job->computed == WEFT_INT64;
     bool is_less = is_signed ? x.integer < total.integer : x.natural < total.natural;
     switch (job->kind) {
@@ -132,7 +126,8 @@ static uint64_t fold_integer(const Job *job, Wide total, Wide x) {
 }
 
 // Folds value i into totals[i * step].
-static void fold_wide(const Job *job, const Wide *values, size_t count, Wide *totals, size_t step) {
+static void fold_wide(const Job *job, const WideElement *values, size_t count, WideElement *totals,
+                      size_t step) {
     for (size_t i = 0; i < count; i++, totals += step) {
         if (job->computed == WEFT_FLOAT64) {
             totals->real = fold_float(job->kind, totals->real, values[i].real);
@@ -172,7 +167,7 @@ static double f32_log_sum_exp(const float *values, size_t count) {
 }
 
 static void fold_row(const Job *job, const char *input, void *result) {
-    Wide total = job->identity;
+    WideElement total = job->identity;
     for (size_t done = 0; done < job->stage.length; done += BLOCK_ELEMENTS) {
         size_t count = MIN(job->stage.length - done, BLOCK_ELEMENTS);
         const char *block = input + done * dtype_size(job->type);
@@ -191,7 +186,7 @@ static void fold_row(const Job *job, const char *input, void *result) {
     if (job->computed == WEFT_FLOAT32) {
         *(float *)result = (float)total.real;
     } else {
-        *(Wide *)result = total;
+        *(WideElement *)result = total;
     }
 }
 
@@ -203,7 +198,7 @@ static void fold_columns(const Job *job, const char *input, size_t columns, void
     spread_operand(starts, dtype_size(job->computed), totals, 1, columns);
     size_t group = reads_in_place(job) ? ROW_GROUP : 1;
     for (size_t row = 0; row < stage->length; row += group) {
-        Wide buffer[STRIP_COLUMNS];
+        WideElement buffer[STRIP_COLUMNS];
         const void *values =
             load_values(job, input + row * stage->inner * dtype_size(job->type), columns, buffer);
         if (has_kernel) {

@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "kernels/move.h"
+#include "ops/shared/arithmetic.h"
 
 // A float32 sum or product that is computed in float64 rounds to the same result.
 static inline __attribute__((always_inline)) double combine_floats(Combination how, double a,
@@ -30,26 +31,23 @@ static uint64_t combine_integers(Combination how, uint64_t a, uint64_t b, bool i
 
 static void combine_converted(DType type, Combination how, char *to, const char *from,
                               size_t length) {
-    union {
-        double floats[CONVERT_CHUNK];
-        uint64_t integers[CONVERT_CHUNK];
-    } a, b;
-    bool is_float = dtype_in(type, T_FLOAT | T_SMALL_FLOAT);
-    DType wide = is_float ? WEFT_FLOAT64 : WEFT_INT64;
+    WideElement a[CONVERT_CHUNK];
+    WideElement b[CONVERT_CHUNK];
+    DType wide = wide_type(type);
     size_t size = dtype_size(type);
     for (size_t first = 0; first < length; first += CONVERT_CHUNK) {
         size_t count = MIN(length - first, CONVERT_CHUNK);
-        convert(type, to + first * size, wide, &a, count);
-        convert(type, from + first * size, wide, &b, count);
+        convert(type, to + first * size, wide, a, count);
+        convert(type, from + first * size, wide, b, count);
         for (size_t i = 0; i < count; i++) {
-            if (is_float) {
-                a.floats[i] = combine_floats(how, a.floats[i], b.floats[i]);
+            if (wide == WEFT_FLOAT64) {
+                a[i].real = combine_floats(how, a[i].real, b[i].real);
             } else {
-                a.integers[i] =
-                    combine_integers(how, a.integers[i], b.integers[i], type != WEFT_UINT64);
+                a[i].natural =
+                    combine_integers(how, a[i].natural, b[i].natural, wide == WEFT_INT64);
             }
         }
-        convert(wide, &a, type, to + first * size, count);
+        convert(wide, a, type, to + first * size, count);
     }
 }
 

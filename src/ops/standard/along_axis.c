@@ -9,6 +9,7 @@
 #include "kernels/softmax.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/task_slots.h"
 
 enum { SOFTMAX, LOG_SOFTMAX, HARDMAX, CUMULATIVE_SUM, CUMULATIVE_PRODUCT };
@@ -98,27 +99,23 @@ static void softmax_line(int variant, const double *input, double *output, size_
     }
 }
 
-typedef union {
-    double real;
-    uint64_t integer;
-} Wide;
-
 // A float32 total is rounded at each step, as in other runtimes: models that integrate a phase are
 // sensitive to that.
-static void accumulate_line(const AlongAxis *op, DType type, const Wide *input, Wide *output,
-                            size_t stride, size_t end) {
+static void accumulate_line(const AlongAxis *op, DType type, const WideElement *input,
+                            WideElement *output, size_t stride, size_t end) {
     bool multiplies = op->variant == CUMULATIVE_PRODUCT;
     bool is_float = dtype_in(type, T_FLOAT);
-    Wide total = is_float ? (Wide){.real = multiplies} : (Wide){.integer = multiplies};
+    WideElement total =
+        is_float ? (WideElement){.real = multiplies} : (WideElement){.natural = multiplies};
     for (size_t step = 0; step < end; step += stride) {
         size_t at = op->is_reversed ? end - stride - step : step;
-        Wide before = total;
-        Wide x = input[at];
+        WideElement before = total;
+        WideElement x = input[at];
         if (is_float) {
             total.real = multiplies ? total.real * x.real : total.real + x.real;
             total.real = type == WEFT_FLOAT32 ? (float)total.real : total.real;
         } else {
-            total.integer = multiplies ? total.integer * x.integer : total.integer + x.integer;
+            total.natural = multiplies ? total.natural * x.natural : total.natural + x.natural;
         }
         output[at] = op->is_exclusive ? before : total;
     }
@@ -142,8 +139,8 @@ static void compute_strip(const Call *call, const void *input, void *output, siz
             softmax_line(op->variant, (const double *)input + i, (double *)output + i, plan->inner,
                          end);
         } else {
-            accumulate_line(op, call->in[0]->type, (const Wide *)input + i, (Wide *)output + i,
-                            plan->inner, end);
+            accumulate_line(op, call->in[0]->type, (const WideElement *)input + i,
+                            (WideElement *)output + i, plan->inner, end);
         }
     }
 }
@@ -156,15 +153,15 @@ static void along_axis_task(void *job, size_t begin, size_t end, int worker) {
     for (size_t index = begin; index < end; index++) {
         size_t slab = index / plan->strips;
         size_t column = index % plan->strips * plan->strip_columns;
-        size_t offset = (slab * slab_count + column) * dtype_size(type);
-        char *output = (char *)call->out[0]->data + offset;
+        size_t first = slab * slab_count + column;
+        char *output = element_at(call->out[0], first);
         char *computed = output;
         if (plan->computed != type) {
             size_t slot = task_slot(plan->outer, slab, worker);
             computed =
                 scratch_at(call, plan->scratch + slot * slab_count * dtype_size(plan->computed));
         }
-        const char *input = (const char *)call->in[0]->data + offset;
+        const void *input = element_at(call->in[0], first);
         compute_strip(call, cast_view(type, input, plan->computed, computed, slab_count), computed,
                       MIN(plan->inner - column, plan->strip_columns));
         cast_view(plan->computed, computed, type, output, slab_count);

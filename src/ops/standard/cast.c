@@ -9,6 +9,7 @@
 #include "kernels/cast.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
+#include "ops/shared/elements.h"
 
 enum { CAST, CAST_LIKE, BIT_CAST };
 
@@ -50,14 +51,8 @@ static Status cast_reshape(Call *call) {
 
 // ---- Strings ----
 
-typedef union {
-    double real;
-    int64_t integer;
-    uint64_t natural;
-} Number;
-
 // Floats get the eight digits that ONNX Runtime gives them.
-static int print_number(DType wide, Number number, char *text, size_t capacity) {
+static int print_number(DType wide, WideElement number, char *text, size_t capacity) {
     if (wide == WEFT_INT64) {
         return snprintf(text, capacity, "%" PRId64, number.integer);
     }
@@ -77,8 +72,8 @@ static Status cast_to_strings(Call *call) {
     const Tensor *input = call->in[0];
     DType wide = wide_type(input->type);
     for (size_t i = 0, count = tensor_count(input); i < count; i++) {
-        Number number;
-        convert(input->type, (char *)input->data + i * dtype_size(input->type), wide, &number, 1);
+        WideElement number;
+        convert(input->type, element_at(input, i), wide, &number, 1);
         char text[32];
         size_t size = (size_t)print_number(wide, number, text, sizeof text);
         char *chars = call_string(call, size);
@@ -113,7 +108,7 @@ static Status cast_from_strings(Call *call) {
         TRY_ALLOC(text);
         memcpy(text, string.size > 0 ? string.data : "", string.size);
         text[string.size] = '\0';
-        Number number;
+        WideElement number;
         DType wide = wide_type(output->type);
         if (wide == WEFT_FLOAT64 || !parse_integer(text, &number.natural)) {
             char *end = NULL;
@@ -122,8 +117,7 @@ static Status cast_from_strings(Call *call) {
             REQUIRE(end > text && end[strspn(end, " \t\r\n")] == '\0', "'%.40s' is not a number",
                     text);
         }
-        convert_narrowing(wide, &number, output->type,
-                          (char *)output->data + i * dtype_size(output->type), 1,
+        convert_narrowing(wide, &number, output->type, element_at(output, i), 1,
                           ((const Cast *)call->op)->narrowing);
     }
     return OK;
@@ -190,7 +184,7 @@ static Status dropout_reshape(Call *call) {
 static Status dropout_run(Call *call) {
     if (wants_output(call, 1)) {
         const Tensor *mask = call->out[1];
-        Number kept;
+        WideElement kept;
         convert(WEFT_BOOL, &(uint8_t){1}, mask->type, &kept, 1);
         spread_operand((BlockOperand){.data = &kept}, dtype_size(mask->type), mask->data, 1,
                        tensor_count(mask));

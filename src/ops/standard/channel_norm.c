@@ -4,9 +4,9 @@
 // them in one broadcast sweep. With the attribute `channels_last` they take [N, ..., C].
 #include <math.h>
 
-#include "base/convert.h"
 #include "kernels/reduce.h"
 #include "ops/operator.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/moments.h"
 #include "threads/pool.h"
 
@@ -180,20 +180,11 @@ static Moments group_moments(const Call *call, size_t set, size_t channel) {
 
 // ---- Applying ----
 
-static void store_float(DType type, void *data, size_t index, double value) {
-    if (type == WEFT_FLOAT32) {
-        ((float *)data)[index] = (float)value;
-    } else {
-        convert(WEFT_FLOAT64, &value, type, (char *)data + index * dtype_size(type), 1);
-    }
-}
-
 static void update_running(const Call *call, int output, size_t channel, double current) {
     if (wants_output(call, output)) {
         double momentum = ((const ChannelNorm *)call->op)->momentum;
         double before = tensor_float(call->in[BIAS + output], channel);
-        store_float(call->out[output]->type, call->out[output]->data, channel,
-                    before * momentum + current * (1 - momentum));
+        store_double(call->out[output], channel, before * momentum + current * (1 - momentum));
     }
 }
 
@@ -212,7 +203,7 @@ static void fill_coefficients(const Call *call, const Tensor coefficients[3]) {
                            tensor_float(call->in[SCALE], given) / sqrt(variance + op->epsilon),
                            tensor_float(call->in[BIAS], given)};
         for (int i = 0; i < 3; i++) {
-            store_float(coefficients[i].type, coefficients[i].data, index, values[i]);
+            store_double(&coefficients[i], index, values[i]);
         }
         if (call->output_count > 1) {
             update_running(call, 1, channel, moments.mean);
@@ -242,11 +233,11 @@ static Status channel_norm_run(Call *call) {
                         measure_planes, call);
     }
     DType type = call->in[0]->type;
+    DType computed = normalization_type(type);
     Tensor coefficients[3];
     for (size_t i = 0; i < 3; i++) {
         size_t offset = plan->coefficients + i * plan->sets * plan->channels * sizeof(double);
-        coefficients[i] =
-            as_images(call, normalization_type(type), scratch_at(call, offset), plan->sets, 1);
+        coefficients[i] = as_images(call, computed, scratch_at(call, offset), plan->sets, 1);
     }
     fill_coefficients(call, coefficients);
     Tensor input = as_images(call, type, call->in[0]->data, plan->batch, plan->pixels);
@@ -255,7 +246,6 @@ static Status channel_norm_run(Call *call) {
     Tensor factor = {.kind = input.kind, .type = WEFT_FLOAT32, .data = &one};
     const Tensor *operands[] = {&input, &coefficients[0], &factor, &coefficients[1],
                                 &coefficients[2]};
-    DType computed = normalization_type(type);
     RescaleTypes types = {{type, computed, factor.type, computed, computed}, type};
     for_each_block(operands, NORM_OPERANDS, &output, 4, rescale_block, &types);
     return OK;

@@ -1,8 +1,8 @@
 // Det, by Gaussian elimination with partial pivoting, in float64.
 #include <math.h>
 
-#include "base/convert.h"
 #include "ops/operator.h"
+#include "ops/shared/elements.h"
 
 static double eliminate(double *matrix, size_t order) {
     double determinant = 1;
@@ -43,13 +43,10 @@ static Status determinant_reshape(Call *call) {
 static Status determinant_run(Call *call) {
     const Tensor *input = call->in[0];
     size_t order = (size_t)input->shape.dims[input->shape.rank - 1];
-    size_t size = dtype_size(input->type);
     size_t count = tensor_count(call->out[0]);
     for (size_t i = 0; i < count; i++) {
-        convert(input->type, (const char *)input->data + i * order * order * size, WEFT_FLOAT64,
-                call->scratch, order * order);
-        double determinant = eliminate(call->scratch, order);
-        convert(WEFT_FLOAT64, &determinant, input->type, (char *)call->out[0]->data + i * size, 1);
+        load_doubles(input, i * order * order, order * order, call->scratch);
+        store_double(call->out[0], i, eliminate(call->scratch, order));
     }
     return OK;
 }

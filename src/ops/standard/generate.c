@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "base/convert.h"
+#include "ops/shared/arithmetic.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/symbolic.h"
 #include "ops/shared/view.h"
 
@@ -94,22 +96,18 @@ static Status range_run(Call *call) {
     double delta = tensor_float(call->in[2], 0);
     uint64_t integer_start = (uint64_t)tensor_int(call->in[0], 0);
     uint64_t integer_delta = (uint64_t)tensor_int(call->in[2], 0);
-    union {
-        double floats[CONVERT_CHUNK];
-        uint64_t integers[CONVERT_CHUNK];
-    } chunk;
+    WideElement chunk[CONVERT_CHUNK];
     size_t total = tensor_count(output);
     for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
         size_t count = MIN(total - first, CONVERT_CHUNK);
         for (size_t i = 0; i < count; i++) {
             if (is_float) {
-                chunk.floats[i] = start + (double)(first + i) * delta;
+                chunk[i].real = start + (double)(first + i) * delta;
             } else {
-                chunk.integers[i] = integer_start + (first + i) * integer_delta;
+                chunk[i].natural = integer_start + (first + i) * integer_delta;
             }
         }
-        convert(is_float ? WEFT_FLOAT64 : WEFT_INT64, &chunk, output->type,
-                (char *)output->data + first * dtype_size(output->type), count);
+        convert(wide_type(output->type), chunk, output->type, element_at(output, first), count);
     }
     return OK;
 }
@@ -125,11 +123,7 @@ static Status eye_prepare(Setup *setup) {
     EyeLike *op = setup->op;
     int64_t diagonal = node_int(setup->node, "k", 0);
     op->diagonal = MIN(MAX(diagonal, -MAX_ELEMENTS), MAX_ELEMENTS);
-    if (node_has(setup->node, "dtype")) {
-        TRY(dtype_from_number(node_int(setup->node, "dtype", 0), &op->type));
-        REQUIRE(op->type != WEFT_STRING, "'dtype' must be numeric");
-    }
-    return OK;
+    return read_type_attribute(setup->node, "dtype", WEFT_UNDEFINED, T_ANY & ~T_STRING, &op->type);
 }
 
 static Status eye_reshape(Call *call) {
@@ -147,9 +141,7 @@ static Status eye_run(Call *call) {
     int64_t columns = output->shape.dims[1];
     int64_t end = MIN(output->shape.dims[0], columns - op->diagonal);
     for (int64_t row = MAX(-op->diagonal, 0); row < end; row++) {
-        size_t index = (size_t)(row * columns + row + op->diagonal);
-        convert(WEFT_INT32, &(int32_t){1}, output->type,
-                (char *)output->data + index * all.element_size, 1);
+        store_int(output, (size_t)(row * columns + row + op->diagonal), 1);
     }
     return OK;
 }

@@ -2,9 +2,9 @@
 // and under the one that ONNX Runtime gave it first.
 #include <math.h>
 
-#include "base/convert.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/moments.h"
 #include "threads/pool.h"
 
@@ -30,10 +30,7 @@ static Status layer_norm_prepare(Setup *setup) {
     op->axis = node_int(node, "axis", -1);
     op->epsilon = node_float(node, "epsilon", 1e-5F);
     op->is_centered = node->op->variant == LAYER;
-    TRY(dtype_from_number(node_int(node, "stash_type", WEFT_FLOAT32), &op->statistics_type));
-    REQUIRE(dtype_in(op->statistics_type, T_FLOAT), "stash_type must be a float, not %s",
-            dtype_name(op->statistics_type));
-    return OK;
+    return read_type_attribute(node, "stash_type", WEFT_FLOAT32, T_FLOAT, &op->statistics_type);
 }
 
 static void layer_norm_infer(Node *node) {
@@ -84,9 +81,7 @@ static void set_parameter(const Call *call, int index, const float *otherwise, D
 static void store_statistics(const Call *call, int index, size_t first, size_t rows,
                              const double *values) {
     if (wants_output(call, index)) {
-        const Tensor *output = call->out[index];
-        convert(WEFT_FLOAT64, values, output->type,
-                (char *)output->data + first * dtype_size(output->type), rows);
+        store_doubles(call->out[index], first, rows, values);
     }
 }
 
@@ -102,7 +97,7 @@ static void rescale_rows(const Call *call, size_t first, size_t rows, const doub
         Block block = {.operands = {{call->in[0]->data, true, true},
                                     {means, true, false},
                                     {factors, true, false}},
-                       .output = (char *)call->out[0]->data + at * dtype_size(types.output),
+                       .output = element_at(call->out[0], at),
                        .rows = rows,
                        .columns = MIN(length - done, BLOCK_ELEMENTS)};
         set_parameter(call, 1, &one, &types.operands[NORM_SCALE], &block.operands[NORM_SCALE]);

@@ -1,15 +1,13 @@
 // Operators that go between masks and positions: NonZero, Compress and OneHot.
 #include "base/convert.h"
-#include "kernels/move.h"
 #include "ops/operator.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/indices.h"
-
 #include "ops/shared/view.h"
 
 // The positions of the elements that are neither zero nor an empty string.
 static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, size_t *found) {
     size_t total = tensor_count(mask);
-    size_t size = dtype_size(mask->type);
     int32_t *list = NULL;
     TRY_ALLOC(list = call_temporary(call, total, sizeof *list));
     size_t length = 0;
@@ -21,7 +19,7 @@ static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, 
                 is_set[i] = ((const String *)mask->data)[first + i].size > 0;
             }
         } else {
-            convert(mask->type, (const char *)mask->data + first * size, WEFT_BOOL, is_set, count);
+            convert(mask->type, element_at(mask, first), WEFT_BOOL, is_set, count);
         }
         for (size_t i = 0; i < count; i++) {
             list[length] = (int32_t)(first + i);
@@ -129,18 +127,17 @@ static Status one_hot_run(Call *call) {
     int axis = *(const int *)call->plan;
     const Tensor *output = call->out[0];
     View all = view_of(output);
-    size_t size = all.element_size;
     size_t inner = (size_t)all.axes[axis].stride;
     int64_t depth = output->shape.dims[axis];
-    const char *off_and_on = call->in[2]->data;
-    view_fill(output->data, &all, off_and_on);
+    const Tensor *off_and_on = call->in[2];
+    view_fill(output->data, &all, off_and_on->data);
     size_t count = tensor_count(call->in[0]);
     for (size_t i = 0; i < count; i++) {
         int64_t index = tensor_int(call->in[0], i);
         if (index >= -depth && index < depth) {
             size_t hot = (size_t)(index < 0 ? index + depth : index);
             size_t at = (i / inner * (size_t)depth + hot) * inner + i % inner;
-            repeat_run((char *)output->data + at * size, off_and_on + size, 1, size);
+            copy_elements(output, at, off_and_on, 1, 1);
         }
     }
     return OK;

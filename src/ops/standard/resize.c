@@ -8,6 +8,7 @@
 #include "kernels/move.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/axis_parts.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/symbolic.h"
 #include "ops/standard/resize_taps.h"
 #include "threads/pool.h"
@@ -347,7 +348,7 @@ static void filter_axes(const Call *call) {
         round_to_type(to, tensor_count(output), output->type);
     }
     if (output->type != WEFT_FLOAT32) {
-        convert(WEFT_FLOAT32, to, output->type, output->data, tensor_count(output));
+        store_floats(output, 0, tensor_count(output), to);
     }
 }
 
