@@ -64,21 +64,24 @@ static int64_t broadcast_dim(int64_t a, int64_t b) {
     return a == 1 || (a == UNKNOWN && b != 1) ? b : a;
 }
 
+Shape broadcast_facts(const Shape *a, const Shape *b) {
+    Shape shape = {.rank =
+                       a->rank == UNKNOWN || b->rank == UNKNOWN ? UNKNOWN : MAX(a->rank, b->rank)};
+    for (int back = 1; back <= shape.rank; back++) {
+        shape.dims[shape.rank - back] =
+            broadcast_dim(back <= a->rank ? a->dims[a->rank - back] : 1,
+                          back <= b->rank ? b->dims[b->rank - back] : 1);
+    }
+    return shape;
+}
+
 void infer_broadcast(Node *node) {
     infer_type(node, 0, input_fact(node, 0)->type);
     Shape result = {0};
     for (int i = 0; i < node->input_count; i++) {
-        const Shape *shape = node_input(node, i) ? &input_fact(node, i)->shape : SCALAR_SHAPE;
-        if (shape->rank == UNKNOWN) {
-            return;
+        if (node_input(node, i)) {
+            result = broadcast_facts(&result, &input_fact(node, i)->shape);
         }
-        Shape joined = {.rank = MAX(result.rank, shape->rank)};
-        for (int back = 1; back <= joined.rank; back++) {
-            joined.dims[joined.rank - back] =
-                broadcast_dim(back <= result.rank ? result.dims[result.rank - back] : 1,
-                              back <= shape->rank ? shape->dims[shape->rank - back] : 1);
-        }
-        result = joined;
     }
     infer_shape(node, 0, &result);
 }

@@ -18,6 +18,9 @@ void infer_broadcast(Node *node);
 // The facts of an input. Nothing is known of one that is omitted.
 const Fact *input_fact(const Node *node, int index);
 
+// What is certain of the shape that two others broadcast to. Ranks and dimensions may be UNKNOWN.
+Shape broadcast_facts(const Shape *a, const Shape *b);
+
 // These ignore an output that is omitted, and a rank that is out of range.
 void infer_type(Node *node, int output, DType type);
 void infer_rank(Node *node, int output, int64_t rank);

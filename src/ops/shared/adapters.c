@@ -160,17 +160,7 @@ void with_fused_activation(Builder *builder, const Activation *activation) {
 
 void infer_residual(Node *node, int index) {
     Value *output = node_output(node, 0);
-    if (!output || !node_input(node, index)) {
-        return;
-    }
-    Shape result = output->fact.shape;
-    const Shape *residual = &input_fact(node, index)->shape;
-    Shape *sum = &output->fact.shape;
-    bool is_known = result.rank != UNKNOWN && residual->rank != UNKNOWN;
-    sum->rank = is_known ? MAX(result.rank, residual->rank) : UNKNOWN;
-    for (int back = 1; back <= sum->rank; back++) {
-        int64_t a = back <= result.rank ? result.dims[result.rank - back] : 1;
-        int64_t b = back <= residual->rank ? residual->dims[residual->rank - back] : 1;
-        sum->dims[sum->rank - back] = a == 1 || (a == UNKNOWN && b != 1) ? b : a;
+    if (output && node_input(node, index)) {
+        output->fact.shape = broadcast_facts(&output->fact.shape, &input_fact(node, index)->shape);
     }
 }

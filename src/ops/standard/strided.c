@@ -126,19 +126,12 @@ static Status slice_reshape(Call *call) {
 // ---- Expand and Tile ----
 
 static void expand_infer(Node *node) {
-    const Shape *from = &input_fact(node, 0)->shape;
-    Shape target;
+    Shape shape;
     infer_same_type(node);
-    if (from->rank == UNKNOWN || !symbolic_shape(node_input(node, 1), &target)) {
-        return;
+    if (symbolic_shape(node_input(node, 1), &shape)) {
+        shape = broadcast_facts(&input_fact(node, 0)->shape, &shape);
+        infer_shape(node, 0, &shape);
     }
-    Shape shape = {.rank = MAX(from->rank, target.rank)};
-    for (int back = 1; back <= shape.rank; back++) {
-        int64_t have = back <= from->rank ? from->dims[from->rank - back] : 1;
-        int64_t want = back <= target.rank ? target.dims[target.rank - back] : 1;
-        shape.dims[shape.rank - back] = have == 1 || (have == UNKNOWN && want != 1) ? want : have;
-    }
-    infer_shape(node, 0, &shape);
 }
 
 static Status expand_reshape(Call *call) {
