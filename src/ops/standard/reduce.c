@@ -2,10 +2,13 @@
 #include <math.h>
 
 #include "kernels/cast.h"
+#include "kernels/rank.h"
 #include "kernels/reduce.h"
 #include "ops/builder.h"
 #include "ops/shared/arithmetic.h"
+#include "ops/shared/elements.h"
 #include "ops/shared/reduction.h"
+#include "ops/shared/sort_keys.h"
 #include "threads/pool.h"
 
 // A variant is a ReductionKind, with one of these added for what is then done to each total.
@@ -26,12 +29,11 @@ static Reduce read_attributes(Node *node) {
         return (Reduce){.keeps_dims = true,
                         .first_pixel_axis = node_flag(node, "channels_last", false) ? 1 : 2};
     }
-    return (Reduce){node_ints(node, "axes"),
-                    node_int(node, "axis", 0),
-                    node_flag(node, "keepdims", true),
-                    node_flag(node, "noop_with_empty_axes", false),
-                    node_flag(node, "select_last_index", false),
-                    0};
+    return (Reduce){.axes = node_ints(node, "axes"),
+                    .axis = node_int(node, "axis", 0),
+                    .keeps_dims = node_flag(node, "keepdims", true),
+                    .may_skip = node_flag(node, "noop_with_empty_axes", false),
+                    .prefers_last = node_flag(node, "select_last_index", false)};
 }
 
 static Status reduce_prepare(Setup *setup) {
@@ -158,19 +160,11 @@ static Status search_reshape(Call *call) {
 // Turns elements of any type into integers of which the best is the largest.
 static void load_ranks(const Call *call, size_t first, size_t count, uint64_t *ranks) {
     const Tensor *input = call->in[0];
-    DType wide = wide_type(input->type);
-    cast_elements(input->type, (char *)input->data + first * dtype_size(input->type), wide, ranks,
-                  count);
-    uint64_t sign = (uint64_t)1 << 63;
-    uint64_t infinity = (uint64_t)0x7FF << 52;
-    uint64_t flip = call_variant(call) == REDUCE_MIN ? UINT64_MAX : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (wide == WEFT_FLOAT64) {
-            uint64_t magnitude = ranks[i] & ~sign;
-            uint64_t rank = ranks[i] & sign ? sign - magnitude : sign + magnitude;
-            ranks[i] = magnitude > infinity ? UINT64_MAX : rank ^ flip;
-        } else {
-            ranks[i] ^= (wide == WEFT_INT64 ? sign : 0) ^ flip;
+    convert_to_keys(input->type, element_at(input, first), ranks, count);
+    if (call_variant(call) == REDUCE_MIN) {
+        bool is_float = dtype_in(input->type, T_FLOAT);
+        for (size_t i = 0; i < count; i++) {
+            ranks[i] = is_float && ranks[i] == float_key(NAN) ? UINT64_MAX : ~ranks[i];
         }
     }
 }
@@ -231,6 +225,8 @@ static Status search_run(Call *call) {
     parallel_ranges(search->outer * search->strips, cost, search_task, call);
     return OK;
 }
+
+// ---- GlobalLpPool ----
 
 static Status global_norm_expand(Builder *builder, Node *node) {
     double power = node->opset < 2 ? node_float(node, "p", 2) : (double)node_int(node, "p", 2);
