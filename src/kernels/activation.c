@@ -96,7 +96,7 @@ static void sweep_cos(const float *input, float *output, size_t vectors, f32x4 a
 
 SWEEP(sweep_copy, x)
 SWEEP(sweep_clamp, f32x4_clamp(x, alpha, beta))
-SWEEP(sweep_leaky_relu, f32x4_select(x < 0.0F, x *alpha, x))
+SWEEP(sweep_leaky_relu, f32x4_select(x < 0.0F, (x * alpha), x))
 SWEEP(sweep_hard_sigmoid, hard_sigmoid(x, alpha, beta))
 SWEEP(sweep_hard_swish, (x * hard_sigmoid(x, alpha, beta)))
 SWEEP(sweep_sigmoid, f32x4_sigmoid(x))

@@ -3,22 +3,10 @@
 // Far more than exporters need, and few enough that inference stays linear in the graph's size.
 enum { MOST_STEPS = 64 };
 
-static const Symbolic untraced = {0};
+static const Symbolic unresolved = {0};
 
 static Symbolic known(int64_t number) {
     return (Symbolic){.is_known = true, .number = number};
-}
-
-int64_t known_count(const Fact *fact) {
-    int64_t count = fact->shape.rank == UNKNOWN ? UNKNOWN : 1;
-    for (int axis = 0; axis < fact->shape.rank; axis++) {
-        int64_t dim = fact->shape.dims[axis];
-        if (dim < 0 || dim > MAX_ELEMENTS || count * dim > MAX_ELEMENTS) {
-            return UNKNOWN;
-        }
-        count *= dim;
-    }
-    return count;
 }
 
 bool symbolic_equal(Symbolic a, Symbolic b) {
@@ -28,48 +16,11 @@ bool symbolic_equal(Symbolic a, Symbolic b) {
     return a.source && a.source == b.source && a.axis == b.axis;
 }
 
-Span slice_span(int64_t dim, int64_t start, int64_t end, int64_t step) {
-    start = start < 0 ? start + dim : start;
-    end = end < 0 ? end + dim : end;
-    if (step > 0) {
-        start = MIN(MAX(start, 0), dim);
-        end = MIN(MAX(end, 0), dim);
-        return (Span){start, end > start ? (end - start - 1) / step + 1 : 0};
-    }
-    start = MIN(MAX(start, 0), dim - 1);
-    end = MIN(MAX(end, -1), dim - 1);
-    return (Span){start, end < start ? (end - start + 1) / step + 1 : 0};
-}
-
-Span shape_node_span(Node *node, int rank) {
-    return slice_span(rank, node_int(node, "start", 0), node_int(node, "end", INT64_MAX), 1);
-}
-
-bool permutation_from(Ints perm, int rank, int *order) {
-    if (perm.values && perm.count != (size_t)rank) {
-        return false;
-    }
-    uint32_t seen = 0;
-    for (int axis = 0; axis < rank; axis++) {
-        int64_t from = perm.values ? perm.values[axis] : rank - 1 - axis;
-        if (from < 0 || from >= rank || (seen & 1U << from)) {
-            return false;
-        }
-        seen |= 1U << from;
-        order[axis] = (int)from;
-    }
-    return true;
-}
-
-bool transpose_order(Node *node, int rank, int *order) {
-    return permutation_from(node_ints(node, "perm"), rank, order);
-}
-
 // ---- Dimensions ----
 
 // The one input of a broadcasting node that can be other than 1 along the output's axis.
 static Symbolic broadcast_origin(const Node *node, int rank, int axis) {
-    Symbolic origin = untraced;
+    Symbolic origin = unresolved;
     for (int i = 0; i < node->input_count; i++) {
         const Value *input = node_input(node, i);
         if (!input) {
@@ -77,11 +28,11 @@ static Symbolic broadcast_origin(const Node *node, int rank, int axis) {
         }
         int own_axis = axis - (rank - input->fact.shape.rank);
         if (input->fact.shape.rank == UNKNOWN) {
-            return untraced;
+            return unresolved;
         }
         if (own_axis >= 0 && input->fact.shape.dims[own_axis] != 1) {
             if (origin.source) {
-                return untraced;
+                return unresolved;
             }
             origin = (Symbolic){.source = input, .axis = own_axis};
         }
@@ -95,7 +46,7 @@ static Symbolic dimension_origin(Node *node, int rank, int axis) {
         return broadcast_origin(node, rank, axis);
     }
     if (input_fact(node, 0)->shape.rank != rank) {
-        return untraced;
+        return unresolved;
     }
     int order[MAX_RANK];
     if (node_is(node, "Transpose") && transpose_order(node, rank, order)) {
@@ -106,7 +57,7 @@ static Symbolic dimension_origin(Node *node, int rank, int axis) {
     if (is_row || node->op->infer == infer_same_shape || node_is(node, "Cast")) {
         return (Symbolic){.source = node_input(node, 0), .axis = axis};
     }
-    return untraced;
+    return unresolved;
 }
 
 Symbolic symbolic_dimension(const Value *value, int axis) {
@@ -137,7 +88,7 @@ static Symbolic read_element(const Constant *constant, int64_t index) {
     int64_t number = 0;
     bool is_read = constant && index < (int64_t)tensor_count(&constant->tensor) &&
                    constant_read_as(constant, (size_t)index, 1, WEFT_INT64, &number) == OK;
-    return is_read ? known(number) : untraced;
+    return is_read ? known(number) : unresolved;
 }
 
 static Symbolic follow_concat(const Node *node, int64_t index, int *steps) {
@@ -152,29 +103,29 @@ static Symbolic follow_concat(const Node *node, int64_t index, int *steps) {
         }
         index -= count;
     }
-    return untraced;
+    return unresolved;
 }
 
 // Gather and Slice, from a list.
 static Symbolic follow_selection(Node *node, int64_t index, int *steps) {
     int64_t length = known_count(input_fact(node, 0));
     if (input_fact(node, 0)->shape.rank != 1 || length == UNKNOWN) {
-        return untraced;
+        return unresolved;
     }
     if (node_is(node, "Gather")) {
         Symbolic position = follow(node_input(node, 1), index, steps);
         int64_t from = position.number < 0 ? position.number + length : position.number;
-        return position.is_known ? follow(node_input(node, 0), from, steps) : untraced;
+        return position.is_known ? follow(node_input(node, 0), from, steps) : unresolved;
     }
     IntList starts;
     IntList strides;
     if (!known_ints(node, 1, "starts", &starts) || !known_ints(node, 4, "steps", &strides) ||
         starts.count != 1) {
-        return untraced;
+        return unresolved;
     }
     int64_t step = strides.count > 0 ? strides.values[0] : 1;
     if (step != 1 && step != -1) {
-        return untraced;
+        return unresolved;
     }
     int64_t start = slice_span(length, starts.values[0], 0, step).start;
     return follow(node_input(node, 0), start + index * step, steps);
@@ -187,7 +138,7 @@ static Symbolic follow_operand(const Node *node, int input, int64_t index, int *
         return follow(node_input(node, input), 0, steps);
     }
     bool is_whole = count != UNKNOWN && count == known_count(&node_output(node, 0)->fact);
-    return is_whole ? follow(node_input(node, input), index, steps) : untraced;
+    return is_whole ? follow(node_input(node, input), index, steps) : unresolved;
 }
 
 static bool is_small(Symbolic element) {
@@ -200,12 +151,12 @@ static Symbolic follow_arithmetic(const Node *node, int64_t index, int *steps) {
     if (node_is(node, "Equal")) {
         // PyTorch compares the dimensions of an `expand` with -1.
         bool is_settled = b.is_known && (a.is_known || (a.source && b.number < 0));
-        return is_settled ? known(symbolic_equal(a, b)) : untraced;
+        return is_settled ? known(symbolic_equal(a, b)) : unresolved;
     }
     if (!is_small(a) || !is_small(b)) {
-        return untraced;
+        return unresolved;
     }
-    Symbolic result = untraced;
+    Symbolic result = unresolved;
     if (node_is(node, "Add")) {
         result = known(a.number + b.number);
     } else if (node_is(node, "Sub")) {
@@ -215,7 +166,7 @@ static Symbolic follow_arithmetic(const Node *node, int64_t index, int *steps) {
     } else if (node_is(node, "Div") && b.number != 0) {
         result = known(a.number / b.number);
     }
-    return is_small(result) ? result : untraced;
+    return is_small(result) ? result : unresolved;
 }
 
 static Symbolic follow_node(Node *node, int64_t index, int *steps) {
@@ -225,11 +176,12 @@ static Symbolic follow_node(Node *node, int64_t index, int *steps) {
     }
     if (node_is(node, "Shape") && first->fact.shape.rank != UNKNOWN) {
         Span span = shape_node_span(node, first->fact.shape.rank);
-        return index < span.count ? symbolic_dimension(first, (int)(span.start + index)) : untraced;
+        return index < span.count ? symbolic_dimension(first, (int)(span.start + index))
+                                  : unresolved;
     }
     if (node_is(node, "Cast") && node_output(node, 0)->fact.type != WEFT_BOOL) {
         Symbolic element = follow(first, index, steps);
-        return element.source || is_small(element) ? element : untraced;
+        return element.source || is_small(element) ? element : unresolved;
     }
     if (node_is(node, "Concat")) {
         return follow_concat(node, index, steps);
@@ -243,22 +195,22 @@ static Symbolic follow_node(Node *node, int64_t index, int *steps) {
     if (node_is(node, "Where")) {
         Symbolic condition = follow_operand(node, 0, index, steps);
         return condition.is_known ? follow_operand(node, condition.number ? 1 : 2, index, steps)
-                                  : untraced;
+                                  : unresolved;
     }
     bool is_binary = node->op->layout == LAYOUT_ELEMENTWISE && node->input_count == 2;
-    return is_binary ? follow_arithmetic(node, index, steps) : untraced;
+    return is_binary ? follow_arithmetic(node, index, steps) : unresolved;
 }
 
 static Symbolic follow(const Value *value, int64_t index, int *steps) {
     if (!value || index < 0 || index > MAX_ELEMENTS || --*steps <= 0 ||
         !dtype_in(value->fact.type, T_INDEX | T_BOOL)) {
-        return untraced;
+        return unresolved;
     }
     if (value->role == VALUE_CONSTANT) {
         return read_element(value->constant, index);
     }
     bool is_computed = value->role == VALUE_RESULT && value->index == 0 && value->producer->op;
-    return is_computed ? follow_node(value->producer, index, steps) : untraced;
+    return is_computed ? follow_node(value->producer, index, steps) : unresolved;
 }
 
 Symbolic symbolic_element(const Value *value, int64_t index) {

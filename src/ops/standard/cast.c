@@ -1,4 +1,4 @@
-// Cast, CastLike and BitCast; and Dropout, which at inference changes nothing at all.
+// Cast, CastLike and BitCast: between numbers, and to and from their text.
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -158,40 +158,6 @@ static Status bit_cast_run(Call *call) {
     return OK;
 }
 
-// ---- Dropout ----
-
-static void dropout_infer(Node *node) {
-    infer_same_shape(node);
-    if (node->opset >= 10) {
-        infer_type(node, 1, WEFT_BOOL);
-    }
-}
-
-static Status dropout_reshape(Call *call) {
-    const Tensor *input = call->in[0];
-    double ratio = 0.5;
-    int64_t is_training = 0;
-    TRY(check_type(call, 2, T_BOOL));
-    TRY(read_float(call, 1, &ratio));
-    TRY(read_int(call, 2, &is_training));
-    if (is_training && ratio != 0) {
-        return unsupported("Dropout in training mode is not supported: Weft runs inference only");
-    }
-    TRY(set_output_view(call, 0, &input->shape, 0));
-    return set_output(call, 1, call_opset(call) >= 10 ? WEFT_BOOL : input->type, &input->shape);
-}
-
-static Status dropout_run(Call *call) {
-    if (wants_output(call, 1)) {
-        const Tensor *mask = call->out[1];
-        WideElement kept;
-        convert(WEFT_BOOL, &(uint8_t){1}, mask->type, &kept, 1);
-        spread_operand((BlockOperand){.data = &kept}, dtype_size(mask->type), mask->data, 1,
-                       tensor_count(mask));
-    }
-    return OK;
-}
-
 #define CONVERSION(name_, since_, variant_, inputs_)                                             \
     .name = (name_), .since = (since_), .variant = (variant_), .inputs = {inputs_, inputs_},     \
     .flags = OP_IN_PLACE, .op_size = sizeof(Cast), .infer = cast_infer, .prepare = cast_prepare, \
@@ -202,15 +168,5 @@ const Operator cast_operators[] = {
      .layout = LAYOUT_ELEMENTWISE, .run = bit_cast_run},
     {CONVERSION("Cast", 6, CAST, 1), .layout = LAYOUT_ELEMENTWISE, .run = cast_run},
     {CONVERSION("CastLike", 15, CAST_LIKE, 2), .run = cast_run},
-    {.name = "Dropout",
-     .since = 7,
-     .inputs = {1, 3},
-     .outputs = {1, 2},
-     .flags = OP_MAY_VIEW,
-     .types = T_FLOAT | T_SMALL_FLOAT,
-     .shape_inputs = INPUT(1) | INPUT(2),
-     .infer = dropout_infer,
-     .reshape = dropout_reshape,
-     .run = dropout_run},
     {0},
 };

@@ -1,7 +1,8 @@
 // Pad and CenterCropPad. The part of the input that is kept is copied first. Then the borders are
 // filled one axis at a time, from the innermost out, each from what is already in the output.
 #include "base/convert.h"
-#include "ops/shared/symbolic.h"
+#include "ops/operator.h"
+#include "ops/shared/shape_rules.h"
 #include "ops/shared/view.h"
 
 typedef enum { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;

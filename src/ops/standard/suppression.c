@@ -1,6 +1,7 @@
 // NonMaxSuppression. Each class of each image is a task of its own.
 #include <string.h>
 
+#include "kernels/overlap.h"
 #include "kernels/rank.h"
 #include "ops/operator.h"
 #include "ops/shared/task_slots.h"

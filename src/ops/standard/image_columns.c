@@ -254,7 +254,7 @@ static Status deform_run(Call *call) {
     return OK;
 }
 
-const Operator columns_operators[] = {
+const Operator image_columns_operators[] = {
     {.name = "Col2Im",
      .since = 18,
      .inputs = {3, 3},

@@ -1,4 +1,4 @@
-// Operators that make a tensor from a few numbers.
+// ConstantOfShape, Range and EyeLike, which fill a tensor from a few numbers.
 #include <math.h>
 
 #include "base/convert.h"
@@ -146,7 +146,7 @@ static Status eye_run(Call *call) {
     return OK;
 }
 
-const Operator generate_operators[] = {
+const Operator fill_operators[] = {
     {.name = "ConstantOfShape",
      .since = 9,
      .inputs = {1, 1},
