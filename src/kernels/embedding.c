@@ -1,5 +1,4 @@
-// A group of columns stays in registers while every picked row passes by. The loads of different
-// rows do not depend on each other, so their cache misses overlap.
+// A group of columns stays in registers while every picked row passes by.
 #include "kernels/embedding.h"
 
 #include "kernels/simd.h"
@@ -121,15 +120,26 @@ static void pool_tail(const RowTable *table, GroupKernel *kernel, Terms *terms, 
 }
 
 // WebAssembly has no prefetch, but a loop that does nothing except read a byte of each cache line
-// has many more misses in flight than one that computes.
-SIMD_NOINLINE static void touch_rows(const Terms *terms, size_t size) {
-    enum { CACHE_LINE = 64, MOST_TOUCHED = 512 };
+// has many more misses in flight than one that computes. The fewer instructions it has for a row,
+// the more rows the processor can run ahead, so it takes four lines without an inner loop.
+void prefetch_rows(const RowTable *table, const uint32_t *rows, size_t count) {
+    enum { LINE = 64, LINES = 4, STEP = LINES * LINE, MOST_BYTES = 2 * STEP };
+    size_t size = (size_t)row_bytes(table->coding, table->width);
+    size_t stride = table->stride;
     SIMD_NO_UNROLL
-    for (size_t i = 0; i < terms->count; i++) {
-        const volatile uint8_t *row = terms->rows[i];
+    for (size_t first = 0; first < size && first < MOST_BYTES; first += STEP) {
+        const volatile uint8_t *columns[LINES];
+        SIMD_UNROLL
+        for (size_t i = 0; i < LINES; i++) {
+            columns[i] = table->values + (first + i * LINE < size ? first + i * LINE : size - 1);
+        }
         SIMD_NO_UNROLL
-        for (size_t at = 0; at < size && at < MOST_TOUCHED; at += CACHE_LINE) {
-            (void)row[at];
+        for (const uint32_t *row = rows; row < rows + count; row++) {
+            size_t offset = *row * stride;
+            SIMD_UNROLL
+            for (size_t i = 0; i < LINES; i++) {
+                (void)columns[i][offset];
+            }
         }
     }
 }
@@ -155,7 +165,6 @@ void pool_rows(const RowTable *table, const Picks *picks, bool takes_maximum, fl
             terms.bias += parameters[1];
         }
     }
-    touch_rows(&terms, (size_t)row_bytes(table->coding, table->width));
     GroupKernel *kernel = kernels[takes_maximum][table->coding];
     size_t column = 0;
     for (; table->width - column >= GROUP; column += GROUP) {

@@ -41,6 +41,10 @@ static inline uint64_t row_bytes(RowCoding coding, uint64_t width) {
     return ((width * 32 >> coding) + 7) / 8;
 }
 
+// Brings the start of each of these rows into the cache. The more there are, the more of the waits
+// for memory overlap.
+void prefetch_rows(const RowTable *table, const uint32_t *rows, size_t count);
+
 // Adds each picked row, times its weight, to `totals`. With `takes_maximum`, which is for tables of
 // floats, it keeps the largest of each column instead, or NaN if there is one.
 void pool_rows(const RowTable *table, const Picks *picks, bool takes_maximum, float *totals);

@@ -40,15 +40,49 @@ static inline __attribute__((always_inline)) int64_t row_at(const Bags *bags, si
     return index < 0 && bags->wraps ? index + (int64_t)bags->table.count : index;
 }
 
+// The rows of a range of bags, in order. They are fetched many at a time, across the bags' ends.
+enum { QUEUE_LENGTH = 128 };
+
+typedef struct {
+    const Segment *segment; // Where the rows after these come from.
+    const Segment *last;
+    size_t position;
+    size_t taken;
+    size_t count;
+    uint32_t rows[QUEUE_LENGTH];
+} RowQueue;
+
+static void refill(const Bags *bags, RowQueue *queue) {
+    size_t count = 0;
+    for (;;) {
+        size_t position = queue->position;
+        size_t end = MIN(queue->segment->end, position + QUEUE_LENGTH - count);
+        for (; position < end; position++) {
+            queue->rows[count++] = (uint32_t)row_at(bags, position);
+        }
+        queue->position = position;
+        if (count == QUEUE_LENGTH || queue->segment == queue->last) {
+            break;
+        }
+        queue->position = (++queue->segment)->begin;
+    }
+    queue->taken = 0;
+    queue->count = count;
+    prefetch_rows(&bags->table, queue->rows, count);
+}
+
 // Gives the number of rows that took part.
-static size_t pool_segment(const Bags *bags, Segment segment, float *totals) {
+static size_t pool_segment(const Bags *bags, Segment segment, RowQueue *queue, float *totals) {
     size_t pooled = 0;
     for (size_t position = segment.begin; position < segment.end;) {
         Picks picks;
         size_t count = 0;
         for (; position < segment.end && count < MOST_PICKS; position++) {
-            int64_t row = row_at(bags, position);
-            picks.rows[count] = (uint32_t)row;
+            if (queue->taken == queue->count) {
+                refill(bags, queue);
+            }
+            uint32_t row = queue->rows[queue->taken++];
+            picks.rows[count] = row;
             picks.weights[count] = bags->weights ? bags->weights[position] : 1;
             count += row != bags->padding;
         }
@@ -71,11 +105,13 @@ static void pool_range(void *job, size_t begin, size_t end, int worker) {
     size_t width = bags->table.width;
     float *own = scratch_at(bags->call, bags->plan->totals_offset);
     own += (size_t)worker * bags->plan->widest;
+    RowQueue queue = {&bags->segments[begin], &bags->segments[end - 1],
+                      .position = bags->segments[begin].begin};
     for (size_t bag = begin; bag < end; bag++) {
         size_t first = bags->first + bag * bags->stride;
         float *totals = output->type == WEFT_FLOAT32 ? (float *)output->data + first : own;
         fill(totals, width, bags->pooling == POOL_MAX ? -INFINITY : 0);
-        size_t pooled = pool_segment(bags, bags->segments[bag], totals);
+        size_t pooled = pool_segment(bags, bags->segments[bag], &queue, totals);
         if (pooled == 0) {
             fill(totals, width, bags->empty);
         }
