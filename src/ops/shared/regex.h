@@ -7,34 +7,10 @@
 #include "base/dtype.h"
 #include "base/memory.h"
 
-// A program is a list of steps, which matches when it runs off its end.
-typedef enum {
-    STEP_SET,    // Takes a character. `a` steps of kind STEP_RANGE follow; `b` has SET_ flags.
-    STEP_RANGE,  // The characters from `a` to `b`.
-    STEP_FORK,   // Goes on both `a` and `b` steps from here.
-    STEP_ASSERT, // Goes on if the place in the text has any of the AT_ flags in `a`.
-} RegexStepKind;
-
-enum { SET_NEGATED = 1, SET_IGNORES_CASE = 2 };
-
-enum {
-    AT_TEXT_START = 1,
-    AT_TEXT_END = 2,
-    AT_LINE_START = 4,
-    AT_LINE_END = 8,
-    AT_WORD_EDGE = 16,
-    AT_NO_WORD_EDGE = 32,
-};
-
 typedef struct {
-    RegexStepKind kind;
-    int32_t a;
-    int32_t b;
-} RegexStep;
-
-typedef struct {
-    const RegexStep *steps;
+    const struct RegexStep *steps;
     size_t count;
+    const uint8_t *automaton; // NULL if it would be large.
 } Regex;
 
 // Bytes `begin` up to but excluding `end` of a text.

@@ -3,7 +3,7 @@
 // repetition is the same as greedy.
 #include <string.h>
 
-#include "ops/shared/regex.h"
+#include "ops/shared/regex_steps.h"
 #include "ops/shared/unicode.h"
 
 enum { MOST_STEPS = 100000, MOST_REPEATS = 1000, DEEPEST_GROUP = 100, UNBOUNDED = -1 };
@@ -392,7 +392,7 @@ static Status parse_pattern(Parser *parser, Arena *arena, Regex *regex) {
     REQUIRE(is_done(parser), "a ')' closes no group");
     regex->count = parser->count;
     TRY_ALLOC(regex->steps = arena_copy(arena, parser->steps, parser->count * sizeof(RegexStep)));
-    return OK;
+    return automaton_build(arena, regex);
 }
 
 Status regex_compile(Arena *arena, String pattern, Regex *regex) {

@@ -2,7 +2,7 @@
 // the text together. They are kept in order of where they began, so the earliest wins a step.
 #include <string.h>
 
-#include "ops/shared/regex.h"
+#include "ops/shared/regex_steps.h"
 #include "ops/shared/unicode.h"
 
 typedef struct {
@@ -27,39 +27,6 @@ size_t regex_work_size(const Regex *regex) {
     return (regex->count + 1) * 2 * (sizeof(size_t) + sizeof(Thread));
 }
 
-static bool is_word(char byte) {
-    return byte == '_' || (byte >= '0' && byte <= '9') ||
-           ((byte | 32) >= 'a' && (byte | 32) <= 'z');
-}
-
-static int place_flags(String text, size_t position) {
-    bool is_start = position == 0;
-    bool is_end = position == text.size;
-    char before = is_start ? '\n' : text.data[position - 1];
-    char after = is_end ? '\n' : text.data[position];
-    return (is_start ? AT_TEXT_START : 0) | (is_end ? AT_TEXT_END : 0) |
-           (before == '\n' ? AT_LINE_START : 0) | (after == '\n' ? AT_LINE_END : 0) |
-           (is_word(before) != is_word(after) ? AT_WORD_EDGE : AT_NO_WORD_EDGE);
-}
-
-static bool ranges_hold(const RegexStep *set, uint32_t code) {
-    for (const RegexStep *range = set + 1; range <= set + set->a; range++) {
-        if (code >= (uint32_t)range->a && code <= (uint32_t)range->b) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool set_holds(const RegexStep *set, uint32_t code) {
-    bool is_held = ranges_hold(set, code);
-    if (!is_held && (set->b & SET_IGNORES_CASE)) {
-        uint32_t lower = unicode_lower(unicode_upper(code));
-        is_held = ranges_hold(set, lower) || ranges_hold(set, unicode_upper(lower));
-    }
-    return code != NOT_UNICODE && is_held != (set->b & SET_NEGATED);
-}
-
 static size_t visit(Search *search, size_t pending_count, size_t step) {
     if (search->visited[step] != search->position + 1) {
         search->visited[step] = search->position + 1;
@@ -81,13 +48,14 @@ static void spread(Search *search, Thread thread) {
             count = visit(search, count, at + (size_t)step->b);
         } else if (step->kind == STEP_SET) {
             search->threads[search->thread_count++] = (Thread){at, thread.begin};
-        } else if (step->a & place_flags(search->text, search->position)) {
+        } else if (step->a & place_flags(kind_at(search->text, search->position - 1),
+                                         kind_at(search->text, search->position))) {
             count = visit(search, count, at + 1);
         }
     }
 }
 
-bool regex_search(const Regex *regex, String text, size_t from, void *work, Match *match) {
+static bool run_threads(const Regex *regex, String text, size_t from, void *work, Match *match) {
     size_t slots = regex->count + 1;
     Search search = {.regex = regex, .text = text, .position = from, .visited = work};
     search.pending = search.visited + slots;
@@ -118,4 +86,9 @@ bool regex_search(const Regex *regex, String text, size_t from, void *work, Matc
             }
         }
     }
+}
+
+bool regex_search(const Regex *regex, String text, size_t from, void *work, Match *match) {
+    return (regex->automaton && automaton_search(regex, text, &from, match)) ||
+           run_threads(regex, text, from, work, match);
 }

@@ -87,6 +87,10 @@ static void test_strings(void) {
                "string[2,2] = aa a \"#\" \"#\"");
     check_call(formatted("%s separators=[\"$\"]", tokens), TEXTS("string[1] = ab"),
                "string[1,1] = ab");
+    // The automaton hands over to the threads after a long miss, and at a character past ASCII.
+    check_call(formatted("%s tokenexp=\"a+b|c+é?\"", tokens),
+               TEXTS("string[1] = \"aaaaaaaaaaaaaaaaaaaaccéabécc\""),
+               "string[1,3] = \"ccé\" ab cc");
     check_call_refused(tokens, TEXTS("string[1] = a"), "needs a tokenexp");
 }
 
