@@ -44,10 +44,15 @@ Status dictionary_create(Arena *arena, size_t capacity, Dictionary *dictionary) 
     return OK;
 }
 
+// Floats differ in their high bits and integers in their low ones, and both must reach the slot.
+static uint32_t hash_number(uint64_t bits) {
+    uint64_t product = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15U;
+    return (uint32_t)(product >> 32 ^ product >> 47);
+}
+
 // The slot that holds `key`, or the empty one where it belongs.
 static DictionarySlot *probe(const Dictionary *dictionary, Key key) {
-    size_t index =
-        key.text ? hash_bytes(key.text, (size_t)key.bits) : hash_bytes(&key.bits, sizeof key.bits);
+    size_t index = key.text ? hash_bytes(key.text, (size_t)key.bits) : hash_number(key.bits);
     for (;; index++) {
         DictionarySlot *slot = &dictionary->slots[index & dictionary->mask];
         if (!slot->successor || (slot->bits == key.bits && !slot->text == !key.text &&

@@ -80,9 +80,13 @@ static uint32_t map_case(const CaseRun *runs, size_t count, uint32_t code, bool 
     return code;
 }
 
+static inline __attribute__((always_inline)) uint32_t ascii_case(uint32_t code, bool to_upper) {
+    return code - (to_upper ? 'a' : 'A') < 26 ? code ^ ('a' - 'A') : code;
+}
+
 uint32_t unicode_lower(uint32_t code) {
     if (code < 0x80) {
-        return code - 'A' < 26 ? code + ('a' - 'A') : code;
+        return ascii_case(code, false);
     }
     uint32_t mapped = map_case(paired, COUNT_OF(paired), code, false);
     return mapped != code ? mapped : map_case(only_to_lower, COUNT_OF(only_to_lower), code, false);
@@ -90,7 +94,7 @@ uint32_t unicode_lower(uint32_t code) {
 
 uint32_t unicode_upper(uint32_t code) {
     if (code < 0x80) {
-        return code - 'a' < 26 ? code - ('a' - 'A') : code;
+        return ascii_case(code, true);
     }
     uint32_t mapped = map_case(paired, COUNT_OF(paired), code, true);
     return mapped != code ? mapped : map_case(only_to_upper, COUNT_OF(only_to_upper), code, true);
@@ -121,7 +125,8 @@ uint32_t utf8_next(String text, size_t *position) {
     return code;
 }
 
-size_t utf8_put(char *bytes, uint32_t code) {
+// Writes up to four bytes, and gives their number.
+static size_t utf8_put(char *bytes, uint32_t code) {
     static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
     size_t tail = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     for (size_t i = tail; i > 0; i--) {
@@ -134,8 +139,32 @@ size_t utf8_put(char *bytes, uint32_t code) {
 
 Status utf8_check(String text) {
     for (size_t position = 0; position < text.size;) {
-        REQUIRE(utf8_next(text, &position) != NOT_UNICODE, "byte %zu of a string is not UTF-8",
-                position - 1);
+        if ((uint8_t)text.data[position] < 0x80) {
+            position++;
+        } else {
+            REQUIRE(utf8_next(text, &position) != NOT_UNICODE, "byte %zu of a string is not UTF-8",
+                    position - 1);
+        }
     }
+    return OK;
+}
+
+Status utf8_change_case(Arena *arena, String text, bool to_upper, String *changed) {
+    TRY(utf8_check(text));
+    // No letter's other case is more than half as long again.
+    char *bytes = arena_alloc(arena, (uint64_t)text.size + text.size / 2, 1);
+    TRY_ALLOC(bytes);
+    size_t size = 0;
+    for (size_t position = 0; position < text.size;) {
+        uint32_t code = (uint8_t)text.data[position];
+        if (code < 0x80) {
+            bytes[size++] = (char)ascii_case(code, to_upper);
+            position++;
+        } else {
+            code = utf8_next(text, &position);
+            size += utf8_put(bytes + size, to_upper ? unicode_upper(code) : unicode_lower(code));
+        }
+    }
+    *changed = (String){bytes, size};
     return OK;
 }

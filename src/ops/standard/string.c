@@ -118,20 +118,7 @@ typedef struct {
 
 static Status change_case(Arena *arena, CaseChange change, String text, String *changed) {
     *changed = text;
-    if (change == KEEP_CASE) {
-        return OK;
-    }
-    TRY(utf8_check(text));
-    // No letter's other case is more than half as long again.
-    char *bytes = arena_alloc(arena, (uint64_t)text.size + text.size / 2, 1);
-    TRY_ALLOC(bytes);
-    *changed = (String){bytes, 0};
-    for (size_t position = 0; position < text.size;) {
-        uint32_t code = utf8_next(text, &position);
-        code = change == LOWER_CASE ? unicode_lower(code) : unicode_upper(code);
-        changed->size += utf8_put(bytes + changed->size, code);
-    }
-    return OK;
+    return change == KEEP_CASE ? OK : utf8_change_case(arena, text, change == UPPER_CASE, changed);
 }
 
 static Status normalizer_prepare(Setup *setup) {

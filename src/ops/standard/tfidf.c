@@ -16,23 +16,25 @@ typedef struct {
     int64_t width;
     Ints columns;
     Floats weights;
-    Dictionary tokens;
-    Dictionary prefixes; // Prefix 0 is the empty one.
+    Dictionary tokens;   // A token's number is also that of the prefix that is just it.
+    Dictionary prefixes; // The longer ones, whose numbers follow.
     int32_t *grams;      // For each prefix, 1 + the n-gram that it spells, or 0.
     int32_t prefix_count;
 } TfIdf;
 
 static int32_t extend(const TfIdf *op, int32_t prefix, int32_t token) {
-    return dictionary_find(&op->prefixes, pair_key((uint32_t)prefix, (uint32_t)token));
+    return token == NOT_FOUND
+               ? NOT_FOUND
+               : dictionary_find(&op->prefixes, pair_key((uint32_t)prefix, (uint32_t)token));
 }
 
 static Status add_gram(TfIdf *op, const Tensor *pool, size_t first, size_t length, size_t gram) {
-    int32_t prefix = 0;
-    for (size_t i = first; i < first + length; i++) {
+    int32_t prefix = dictionary_find(&op->tokens, element_key(pool, first));
+    for (size_t i = first + 1; i < first + length; i++) {
         int32_t token = dictionary_find(&op->tokens, element_key(pool, i));
         if (extend(op, prefix, token) == NOT_FOUND) {
             dictionary_put(&op->prefixes, pair_key((uint32_t)prefix, (uint32_t)token),
-                           ++op->prefix_count);
+                           op->prefix_count++);
         }
         prefix = extend(op, prefix, token);
     }
@@ -50,7 +52,8 @@ static Status build_trie(Setup *setup, TfIdf *op) {
     op->types = pool.type == WEFT_STRING ? T_STRING : T_INDEX;
     TRY(dictionary_of(setup->arena, &pool, &op->tokens));
     TRY(dictionary_create(setup->arena, size, &op->prefixes));
-    TRY_ALLOC(op->grams = arena_alloc(setup->arena, size + 1, sizeof(int32_t)));
+    TRY_ALLOC(op->grams = arena_alloc(setup->arena, 2 * (uint64_t)size, sizeof(int32_t)));
+    op->prefix_count = (int32_t)size;
 
     Ints starts = node_ints(setup->node, "ngram_counts");
     size_t gram = 0;
@@ -66,6 +69,7 @@ static Status build_trie(Setup *setup, TfIdf *op) {
         }
     }
     op->longest = MIN(op->longest, (int64_t)starts.count);
+    op->most_skips = op->longest > 1 ? op->most_skips : 0;
     return OK;
 }
 
@@ -114,19 +118,28 @@ static void count_grams(const TfIdf *op, const int32_t *tokens, size_t count, si
                         float *row) {
     // A single token has no gaps, so it counts for only one size of gap.
     int64_t shortest = step == 1 ? op->shortest : MAX(op->shortest, 2);
-    int32_t prefix = 0;
-    size_t at = 0;
-    for (int64_t length = 1; length <= op->longest && at < count; length++, at += step) {
-        prefix = extend(op, prefix, tokens[at]);
-        if (prefix == NOT_FOUND) {
-            return;
-        }
+    int32_t prefix = tokens[0];
+    size_t at = step;
+    for (int64_t length = 1; prefix != NOT_FOUND; length++, at += step) {
         int32_t gram = op->grams[prefix] - 1;
         if (gram >= 0 && length >= shortest) {
             size_t column = (size_t)op->columns.values[gram];
             float weight = op->mode != MODE_TF && op->weights.count ? op->weights.values[gram] : 1;
             row[column] = op->mode == MODE_IDF ? weight : row[column] + weight;
         }
+        prefix = length < op->longest && at < count ? extend(op, prefix, tokens[at]) : NOT_FOUND;
+    }
+}
+
+static void number_tokens(const TfIdf *op, const Tensor *input, size_t first, size_t count,
+                          int32_t *tokens) {
+    Key previous = {0};
+    for (size_t i = 0; i < count; i++) {
+        // Rows of text end in copies of one padding, which are often half of the tokens.
+        Key key = element_key(input, first + i);
+        bool is_copy = i > 0 && key.text == previous.text && key.bits == previous.bits;
+        tokens[i] = is_copy ? tokens[i - 1] : dictionary_find(&op->tokens, key);
+        previous = key;
     }
 }
 
@@ -138,9 +151,7 @@ static Status tfidf_run(Call *call) {
     size_t total = tensor_count(input);
     float *row = memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
     for (size_t first = 0; first < total; first += count, row += op->width) {
-        for (size_t i = 0; i < count; i++) {
-            tokens[i] = dictionary_find(&op->tokens, element_key(input, first + i));
-        }
+        number_tokens(op, input, first, count, tokens);
         for (size_t i = 0; i < count; i++) {
             size_t most_steps = tokens[i] == NOT_FOUND ? 0 : count - i;
             for (size_t step = 1; step <= most_steps && (int64_t)step - 1 <= op->most_skips;
