@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/gemm.h"
 #include "kernels/predict.h"
 #include "ops/ml/predictor.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     Predictor predictor;
     const float *vectors;
     size_t vector_count;
+    bool skips_zeros; // Whether to look for rows that are mostly zeros, as those of text are.
     Kernel kernel;
     float gamma;
     float coef0;
@@ -27,15 +29,47 @@ typedef struct {
     const float *prob_b;
 } Machine;
 
+static const float *row_at(const RowBlock *block, size_t row) {
+    return (const float *)block->features + row * block->stride;
+}
+
+static void multiply_dense(const Machine *op, const RowBlock *block, size_t begin, size_t end) {
+    if (begin == end) {
+        return;
+    }
+    F32Gemm gemm = {.rows = end - begin,
+                    .columns = op->vector_count,
+                    .depth = block->stride,
+                    .a = row_at(block, begin),
+                    .a_stride = block->stride,
+                    .c = (float *)block->work + begin * op->vector_count,
+                    .c_stride = op->vector_count,
+                    .scale = 1};
+    f32_gemm_transposed(&gemm, op->vectors, block->stride);
+}
+
+// Each row is sparse or dense by itself, so that its sums do not depend on the rows beside it.
+static void multiply_rows(const Machine *op, const RowBlock *block) {
+    size_t first_dense = 0;
+    for (size_t row = 0; op->skips_zeros && row < block->rows; row++) {
+        if (f32_sparse_products(row_at(block, row), op->vectors, op->vector_count, block->stride,
+                                (float *)block->work + row * op->vector_count)) {
+            multiply_dense(op, block, first_dense, row);
+            first_dense = row + 1;
+        }
+    }
+    multiply_dense(op, block, first_dense, block->rows);
+}
+
 // Gives the kernel's value for each row and vector. They lie at the start of the block's work.
 static const float *apply_kernel(const Machine *op, const RowBlock *block) {
     float *values = block->work;
     if (op->kernel != KERNEL_RBF) {
-        multiply_rows(block, op->vectors, op->vector_count, values);
+        multiply_rows(op, block);
     }
     for (size_t row = 0; op->kernel == KERNEL_RBF && row < block->rows; row++) {
-        f32_squared_distances((const float *)block->features + row * block->stride, op->vectors,
-                              op->vector_count, block->stride, values + row * op->vector_count);
+        f32_squared_distances(row_at(block, row), op->vectors, op->vector_count, block->stride,
+                              values + row * op->vector_count);
     }
     for (size_t i = 0; op->kernel != KERNEL_LINEAR && i < block->rows * op->vector_count; i++) {
         double scaled = (double)op->gamma * values[i];
@@ -189,6 +223,13 @@ static Status read_vectors(Node *node, Machine *op, const char *name, int64_t co
     op->predictor.feature_count = vectors.count / op->vector_count;
     op->predictor.work_size = (uint64_t)count * sizeof(float);
     op->predictor.cost = vectors.count;
+
+    // With fewer, the whole product is as quick as the search for zeros.
+    enum { FEWEST_FEATURES = 256, FEWEST_VECTORS = 2 };
+    op->skips_zeros = op->predictor.feature_count >= FEWEST_FEATURES && count >= FEWEST_VECTORS;
+    for (size_t i = 0; op->skips_zeros && i < vectors.count; i++) {
+        op->skips_zeros = isfinite(vectors.values[i]);
+    }
     return OK;
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/gemm.h"
 #include "ops/shared/dictionary.h"
 #include "ops/shared/elements.h"
 #include "threads/pool.h"
@@ -18,18 +17,6 @@ bool is_classifier(const Node *node) {
 
 double logistic(double value) {
     return 1 / (1 + exp(-value));
-}
-
-void multiply_rows(const RowBlock *block, const float *vectors, size_t count, float *products) {
-    F32Gemm gemm = {.rows = block->rows,
-                    .columns = count,
-                    .depth = block->stride,
-                    .a = block->features,
-                    .a_stride = block->stride,
-                    .c_stride = count,
-                    .scale = 1};
-    gemm.c = products;
-    f32_gemm_transposed(&gemm, vectors, block->stride);
 }
 
 Status predictor_prepare(Node *node, Predictor *predictor) {

@@ -66,9 +66,6 @@ void predictor_infer(Node *node);
 bool is_classifier(const Node *node);
 double logistic(double value);
 
-// Sets products[r * count + i] to the dot product of row r, in float32, with vector i.
-void multiply_rows(const RowBlock *block, const float *vectors, size_t count, float *products);
-
 // A classifier has two outputs, and a regressor one.
 #define PREDICTOR(predictor_name, output_count, type, prepare_hook)                       \
     .name = "ai.onnx.ml:" predictor_name, .inputs = {1, 1}, .outputs = {1, output_count}, \

@@ -262,6 +262,7 @@ const Operator ml_preprocess_operators[] = {
      .run = imputer_run},
     {.name = "ai.onnx.ml:Normalizer",
      .inputs = {1, 1},
+     .flags = OP_IN_PLACE,
      .op_size = sizeof(Norm),
      .plan_size = sizeof(size_t),
      .types = T_NUMBER,

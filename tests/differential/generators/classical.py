@@ -155,6 +155,17 @@ def linear(c: Case) -> list[Value]:
     ]
 
 
+@cases(6)
+def linear_on_sparse_rows(c: Case) -> Value:
+    """Rows from all zeros to none, side by side."""
+    features, targets = c.integer(256, 1500), c.integer(2, 5)
+    shape = [c.dim(1, 40), features]
+    shares = c.run_rng.choice([0, 0.01, 0.06, 0.1, 1], [shape[0], 1])
+    x = c.run_rng.uniform(-1, 1, shape) * (c.run_rng.random(shape) < shares)
+    model = {"coefficients": floats(c, targets * features), "intercepts": floats(c, targets)}
+    return c.op(f"{ML}:LinearRegressor", c.feed(x, np.float32), targets=targets, **model)
+
+
 @cases(2)
 def probit(c: Case) -> Value:
     x = c.input([c.dim(1), 1], low=0.01, high=0.45)

@@ -153,6 +153,16 @@ static void test_machines(void) {
     check_call_refused(changed(linear, "intercepts=[1.0,1.0]"), rows, "2 rows");
 }
 
+// Zero times infinity is NaN, so a model with such a coefficient must not skip zeros.
+static void test_infinite_coefficient(void) {
+    const char *coefficients = "inf";
+    for (int i = 1; i < 2 * 256; i++) {
+        coefficients = formatted("%s,1.0", coefficients);
+    }
+    check_call(formatted("ai.onnx.ml:LinearRegressor(a) targets=2 coefficients=[%s]", coefficients),
+               TEXTS("float32[1,256] = 0"), "float32[1,2] = nan 0");
+}
+
 static void test_preprocessing(void) {
     check_call("ai.onnx.ml:LabelEncoder(a) keys_floats=[nan,0.0,0.0] values_int64s=[1,2,3]",
                TEXTS("float32[3] = -nan -0.0 5"), "int64[3] = 1 3 -1");
@@ -175,6 +185,7 @@ int main(void) {
     test_numbered_trees();
     test_positional_trees();
     test_machines();
+    test_infinite_coefficient();
     test_preprocessing();
     return 0;
 }
