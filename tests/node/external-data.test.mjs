@@ -71,6 +71,15 @@ for (const { place, proxy } of places) {
   });
 }
 
+test("paths that were written on Windows work", async (t) => {
+  const bytes = externalModel("données 1\\w.bin", ".\\données 1\\w.bin");
+  const folder = tree(t, { "mon modèle.onnx": bytes, "données 1/w.bin": weights });
+  await assertAdds(await open(t, join(folder, "mon modèle.onnx")));
+  for (const path of ["données 1/w.bin", "données 1\\w.bin"]) {
+    await assertAdds(await open(t, bytes, { externalData: [{ path, data: weights }] }));
+  }
+});
+
 test("a model hub's cache loads, though its files are links to a folder of blobs", async (t) => {
   const folder = tree(t, {
     "blobs/1a": externalModel("model.onnx_data"),
@@ -92,6 +101,8 @@ test("external data outside the model's folder is refused", async (t) => {
   const escapes = [
     [join(folder, "private.bin"), /must be a relative path inside the model's folder/],
     ["../private.bin", /must be a relative path inside the model's folder/],
+    ["..\\private.bin", /must be a relative path inside the model's folder/],
+    ["C:\\private.bin", /must be a relative path inside the model's folder/],
     ["folder-link/../private.bin", /must be a relative path inside the model's folder/],
     ["file-link", /'file-link': it is a link that leads out/],
     ["folder-link/w.bin", /it is a link that leads out/],

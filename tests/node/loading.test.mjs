@@ -1,9 +1,12 @@
 // How the package and its binary are found, and what a load reports.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { env as commonEnv } from "onnxruntime-common";
 import * as weft from "weft-onnx";
 import { root } from "../../scripts/lib/process.mjs";
@@ -128,3 +131,35 @@ for (const { place, proxy } of places) {
     assert.equal((await weft.stats()).liveGraphs, liveGraphs);
   });
 }
+
+test("a model is unpacked if the server says that it is gzipped, and otherwise named", async (t) => {
+  const bytes = productModel(64);
+  const files = { "/model.onnx": gzipSync(bytes), "/index.html": "<!doctype html>" };
+  const encoding = await serve(t, { files, headers: { "content-encoding": "gzip" } });
+  /** @type {weft.Progress[]} */
+  const reports = [];
+  await open(t, `${encoding.url}/model.onnx`, { onProgress: (each) => reports.push(each) });
+  const totals = reports.flatMap(({ phase, total }) => (phase === "download" && total) || []);
+  assert.deepEqual(totals, [bytes.length]);
+
+  const { url } = await serve(t, { files });
+  await assert.rejects(weft.InferenceSession.create(`${url}/model.onnx`), /compressed with gzip/);
+  await assert.rejects(weft.InferenceSession.create(url), /an HTML or XML page/);
+});
+
+test("a download that is stopped closes its connection, and one that fails says why", {
+  timeout: 60_000,
+}, async (t) => {
+  const server = createServer((request, response) =>
+    request.url === "/endless" ? response.write("a start") : request.socket.resetAndDestroy(),
+  );
+  t.after(() => server.close().closeAllConnections());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${Object(server.address()).port}`;
+
+  const closing = once(server, "request").then(([, response]) => once(response, "close"));
+  const onProgress = () => assert.fail("enough");
+  await assert.rejects(weft.InferenceSession.create(`${url}/endless`, { onProgress }), /enough/);
+  await closing;
+  await assert.rejects(weft.InferenceSession.create(`${url}/reset`), /reset: .*ECONNRESET/);
+});

@@ -195,6 +195,21 @@ test("freeDimensionOverrides fixes a dimension", async (t) => {
   );
 });
 
+test("an option of the wrong kind is named", async () => {
+  /** @type {[object, RegExp][]} */
+  const mistakes = [
+    [{ executionProviders: "wasm" }, /executionProviders must be an array, not string/],
+    [{ executionProviders: [null] }, /executionProviders must hold strings or objects, not null/],
+    [{ externalData: { path: "w", data: "w" } }, /externalData must be an array, not Object/],
+    [{ externalData: [{ data: "w" }] }, /path of each externalData must be a name, not undefined/],
+    [{ onProgress: true }, /onProgress must be a function, not boolean/],
+    [{ freeDimensionOverrides: { rows: "2" } }, /must be an integer .*, not string/],
+  ];
+  for (const [options, message] of mistakes) {
+    await assert.rejects(InferenceSession.create(addModel(), options), message);
+  }
+});
+
 test("what Weft lacks is refused with a reason", async (t) => {
   const session = await open(t, addModel());
   await assert.rejects(LoraAdapter.create("adapter"), /no LoRA adapters/);

@@ -2,18 +2,18 @@
 import { fileSystem } from "weft:host";
 import type { ModelFile, ProgressListener } from "../engine/engine.ts";
 import { explained, kindOf } from "../errors.ts";
-import { isUrl } from "./settings.ts";
+import { isBuffer, isUrl } from "./checks.ts";
 
 export async function fetchOk(url: string): Promise<Response> {
-  const response = await fetch(url);
+  const response = await fetch(url).catch((error) => {
+    // Node says only "fetch failed", and keeps the reason in the cause.
+    const reason = error?.cause?.message || error?.cause?.code;
+    throw reason ? new Error(reason, { cause: error }) : error;
+  });
   if (!response.ok) {
     throw new Error(`the server answered ${response.status} ${response.statusText}`.trimEnd());
   }
   return response;
-}
-
-export function isBuffer(value: unknown): value is ArrayBufferLike {
-  return kindOf(value).endsWith("ArrayBuffer");
 }
 
 export async function obtainFile(
@@ -52,10 +52,16 @@ async function download(url: string, onProgress?: ProgressListener): Promise<Arr
   const chunks: Uint8Array[] = [];
   const reader = response.body.getReader();
   let loaded = 0;
-  for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    chunks.push(next.value);
-    loaded += next.value.length;
-    onProgress({ phase: "download", url, loaded, ...(loaded <= total && { total }) });
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      chunks.push(next.value);
+      loaded += next.value.length;
+      onProgress({ phase: "download", url, loaded, ...(loaded <= total && { total }) });
+    }
+  } catch (error) {
+    // A listener throws to stop the download, so its connection must close.
+    reader.cancel().catch(() => undefined);
+    throw error;
   }
   if (loaded !== total) {
     onProgress({ phase: "download", url, loaded, total: loaded });

@@ -1,9 +1,9 @@
 // Reads the arguments of InferenceSession.create. Options that only tune ONNX Runtime are skipped.
-import type { LoadRequest, ModelFile } from "../engine/engine.ts";
+import type { LoadRequest, ModelFile, ProgressListener } from "../engine/engine.ts";
 import { kindOf } from "../errors.ts";
-import type { InferenceSession } from "../weft.js";
-import { isBuffer, obtainFile } from "./download.ts";
-import { checkCount } from "./settings.ts";
+import type { ExternalDataFileType, InferenceSession } from "../weft.js";
+import { checkCount, checkList, checkName, checkObject, isBuffer } from "./checks.ts";
+import { obtainFile } from "./download.ts";
 import { toCoreTensor } from "./to-core.ts";
 
 type Options = InferenceSession.SessionOptions;
@@ -24,7 +24,12 @@ export function splitArguments(model: unknown, rest: unknown[]): [unknown, Optio
 
 /** Checks the options, and then fetches whatever files must be fetched. */
 export async function prepareLoad(model: unknown, options: Options): Promise<LoadRequest> {
-  checkProviders(options.executionProviders ?? []);
+  checkProviders(checkList(options.executionProviders, "executionProviders"));
+  const externalFiles = checkList(options.externalData, "externalData");
+  const { onProgress } = options;
+  if (onProgress && typeof onProgress !== "function") {
+    throw new TypeError(`onProgress must be a function, not ${kindOf(onProgress)}`);
+  }
   const settings = {
     states: mapEntries(options.state, "state", checkName),
     constants: mapEntries(options.constants, "constants", toCoreTensor),
@@ -32,18 +37,10 @@ export async function prepareLoad(model: unknown, options: Options): Promise<Loa
     disabledPasses: disabledPasses(options.graphOptimizationLevel ?? "all"),
   };
   const [file, externalData] = await Promise.all([
-    obtainFile(model, "the model", options.onProgress),
-    obtainExternalData(options),
+    obtainFile(model, "the model", onProgress),
+    Promise.all(externalFiles.map((entry) => obtainExternalData(entry, onProgress))),
   ]);
   return { ...settings, model: file, externalData };
-}
-
-/** An optional argument that has to be an object with named properties. */
-export function checkObject<Type extends object>(value: unknown, what: string): Type {
-  if (value !== undefined && (typeof value !== "object" || !value || Array.isArray(value))) {
-    throw new TypeError(`${what} must be an object, not ${kindOf(value)}`);
-  }
-  return (value ?? {}) as Type;
 }
 
 function checkProviders(providers: NonNullable<Options["executionProviders"]>): void {
@@ -74,20 +71,11 @@ function mapEntries<Given, Checked>(
   ]);
 }
 
-/** The core takes names as terminated strings, so a zero would cut one short. */
-function checkName(name: unknown, what: string): string {
-  if (typeof name !== "string" || name.includes("\0")) {
-    throw new TypeError(`${what} must be a name, not ${JSON.stringify(String(name))}`);
-  }
-  return name;
-}
-
-function obtainExternalData(options: Options): Promise<[string, ModelFile][]> {
-  return Promise.all(
-    (options.externalData ?? []).map(async (entry): Promise<[string, ModelFile]> => {
-      const { path, data } = typeof entry === "string" ? { path: entry, data: entry } : entry;
-      checkName(path, "the path of each externalData");
-      return [path, await obtainFile(data, `the external data '${path}'`, options.onProgress)];
-    }),
-  );
+async function obtainExternalData(
+  entry: ExternalDataFileType,
+  onProgress: ProgressListener | undefined,
+): Promise<[string, ModelFile]> {
+  const { path, data } = typeof entry === "string" ? { path: entry, data: entry } : entry;
+  checkName(path, "the path of each externalData");
+  return [path, await obtainFile(data, `the external data '${path}'`, onProgress)];
 }

@@ -3,8 +3,8 @@ import type { Tensor } from "onnxruntime-common";
 import type { CoreValue, Port, RunRequest, Signature } from "../engine/engine.ts";
 import { kindOf } from "../errors.ts";
 import type { Value } from "../weft.js";
+import { checkObject } from "./checks.ts";
 import { fromCoreValue } from "./from-core.ts";
-import { checkObject } from "./load-request.ts";
 import { toCoreValue, toTensorForm } from "./to-core.ts";
 
 type Named = Record<string, unknown>;

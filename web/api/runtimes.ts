@@ -11,8 +11,9 @@ import { messageOf } from "../errors.ts";
 import { ProxyEngine } from "../proxy/client.ts";
 import type { Stats } from "../weft.js";
 import { compileBinary } from "./binary.ts";
+import { checkCount } from "./checks.ts";
 import { env, warnOnce } from "./env.ts";
-import { areSame, checkCount, readSettings, type Settings } from "./settings.ts";
+import { areSame, readSettings, type Settings } from "./settings.ts";
 
 const runtimes = new Set<Runtime>();
 let cacheCapacity: number | undefined;

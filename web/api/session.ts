@@ -1,8 +1,9 @@
 // InferenceSession: onnxruntime-web's interface over a context of some engine.
 import type { Context } from "../engine/engine.ts";
 import type * as Weft from "../weft.js";
+import { checkObject } from "./checks.ts";
 import { describePort } from "./from-core.ts";
-import { checkObject, prepareLoad, splitArguments } from "./load-request.ts";
+import { prepareLoad, splitArguments } from "./load-request.ts";
 import { PortNames } from "./port-names.ts";
 import { Runtime } from "./runtimes.ts";
 

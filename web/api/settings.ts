@@ -1,7 +1,7 @@
 // A checked copy of the settings in env.wasm that shape an engine.
 import type { EngineSetup } from "../engine/engine.ts";
-import { kindOf } from "../errors.ts";
 import type { Env } from "../weft.js";
+import { checkCount, isUrl } from "./checks.ts";
 
 export interface Settings {
   binary: Exclude<Env.WebAssemblyFlags["binary"], URL>;
@@ -12,7 +12,6 @@ export interface Settings {
 }
 
 const DEFAULT_WORKER_TIMEOUT = 10_000;
-const LARGEST_INT = 2 ** 31 - 1;
 
 /** weft_affinity. */
 const affinityModes = new Map<unknown, number>([
@@ -40,21 +39,6 @@ export function readSettings(flags: Env.WebAssemblyFlags): Settings {
 export function areSame(a: Settings, b: Settings): boolean {
   const describe = (settings: Settings) => JSON.stringify({ ...settings, binary: null });
   return a.binary === b.binary && describe(a) === describe(b);
-}
-
-/** Gives back `value` if it fits a C int and is not negative. */
-export function checkCount(value: number, what: string): number {
-  if (!Number.isInteger(value) || value < 0 || value > LARGEST_INT) {
-    throw new RangeError(
-      `${what} must be an integer from 0 to ${LARGEST_INT}, not ${String(value)}`,
-    );
-  }
-  return value;
-}
-
-/** Worklets have no URL class to ask. */
-export function isUrl(value: unknown): value is URL {
-  return kindOf(value) === "URL";
 }
 
 function readAffinity(affinity: unknown): Omit<Settings["threads"], "count"> {

@@ -76,12 +76,13 @@ export class ModelFiles implements FileCallbacks {
 
   #openExternal(location: string): ByteSource {
     const { model, externalData } = this.#request;
-    const given = externalData.find(([path]) => withoutDot(path) === withoutDot(location));
+    const wanted = plainPath(location);
+    const given = externalData.find(([path]) => plainPath(path) === wanted);
     if (given) {
       return openFile(given[1]);
     }
     if (fileSystem && typeof model === "string") {
-      return fileSystem.openBeside(model, location);
+      return fileSystem.openBeside(model, wanted);
     }
     throw new Error("pass it in the session option `externalData`, as { path, data }");
   }
@@ -101,8 +102,9 @@ export class ModelFiles implements FileCallbacks {
   }
 }
 
-function withoutDot(path: string): string {
-  return path.replace(/^\.\//, "");
+/** A model that was saved on Windows may have backslashes in its paths. */
+function plainPath(path: string): string {
+  return path.replaceAll("\\", "/").replace(/^(\.\/+)+/, "");
 }
 
 function openFile(file: ModelFile): ByteSource {

@@ -14,7 +14,7 @@ export interface FileSystem {
   pathOf(location: string | URL): string | undefined;
   readAll(path: string): Uint8Array<ArrayBuffer>;
   open(path: string): ByteSource;
-  /** Opens a file that a model names, which must lie in the model's folder. */
+  /** Opens a file that a model names, with slashes. It must lie in the model's folder. */
   openBeside(modelPath: string, location: string): ByteSource;
 }
 

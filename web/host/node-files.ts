@@ -1,6 +1,6 @@
 // Node's file system. A model is read through its descriptor, so it never sits in JavaScript's heap.
 import { closeSync, openSync, readFileSync, readSync, realpathSync, statSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, sep, win32 } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ByteSource } from "./host.ts";
 
@@ -43,7 +43,7 @@ export function open(path: string): ByteSource {
  * how a model hub's cache keeps its files: each is a link into one folder of blobs.
  */
 export function openBeside(modelPath: string, location: string): ByteSource {
-  if (isAbsolute(location) || location.split(/[/\\]/).includes("..")) {
+  if (win32.isAbsolute(location) || location.split("/").includes("..")) {
     throw new Error("it must be a relative path inside the model's folder");
   }
   const folder = realpathSync.native(dirname(modelPath));

@@ -50,7 +50,7 @@ export class ProxyEngine implements Engine {
         failures.push(error);
       }
     };
-    const [owned, transfer] = ownFiles(request);
+    const [owned, transfer] = ownData(request);
     const connection = this.#connection;
     const loading = connection.call("load", [owned, !!listener], { transfer, onProgress });
     const context = new ProxyContext(connection, connection.lastId, await loading);
@@ -126,7 +126,7 @@ class ProxyContext implements Context {
 }
 
 /** The same request on buffers that may be transferred, and those buffers. */
-function ownFiles(request: LoadRequest): [LoadRequest, ArrayBuffer[]] {
+function ownData(request: LoadRequest): [LoadRequest, ArrayBuffer[]] {
   const own = (file: ModelFile) => (ArrayBuffer.isView(file) ? new Uint8Array(file).buffer : file);
   const model = own(request.model);
   const externalData = request.externalData.map(([path, file]): [string, string | ArrayBuffer] => [
@@ -134,7 +134,15 @@ function ownFiles(request: LoadRequest): [LoadRequest, ArrayBuffer[]] {
     own(file),
   ]);
   const files = [model, ...externalData.map(([, file]) => file)];
-  return [{ ...request, model, externalData }, files.filter((file) => typeof file !== "string")];
+  const constants: LoadRequest["constants"] = request.constants.map(([name, value]) => [
+    name,
+    copyValue(value),
+  ]);
+  const transfer = [
+    ...files.filter((file) => typeof file !== "string"),
+    ...buffersOf(constants.map(([, value]) => value)),
+  ];
+  return [{ ...request, model, externalData, constants }, transfer];
 }
 
 function copyValue(value: CoreValue): CoreValue {
