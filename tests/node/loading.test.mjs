@@ -126,8 +126,11 @@ for (const { place, proxy } of places) {
     configure(t, { proxy });
     await open(t, addModel());
     const { liveGraphs } = await weft.stats();
-    const onProgress = () => assert.fail("enough");
-    await assert.rejects(weft.InferenceSession.create(productModel(256), { onProgress }), /enough/);
+    // A trap in someone else's WebAssembly is no crash of Weft's.
+    const error = new WebAssembly.RuntimeError("enough");
+    const onProgress = () => assert.fail(error);
+    const loading = weft.InferenceSession.create(productModel(256), { onProgress });
+    await assert.rejects(loading, (thrown) => thrown === error);
     assert.equal((await weft.stats()).liveGraphs, liveGraphs);
   });
 }

@@ -12,12 +12,12 @@ export function loadModel(
   request: LoadRequest,
   onProgress: ProgressListener | undefined,
 ): Pointer {
-  const arena = new ArgumentArena(core);
   const files = new ModelFiles(core, request, onProgress);
   let model = 0;
   try {
     core.glue.files = files;
-    model = core.c.web_load(files.openModel(), writeOptions(core, arena, request));
+    const size = files.openModel();
+    model = core.guard(() => callLoad(core, size, request));
     if (files.failure) {
       throw files.failure.error;
     }
@@ -25,11 +25,19 @@ export function loadModel(
     files.reportDone();
     return model;
   } catch (error) {
-    core.c.weft_model_release(model);
+    core.cleanUp(() => core.c.weft_model_release(model));
     throw error;
   } finally {
     core.glue.files = undefined;
     files.close();
+  }
+}
+
+function callLoad(core: Core, size: number, request: LoadRequest): Pointer {
+  const arena = new ArgumentArena(core);
+  try {
+    return core.c.web_load(size, writeOptions(core, arena, request));
+  } finally {
     arena.release();
   }
 }

@@ -35,7 +35,7 @@ export class LocalEngine implements Engine {
 
   async load(request: LoadRequest, onProgress?: ProgressListener): Promise<Context> {
     const core = this.#core;
-    const model = core.guard(() => loadModel(core, request, onProgress));
+    const model = loadModel(core, request, onProgress);
     try {
       // The workers start while the model loads. A caller that goes straight into a loop of runs
       // may never let the event loop turn again, so this is the last chance to hear from them.

@@ -111,7 +111,8 @@ function openFile(file: ModelFile): ByteSource {
   if (fileSystem && typeof file === "string") {
     return fileSystem.open(file);
   }
-  const bytes = ArrayBuffer.isView(file) ? file : new Uint8Array(file as ArrayBuffer);
+  // A new view fails if the buffer was detached meanwhile, where the old one would just seem empty.
+  const bytes = ArrayBuffer.isView(file) ? file.subarray() : new Uint8Array(file as ArrayBuffer);
   return {
     size: bytes.length,
     read: (offset, target) => target.set(bytes.subarray(offset, offset + target.length)),
