@@ -64,6 +64,11 @@ static int folder_length(const char *path) {
     return slash ? (int)(slash - path) + 1 : 0;
 }
 
+static bool is_absolute(const char *location) {
+    const char *after_drive = location[0] && location[1] == ':' ? location + 2 : location;
+    return strspn(after_drive, "/\\") > 0;
+}
+
 static bool climbs(const char *location) {
     while (*location) {
         size_t length = strcspn(location, "/\\");
@@ -91,11 +96,15 @@ Status file_source_open_beside(void *model_path, const char *location, weft_sour
     char folder[PATH_MAX];
     char path[PATH_MAX];
     char real[PATH_MAX];
-    REQUIRE(location[0] != '/' && !climbs(location),
+    REQUIRE(!is_absolute(location) && !climbs(location),
             "external data '%s' is outside the model's folder", location);
     (void)snprintf(folder, sizeof folder, "%.*s.", folder_length(model), model);
     int length = snprintf(path, sizeof path, "%.*s%s", folder_length(model), model, location);
     REQUIRE(length < PATH_MAX, "the path of its external data is too long");
+    // A model that was saved on Windows may have backslashes in its paths.
+    for (char *at = path + folder_length(model); *at; at++) {
+        *at = *at == '\\' ? '/' : *at;
+    }
     if (!realpath(path, real)) {
         return fail(WEFT_IO_ERROR,
                     "cannot open its external data '%s': %s. Keep that file beside "
