@@ -1,7 +1,7 @@
 // Times a model: its load, its first run, and then warm runs.
 #include "commands.h"
 #include "generate.h"
-#include "staging.h"
+#include "pending_files.h"
 #include "terminal.h"
 #include "value.h"
 
@@ -46,8 +46,8 @@ static Status time_warm_runs(Bench *bench, int wanted) {
 static Status write_profile(Session *session, const char *path) {
     weft_profile_start(session->context);
     TRY(session_run(session));
-    Staging staging = {0};
-    return staging_finish(&staging, stage_profile(&staging, path, session->context));
+    PendingFiles pending = {0};
+    return pending_finish(&pending, pending_write_profile(&pending, path, session->context));
 }
 
 static double median(const Bench *bench) {

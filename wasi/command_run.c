@@ -3,8 +3,8 @@
 #include "file_names.h"
 #include "files.h"
 #include "npy.h"
+#include "pending_files.h"
 #include "session.h"
-#include "staging.h"
 #include "terminal.h"
 #include "value.h"
 
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     Session session;
-    Staging staging;
+    PendingFiles pending;
     Result *results;
     size_t result_count;
     size_t result_capacity;
@@ -52,7 +52,7 @@ static Status write_tensor(FILE *file, const void *tensor) {
     return npy_write(file, tensor);
 }
 
-static Status stage_results(Run *run, const char *folder) {
+static Status write_results(Run *run, const char *folder) {
     TRY(make_folders(folder, &run->arena));
     const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (size_t i = 0; i < run->result_count; i++) {
@@ -62,7 +62,7 @@ static Status stage_results(Run *run, const char *folder) {
             TRY(claim_file_name(result->name, &run->file_names, &run->arena, &file_name));
             result->path = arena_format(&run->arena, "%s%s%s", folder, separator, file_name);
             TRY_ALLOC(result->path);
-            TRY(stage_file(&run->staging, result->path, write_tensor, &result->value));
+            TRY(pending_write(&run->pending, result->path, write_tensor, &result->value));
         }
     }
     return OK;
@@ -121,7 +121,7 @@ static Status print_result(const Result *result) {
     return status;
 }
 
-static Status run_and_stage(Run *run, const Arguments *arguments) {
+static Status run_and_write(Run *run, const Arguments *arguments) {
     Session *session = &run->session;
     TRY(session_open(session, arguments->paths[0], arguments));
     TRY(session_read_inputs(session, arguments));
@@ -135,17 +135,17 @@ static Status run_and_stage(Run *run, const Arguments *arguments) {
         TRY(add_results(run, weft_output_port(session->model, i)->name, &value));
     }
     if (arguments->output_folder) {
-        TRY(stage_results(run, arguments->output_folder));
+        TRY(write_results(run, arguments->output_folder));
     }
     if (arguments->profile_path) {
-        TRY(stage_profile(&run->staging, arguments->profile_path, session->context));
+        TRY(pending_write_profile(&run->pending, arguments->profile_path, session->context));
     }
     return OK;
 }
 
 Status command_run(const Arguments *arguments) {
     Run run = {0};
-    Status status = staging_finish(&run.staging, run_and_stage(&run, arguments));
+    Status status = pending_finish(&run.pending, run_and_write(&run, arguments));
     for (size_t i = 0; i < run.result_count && status == OK; i++) {
         status = print_result(&run.results[i]);
     }

@@ -69,6 +69,11 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_replaceable(const char *path) {
+    struct stat status;
+    return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
+}
+
 static Status read_stream(FILE *file, const char *path, char **bytes, size_t *size) {
     size_t capacity = 0;
     do {

@@ -18,6 +18,8 @@ char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 bool is_file(const char *path);
 bool is_folder(const char *path);
+// Whether nothing is at `path`, or a plain file that is not a link.
+bool is_replaceable(const char *path);
 
 // The whole of a file or a pipe, followed by a zero byte. Free it with mem_free.
 Status read_file(const char *path, char **bytes, size_t *size);

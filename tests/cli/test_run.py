@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -171,10 +170,14 @@ def test_a_long_run_shows_progress_at_a_terminal(weft: Weft) -> None:
 
 
 @only("native", "npx")
-def test_a_model_that_is_a_link_loads(weft: Weft) -> None:
-    """The hub's cache is laid out so."""
-    Path("blobs").mkdir()
-    Path("snapshots/main").mkdir(parents=True)
-    shutil.copy(DIGITS, "blobs/1f2e")
-    Path("snapshots/main/model.onnx").symlink_to("../../blobs/1f2e")
-    assert "probabilities" in weft("info", "snapshots/main/model.onnx")
+def test_a_link_or_a_pipe_is_written_through(weft: Weft) -> None:
+    save_adder()
+    Path("link").symlink_to("trace.json")
+    weft(*ADD, "--profile=link")
+    assert "adder" in Path("trace.json").read_text()
+
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    weft(*ADD, "--profile=pipe")
+    with os.fdopen(reader) as pipe:
+        assert "adder" in pipe.read()
