@@ -1,10 +1,10 @@
 // node scripts/lint.mjs [STEP...]: format checks, linters and type checks. It changes no source.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { npmProgram } from "./lib/dependencies.mjs";
+import { npmProgram, versionIn } from "./lib/dependencies.mjs";
 import { checkIncludes } from "./lib/includes.mjs";
 import { buildFolder, configure } from "./lib/presets.mjs";
-import { Failure, main, root, run } from "./lib/process.mjs";
+import { capture, Failure, main, root, run } from "./lib/process.mjs";
 import { sources } from "./lib/sources.mjs";
 import { runSteps } from "./lib/steps.mjs";
 import { condaPrograms, python } from "./lib/tools.mjs";
@@ -15,10 +15,19 @@ function linter(name) {
 }
 
 function clangTidy() {
-  // Configuring again brings the list of files up to date.
-  run("cmake", [buildFolder("debug"), "--log-level=WARNING"], { env: configure("debug") });
+  // Configuring again brings the lists of files up to date.
+  for (const preset of ["debug", "web"]) {
+    run("cmake", [buildFolder(preset), "--log-level=WARNING"], { env: configure(preset) });
+  }
   const options = ["-quiet", "-clang-tidy-binary", linter("clang-tidy")];
   run(python("linters"), [linter("run-clang-tidy"), ...options, "-p", buildFolder("debug")]);
+
+  // No native build compiles these.
+  const webSources = [...sources("web/*.c"), "src/threads/platform_web.c"];
+  const sysroot = join(capture("em-config", ["CACHE"], { env: configure("web") }), "sysroot");
+  const target = ["--target=wasm32-unknown-emscripten", `--sysroot=${sysroot}`];
+  const extras = target.map((option) => `--extra-arg=${option}`);
+  run(linter("clang-tidy"), ["--quiet", "-p", buildFolder("web"), ...extras, ...webSources]);
 }
 
 function mypy() {
@@ -32,7 +41,7 @@ function mypy() {
 }
 
 function checkVersion() {
-  const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const version = versionIn(root);
   if (!readFileSync(join(root, "src/weft.h"), "utf8").includes(`WEFT_VERSION "${version}"`)) {
     throw new Failure(`WEFT_VERSION in src/weft.h is not ${version}, as in package.json`);
   }

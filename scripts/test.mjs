@@ -1,23 +1,19 @@
 // node scripts/test.mjs [SUITE...]: builds what is missing, and runs the tests.
+import { runNodeTests } from "./lib/node-tests.mjs";
 import { buildPackage } from "./lib/package.mjs";
 import { build, ctest } from "./lib/presets.mjs";
-import { Failure, main, run } from "./lib/process.mjs";
-import { sources } from "./lib/sources.mjs";
+import { main, run } from "./lib/process.mjs";
 import { runSteps } from "./lib/steps.mjs";
 import { node24, python } from "./lib/tools.mjs";
 
-/**
- * Runs tests/FOLDER/*.test.mjs on the built package.
- * @param {string} folder
- * @param {string} [node]
- */
+/** @param {string} folder One under tests/. */
 function nodeTests(folder, node = process.execPath) {
-  const files = sources(`tests/${folder}/*.test.mjs`);
-  if (files.length === 0) {
-    throw new Failure(`There are no tests in tests/${folder}`);
-  }
-  buildPackage();
-  run(node, ["--test", "--test-reporter=spec", ...files]);
+  runNodeTests(`tests/${folder}/*.test.mjs`, node);
+}
+
+/** @param {string} folder One under tests/. */
+function pythonTests(folder) {
+  run(python("test"), ["-m", "pytest", "--quiet", `tests/${folder}`]);
 }
 
 const suites = {
@@ -43,7 +39,7 @@ const suites = {
   cli() {
     build("debug", "weft");
     build("wasi");
-    run(python("test"), ["-m", "pytest", "--quiet", "tests/cli"]);
+    pythonTests("cli");
   },
   conformance() {
     build("debug", "weft");
@@ -54,10 +50,10 @@ const suites = {
   differential: () => run(process.execPath, ["tests/differential/run.mjs"]),
   examples() {
     buildPackage();
-    run(python("test"), ["-m", "pytest", "--quiet", "tests/examples"]);
+    pythonTests("examples");
   },
   package: () => nodeTests("package"),
-  scripts: () => run(python("test"), ["-m", "pytest", "--quiet", "tests/scripts"]),
+  scripts: () => pythonTests("scripts"),
 };
 
 await main(() => runSteps(suites, process.argv.slice(2)));

@@ -4,6 +4,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { versionIn } from "./dependencies.mjs";
 import { buildFolder } from "./presets.mjs";
 import { Failure, root } from "./process.mjs";
 
@@ -37,18 +38,14 @@ function sharedGlue(suffix, stems) {
   return path;
 }
 
-/** @param {string} folder */
-function versionOf(folder) {
-  return JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8")).version;
-}
-
 /**
  * @param {"browser" | "node"} host
  * @param {Record<string, string>} glues
  * @param {BuildOptions} options
  */
 function bundleFor(host, glues, options) {
-  const versions = { common: versionOf("node_modules/onnxruntime-common"), weft: versionOf(".") };
+  const common = versionIn(join(root, "node_modules/onnxruntime-common"));
+  const versions = { common, weft: versionIn(root) };
   // Loaded here, because a fresh clone imports this file before it has installed anything.
   /** @type {typeof import("esbuild")} */
   const esbuild = require("esbuild");

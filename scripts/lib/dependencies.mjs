@@ -8,14 +8,23 @@ function readJson(path) {
   return JSON.parse(readFileSync(path, "utf8"));
 }
 
+/**
+ * The version of the npm package in a folder.
+ * @param {string} folder
+ * @returns {string}
+ */
+export function versionIn(folder) {
+  return readJson(join(folder, "package.json")).version;
+}
+
 /** Installs the npm packages that a folder locks, unless they are there already. */
 export function installDependencies(folder = root) {
   const { packages } = readJson(join(folder, "package-lock.json"));
   const names = Object.keys({ ...packages[""].dependencies, ...packages[""].devDependencies });
   const isCurrent = names.every((name) => {
-    const manifest = join(folder, "node_modules", name, "package.json");
+    const installed = join(folder, "node_modules", name);
     const locked = packages[`node_modules/${name}`].version;
-    return existsSync(manifest) && readJson(manifest).version === locked;
+    return existsSync(join(installed, "package.json")) && versionIn(installed) === locked;
   });
   if (!isCurrent) {
     console.error("Fetching the npm packages in package-lock.json");

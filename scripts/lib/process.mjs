@@ -72,17 +72,18 @@ export function which(name) {
 }
 
 /**
- * Runs the body of a script, and turns a Failure into a message and an exit code.
+ * Runs the body of a script, and turns a Failure or a wrong option into a message and an exit code.
  * @param {() => void | Promise<void>} body
  */
 export async function main(body) {
   try {
     await body();
   } catch (error) {
-    if (!(error instanceof Failure)) {
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+    if (!(error instanceof Failure) && !String(code).startsWith("ERR_PARSE_ARGS")) {
       throw error;
     }
-    console.error(error.message);
+    console.error(message);
     process.exitCode = 1;
   }
 }

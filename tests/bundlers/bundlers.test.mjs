@@ -10,7 +10,7 @@ import { buildSync } from "esbuild";
 import { openInChromium } from "../browser/support/chromium.mjs";
 import { assertExercised, NOT_ISOLATED, pagesFolder, taskFiles } from "../browser/support/site.mjs";
 import { isolationHeaders, serve } from "../node/support/server.mjs";
-import { projectWithWeft } from "./project.mjs";
+import { projectWithWeft } from "../support/packed.mjs";
 
 /** @typedef {import("node:test").TestContext} TestContext */
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { npmProgram } from "../../scripts/lib/dependencies.mjs";
 import { root, run } from "../../scripts/lib/process.mjs";
-import { pack, projectWithWeft } from "./project.mjs";
+import { pack, projectWithWeft } from "../support/packed.mjs";
 
 const folder = join(root, "tests/bundlers");
 

@@ -4,8 +4,8 @@ import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { root, run } from "../../scripts/lib/process.mjs";
 import { python } from "../../scripts/lib/tools.mjs";
-import { projectWithWeft } from "../bundlers/project.mjs";
 import { modelsFolder } from "../models/store.mjs";
+import { projectWithWeft } from "../support/packed.mjs";
 
 export const originalProject = join(root, "tests/clients");
 export const pipelinesFolder = join(dirname(modelsFolder), "pipelines");

@@ -6,7 +6,8 @@ import { freemem } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { InferenceSession, stats, Tensor } from "weft-onnx";
-import { configure, elements, floats, open, places, temporaryFolder } from "./support/fixtures.mjs";
+import { temporaryFolder } from "../support/temporary.mjs";
+import { configure, elements, floats, open, places } from "./support/fixtures.mjs";
 import { externalTensor, model, node, tensorType } from "./support/onnx.mjs";
 import { serve } from "./support/server.mjs";
 

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { InferenceSession, LoraAdapter, Tensor } from "weft-onnx";
-import { configure, elements, floats, open, places, temporaryFolder } from "./support/fixtures.mjs";
+import { temporaryFolder } from "../support/temporary.mjs";
+import { configure, elements, floats, open, places } from "./support/fixtures.mjs";
 import { addModel, identityModel, sumModel } from "./support/models.mjs";
 import { model, node, tensorType } from "./support/onnx.mjs";
 import { serve } from "./support/server.mjs";
@@ -50,6 +51,10 @@ for (const { place, proxy } of places) {
       await assert.rejects(create(`${url}/absent.onnx`), /absent\.onnx: the server answered 404/);
       await assert.rejects(create(addModel().subarray(0, 40)), /truncated|cut short/);
       await assert.rejects(create(new Uint8Array()), /empty/);
+      const bytes = addModel();
+      const loading = create(bytes);
+      structuredClone(bytes, { transfer: [bytes.buffer] });
+      await assert.rejects(loading, /detached/);
       // @ts-expect-error
       await assert.rejects(create(7), /must be a path, a URL, a Blob or bytes, not number/);
       await assertAdds(await open(t, addModel()));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { build, buildFolder, configure } from "../../scripts/lib/presets.mjs";
 import { capture } from "../../scripts/lib/process.mjs";
-import { temporaryFolder } from "./installed.mjs";
+import { temporaryFolder } from "../support/temporary.mjs";
 
 test("cmake --install serves the C example", (context) => {
   build("native");

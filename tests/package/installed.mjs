@@ -1,9 +1,9 @@
 // Installs the package into an empty project outside the checkout, and uses it as a user would.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { capture, root } from "../../scripts/lib/process.mjs";
+import { temporaryFolder } from "../support/temporary.mjs";
 
 // Three columns of ink down the middle: a 1.
 const classify = `
@@ -19,16 +19,6 @@ const programs = {
   "module.mjs": `import { InferenceSession, Tensor } from "weft-onnx";${classify}`,
   "common.cjs": `const { InferenceSession, Tensor } = require("weft-onnx");${classify}`,
 };
-
-/**
- * A folder that lasts as long as the test.
- * @param {import("node:test").TestContext} context
- */
-export function temporaryFolder(context) {
-  const folder = mkdtempSync(join(tmpdir(), "weft package "));
-  context.after(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
 
 /**
  * @param {import("node:test").TestContext} context

@@ -2,14 +2,12 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { capture } from "../../scripts/lib/process.mjs";
-import { installAndUse, temporaryFolder } from "./installed.mjs";
+import { pack } from "../support/packed.mjs";
+import { installAndUse } from "./installed.mjs";
 import { runReadmeExamples } from "./readme.mjs";
 
 test("the tarball from npm pack", async (context) => {
-  const folder = temporaryFolder(context);
-  capture("npm", ["pack", "--ignore-scripts", "--loglevel=warn", "--pack-destination", folder]);
-  const project = await installAndUse(context, join(folder, readdirSync(folder)[0] ?? ""));
+  const project = await installAndUse(context, pack(context));
 
   await runReadmeExamples(context, project);
   await context.test("runs no script when it is installed", () => {

@@ -1,12 +1,12 @@
 // What the Node suites share. Whatever these make is undone when the test ends.
 import { execFile } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { env, InferenceSession, Tensor } from "weft-onnx";
 import { root } from "../../../scripts/lib/process.mjs";
+import { temporaryFolder } from "../../support/temporary.mjs";
 
 /** @typedef {import("node:test").TestContext} TestContext */
 
@@ -48,13 +48,6 @@ export function configure(t, flags) {
   clear();
   Object.assign(env.wasm, flags);
   t.after(clear);
-}
-
-/** @param {TestContext} t */
-export function temporaryFolder(t) {
-  const folder = mkdtempSync(join(tmpdir(), "weft-"));
-  t.after(() => rmSync(folder, { recursive: true }));
-  return folder;
 }
 
 /**

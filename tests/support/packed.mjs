@@ -1,10 +1,13 @@
-// Projects outside the checkout that have the packed package installed.
+// The packed package, and projects outside the checkout that have it unpacked.
 import { cpSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { capture, root } from "../../scripts/lib/process.mjs";
-import { temporaryFolder } from "../node/support/fixtures.mjs";
+import { temporaryFolder } from "./temporary.mjs";
 
-/** @param {import("node:test").TestContext} t */
+/**
+ * The path of a new tarball.
+ * @param {import("node:test").TestContext} t
+ */
 export function pack(t) {
   const folder = temporaryFolder(t);
   capture("npm", ["pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", folder]);
