@@ -38,7 +38,7 @@ export function openDimensions(ports) {
 }
 
 /**
- * Floats are random. Integers are 1, which suits both masks and indices.
+ * Floats are random, or 0 in 16 bits. Integers are 1, which suits both masks and indices.
  * @param {Port} port
  * @param {FormData} sizes
  */
@@ -54,9 +54,13 @@ function makeInput(port, sizes) {
   if (length > MOST_ELEMENTS) {
     throw new Error(`Input "${port.name}" would have ${length} elements. Choose smaller sizes.`);
   }
-  if (port.type === "float32") {
-    const values = new Float32Array(length).map(() => Math.random());
-    return new Tensor("float32", values, dims);
+  if (port.type === "float32" || port.type === "float64") {
+    const values = new (port.type === "float32" ? Float32Array : Float64Array)(length);
+    return new Tensor(
+      port.type,
+      values.map(() => Math.random()),
+      dims,
+    );
   }
   if (port.type === "float16") {
     return new Tensor("float16", new Uint16Array(length), dims);
