@@ -27,16 +27,25 @@ static Status mean_variance_expand(Builder *builder, Node *node) {
     return builder->status;
 }
 
-// Each channel plus its neighbours, as a sum of shifted slices.
+// For each window of `size` channels, the channel that lies `start` into it.
+static Value *emit_shifted(Builder *builder, Value *x, int64_t start, int64_t size) {
+    int64_t end = start + 1 < size ? start + 1 - size : INT64_MAX;
+    return EMIT(builder, "Slice", x, emit_ints(builder, &start, 1), emit_ints(builder, &end, 1),
+                emit_ints(builder, &(int64_t){1}, 1));
+}
+
+// The sum of each window of `size` channels. A wide one is two halves, which keeps the nodes few.
 static Value *emit_window_sum(Builder *builder, Value *x, int64_t size) {
-    Value *axes = emit_ints(builder, &(int64_t){1}, 1);
-    Value *pads = emit_ints(builder, (int64_t[]){(size - 1) / 2, size / 2}, 2);
-    Value *padded = EMIT(builder, "Pad", x, pads, NULL, axes);
+    enum { MOST_TERMS = 8 };
+    int64_t half = size > MOST_TERMS ? size / 2 : 0;
     Value *sum = NULL;
-    for (int64_t start = 0; start < size; start++) {
-        int64_t end = start + 1 < size ? start + 1 - size : INT64_MAX;
-        Value *shifted = EMIT(builder, "Slice", padded, emit_ints(builder, &start, 1),
-                              emit_ints(builder, &end, 1), axes);
+    if (half > 0) {
+        Value *halves = emit_window_sum(builder, x, half);
+        Value *first = emit_shifted(builder, halves, 0, size - half + 1);
+        sum = EMIT(builder, "Add", first, emit_shifted(builder, halves, half, size - half + 1));
+    }
+    for (int64_t start = 2 * half; start < size; start++) {
+        Value *shifted = emit_shifted(builder, x, start, size);
         sum = start > 0 ? EMIT(builder, "Add", sum, shifted) : shifted;
     }
     return sum;
@@ -52,7 +61,10 @@ static Status lrn_expand(Builder *builder, Node *node) {
     double alpha = node_float(node, "alpha", 1e-4F);
     double bias = node_float(node, "bias", 1);
     Value *x = node_input(node, 0);
-    Value *sum = emit_window_sum(builder, EMIT(builder, "Mul", x, x), size);
+    Value *squares = EMIT(builder, "Mul", x, x);
+    Value *pads = emit_ints(builder, (int64_t[]){(size - 1) / 2, size / 2}, 2);
+    Value *padded = EMIT(builder, "Pad", squares, pads, NULL, emit_ints(builder, &(int64_t){1}, 1));
+    Value *sum = emit_window_sum(builder, padded, size);
     Value *scaled = EMIT(builder, "Mul", sum, emit_scalar_like(builder, x, alpha / (double)size));
     Value *base = EMIT(builder, "Add", scaled, emit_scalar_like(builder, x, bias));
     Value *exponent = emit_scalar_like(builder, x, -node_float(node, "beta", 0.75F));

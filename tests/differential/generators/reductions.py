@@ -127,6 +127,12 @@ def composed_norm(c: Case) -> Value:
     return c.op("LRN", x, size=c.pick(1, 3, 5), alpha=0.3, beta=c.pick(0.75, 0.5), bias=2.0)
 
 
+@cases(4)
+def wide_lrn(c: Case) -> Value:
+    x = c.input([c.dim(1, 2), c.dim(20, 60), 2, 3])
+    return c.op("LRN", x, size=c.pick(9, 19, 37, 101), alpha=5.0)
+
+
 @cases(40)
 def spelled_norm(c: Case) -> Value:
     """Normalizations in pieces, with near misses that must not be taken for them."""

@@ -84,6 +84,15 @@ static void test_empty_normalizations(void) {
         TEXTS("float32[2,0]"), TEXTS("float32[2,1] = nan"));
 }
 
+// Each channel is divided by the mean square of 4 channels before it, itself and 5 after it.
+static void test_wide_lrn(void) {
+    check_call("LRN(a) size=10 alpha=1.0 beta=1.0 bias=0.0", TEXTS("float32[1,7] = 1"),
+               "float32[1,7] = 1.66667 1.42857 1.42857 1.42857 1.42857 1.66667 2");
+    weft_model *model = load_model("input x float32; y = LRN(x) size=1024; output y;", NULL);
+    CHECK(count_nodes(model, "Slice") < 32);
+    weft_model_release(model);
+}
+
 static void test_refusals(void) {
     check_call_refused("ReduceSum(a, b)", TEXTS("float32[2]", "int64[1] = 9223372036854775807"),
                        "axis");
@@ -110,6 +119,7 @@ int main(void) {
     test_precision();
     test_old_forms();
     test_empty_normalizations();
+    test_wide_lrn();
     test_refusals();
     return 0;
 }
