@@ -100,23 +100,35 @@ static bool parse_integer(const char *text, uint64_t *value) {
     return true;
 }
 
+// Reads a number as type `*wide` if it can, and otherwise as float64. `text` has room for a copy.
+static Status parse_number(String string, char *text, DType *wide, WideElement *number) {
+    memcpy(text, string.size > 0 ? string.data : "", string.size);
+    text[string.size] = '\0';
+    REQUIRE(strlen(text) == string.size, "the string that starts '%.40s' has a null character",
+            text);
+    if (*wide == WEFT_FLOAT64 || !parse_integer(text, &number->natural)) {
+        char *end = NULL;
+        *wide = WEFT_FLOAT64;
+        number->real = strtod(text, &end);
+        REQUIRE(end > text && end[strspn(end, " \t\r\n")] == '\0', "'%.40s' is not a number", text);
+    }
+    return OK;
+}
+
 static Status cast_from_strings(Call *call) {
+    const String *strings = call->in[0]->data;
     const Tensor *output = call->out[0];
-    for (size_t i = 0, count = tensor_count(output); i < count; i++) {
-        String string = ((const String *)call->in[0]->data)[i];
-        char *text = call_string(call, (uint64_t)string.size + 1);
-        TRY_ALLOC(text);
-        memcpy(text, string.size > 0 ? string.data : "", string.size);
-        text[string.size] = '\0';
+    size_t count = tensor_count(output);
+    size_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        longest = MAX(longest, strings[i].size);
+    }
+    char *text = call_string(call, (uint64_t)longest + 1);
+    TRY_ALLOC(text);
+    for (size_t i = 0; i < count; i++) {
         WideElement number;
         DType wide = wide_type(output->type);
-        if (wide == WEFT_FLOAT64 || !parse_integer(text, &number.natural)) {
-            char *end = NULL;
-            wide = WEFT_FLOAT64;
-            number.real = strtod(text, &end);
-            REQUIRE(end > text && end[strspn(end, " \t\r\n")] == '\0', "'%.40s' is not a number",
-                    text);
-        }
+        TRY(parse_number(strings[i], text, &wide, &number));
         convert_narrowing(wide, &number, output->type, element_at(output, i), 1,
                           ((const Cast *)call->op)->narrowing);
     }

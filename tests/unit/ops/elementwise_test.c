@@ -73,6 +73,15 @@ static void test_casts(void) {
     check_call_refused("Cast(a)", TEXTS("float32[1]"), "'to'");
 }
 
+static void test_null_character_is_no_end_of_a_number(void) {
+    weft_context *context = open_model("input x string[1]; y = Cast(x) to=1; output y;", NULL);
+    weft_string text = {"12\0 3", 5};
+    weft_value input = {WEFT_TENSOR, WEFT_STRING, 1, (int64_t[]){1}, &text};
+    CHECK(weft_run(context, &input) != WEFT_OK);
+    CHECK_CONTAINS(weft_error(), "null character");
+    weft_context_release(context);
+}
+
 static void test_old_broadcasts(void) {
     check_model("opset 6; input a float32[2,2]; input b float32[2];"
                 "y = Sub(a, b) broadcast=1 axis=0; output y;",
@@ -115,6 +124,7 @@ int main(void) {
     test_nan("bfloat16");
     test_wide_integers();
     test_casts();
+    test_null_character_is_no_end_of_a_number();
     test_old_broadcasts();
     test_celu_bends_only_below_zero();
     test_refusals();
