@@ -1,9 +1,14 @@
-// The elementwise, reducing, normalizing and recurrent operators give the same bits on any number
-// of threads. The sizes are large enough to be shared out, and odd.
+// The elementwise, reducing, ranking, normalizing and recurrent operators give the same bits on any
+// number of threads. The sizes are large enough to be shared out, and odd.
 #include <string.h>
 
 #include "base/dtype.h"
 #include "support/model.h"
+
+// Its tasks are the classes, of which there may be fewer or more than threads.
+#define NMS(scores, count)                                                                       \
+    "const s int64[3] = " scores "; const boxes float32[1," count ",4]; const most int64[] = 9;" \
+    "a = Reshape(x, s); y = NonMaxSuppression(boxes, a, most)"
 
 static const char *const bodies[] = {
     "y = Add(x, row)",
@@ -17,6 +22,11 @@ static const char *const bodies[] = {
     "const axes int64[2] = 0 2; y = ReduceMean(x, axes)",
     "const axes int64[1] = 1; y = ReduceL2(x, axes)",
     "y = ArgMax(x) axis=1",
+    "const k int64[1] = 20; y = TopK(x, k) axis=1",
+    "const s int64[2] = 2 -1; const k int64[1] = 99; a = Reshape(x, s); y = TopK(a, k)",
+    "const s int64[2] = 2 -1; const axis int64[] = 1; a = Reshape(x, s); y = CumSum(a, axis)",
+    NMS("1 2 -1", "68244"),
+    NMS("1 8 -1", "17061"),
     "y = LayerNormalization(x, row, row)",
     "const scale float32[] = 2; y = RMSNormalization(x, scale) axis=1",
     "const c float32[66]; y = GroupNormalization(x, c, c) num_groups=6",
