@@ -1,10 +1,10 @@
-// The operators that look values up in a vocabulary, and those that make or read maps.
+// The operators that look values up in a vocabulary.
 #include <math.h>
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/rank.h"
-#include "ops/builder.h"
+#include "ops/operator.h"
+#include "ops/shared/attribute_list.h"
 #include "ops/shared/dictionary.h"
 #include "ops/shared/elements.h"
 
@@ -18,14 +18,6 @@ typedef struct {
         int64_t number;
     } fallback;
 } Vocabulary;
-
-// The types whose elements can be compared with keys of `type`.
-static TypeSet comparable_types(DType type) {
-    if (type == WEFT_STRING) {
-        return T_STRING;
-    }
-    return dtype_in(type, T_FLOAT) ? T_FLOAT : T_INTEGER;
-}
 
 // ---- LabelEncoder and CategoryMapper ----
 
@@ -132,16 +124,11 @@ typedef struct {
     bool allows_unknown;
 } Categories;
 
-static Status read_categories(Setup *setup, const char *stem, const char *endings) {
-    Categories *op = setup->op;
-    TRY(required_list(setup->node, stem, endings, T_I64 | T_STRING, &op->keys));
-    return dictionary_of(setup->arena, &op->keys, &op->positions);
-}
-
 static Status one_hot_prepare(Setup *setup) {
     Categories *op = setup->op;
     op->allows_unknown = node_flag(setup->node, "zeros", true);
-    return read_categories(setup, "cats", "_strings|_int64s");
+    TRY(required_list(setup->node, "cats", "_strings|_int64s", T_I64 | T_STRING, &op->keys));
+    return dictionary_of(setup->arena, &op->keys, &op->positions);
 }
 
 static Status one_hot_reshape(Call *call) {
@@ -174,125 +161,6 @@ static Status one_hot_run(Call *call) {
     return OK;
 }
 
-// ---- Maps ----
-
-// Gives the map's keys, which its values follow.
-static Status read_map(const Call *call, TypeSet key_types, const Tensor **keys) {
-    REQUIRE(call->in[0]->kind == WEFT_MAP, "it takes a map, not %s", kind_name(call->in[0]->kind));
-    *keys = call->in[0]->data;
-    REQUIRE(dtype_in((*keys)->type, key_types) || tensor_count(*keys) == 0,
-            "the map's keys cannot be %s", dtype_name((*keys)->type));
-    return OK;
-}
-
-// A row of zeros, or of one string.
-static Status create_row(Call *call, DType type, int64_t width, const char *blank) {
-    TRY(create_output(call, 0, type, SHAPE(1, width)));
-    String *strings = memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
-    for (int64_t i = 0; type == WEFT_STRING && i < width; i++) {
-        strings[i] = (String){blank, strlen(blank)};
-    }
-    return OK;
-}
-
-static Status dict_vectorizer_prepare(Setup *setup) {
-    return read_categories(setup, "", "string_vocabulary|int64_vocabulary");
-}
-
-static Status dict_vectorizer_run(Call *call) {
-    const Categories *op = call->op;
-    const Tensor *keys = NULL;
-    TRY(read_map(call, comparable_types(op->keys.type), &keys));
-    const Tensor *values = keys + 1;
-    TRY(create_row(call, values->type, op->keys.shape.dims[0], ""));
-    for (size_t i = 0; i < tensor_count(keys); i++) {
-        int32_t found = dictionary_find(&op->positions, element_key(keys, i));
-        if (found != NOT_FOUND) {
-            copy_elements(call->out[0], (size_t)found, values, i, 1);
-        }
-    }
-    return OK;
-}
-
-static Status zip_map_prepare(Setup *setup) {
-    return required_list(setup->node, "classlabels", "_int64s|_strings", T_I64 | T_STRING,
-                         setup->op);
-}
-
-static Status zip_row(const Call *call, size_t row, Tensor *map) {
-    BufferPool *pool = &call->workspace->buffers;
-    const Tensor *labels = call->op;
-    TRY(container_create(pool, WEFT_MAP, WEFT_UNDEFINED, 2, map));
-    Tensor *parts = map->data;
-    TRY(tensor_hold(pool, labels, &parts[0]));
-    TRY(tensor_create(pool, WEFT_FLOAT32, &labels->shape, &parts[1]));
-    load_floats(call->in[0], row * tensor_count(labels), tensor_count(labels), parts[1].data);
-    return OK;
-}
-
-static Status zip_map_run(Call *call) {
-    const Shape *shape = &call->in[0]->shape;
-    size_t classes = tensor_count(call->op);
-    TRY(check_rank(call, 0, 1, 2));
-    REQUIRE((size_t)shape->dims[shape->rank - 1] == classes, "it has %zu labels for scores of %s",
-            classes, shape_text(shape).text);
-    size_t rows = shape_count(shape) / classes;
-    Tensor sequence;
-    TRY(container_create(&call->workspace->buffers, WEFT_SEQUENCE, WEFT_UNDEFINED, rows,
-                         &sequence));
-    Tensor *maps = sequence.data;
-    Status status = OK;
-    for (size_t row = 0; row < rows && status == OK; row++) {
-        status = zip_row(call, row, &maps[row]);
-    }
-    give_output(call, 0, &sequence);
-    return status;
-}
-
-// ---- CastMap: the map's values in a row, and then a Cast ----
-
-typedef struct {
-    bool is_sparse;
-    int64_t width;
-} MapRow;
-
-static Status cast_map_expand(Builder *builder, Node *node) {
-    static const uint8_t types[] = {WEFT_FLOAT32, WEFT_STRING, WEFT_INT64};
-    with_attributes_of(builder, node);
-    Value *row = EMIT(builder, "internal:MapRow", node_input(node, 0));
-    with_int(builder, "to", types[node_choice(node, "cast_to", "TO_FLOAT|TO_STRING|TO_INT64")]);
-    replace_output(builder, node, 0, EMIT(builder, "Cast", row));
-    return builder->status;
-}
-
-static Status map_row_prepare(Setup *setup) {
-    *(MapRow *)setup->op = (MapRow){node_choice(setup->node, "map_form", "DENSE|SPARSE"),
-                                    node_int(setup->node, "max_map", 1)};
-    return OK;
-}
-
-static Status map_row_run(Call *call) {
-    const MapRow *op = call->op;
-    const Tensor *keys = NULL;
-    TRY(read_map(call, T_INTEGER, &keys));
-    size_t count = tensor_count(keys);
-    int64_t width = op->is_sparse ? op->width : (int64_t)count;
-    Ranked *entries = call_temporary(call, count, 2 * sizeof(Ranked));
-    TRY_ALLOC(entries);
-    for (size_t i = 0; i < count; i++) {
-        entries[i] = (Ranked){(uint64_t)tensor_int(keys, i) - (uint64_t)INT64_MIN, i};
-    }
-    ranked_sort(entries, entries + count, count);
-    TRY(create_row(call, keys[1].type, width, "0"));
-    for (size_t i = 0; i < count; i++) {
-        int64_t column = op->is_sparse ? tensor_int(keys, entries[i].index) : (int64_t)i;
-        REQUIRE(column >= 0 && column < width, "key %lld is outside a row of %lld",
-                (long long)column, (long long)width);
-        copy_elements(call->out[0], (size_t)column, &keys[1], entries[i].index, 1);
-    }
-    return OK;
-}
-
 #define ML(operator_name, type, prepare_hook)                                       \
     .name = "ai.onnx.ml:" operator_name, .inputs = {1, 1}, .op_size = sizeof(type), \
     .prepare = (prepare_hook)
@@ -306,16 +174,5 @@ const Operator ml_encoder_operators[] = {
      .run = encoder_run},
     {ML("OneHotEncoder", Categories, one_hot_prepare), .reshape = one_hot_reshape,
      .run = one_hot_run},
-    {ML("DictVectorizer", Categories, dict_vectorizer_prepare),
-     .flags = OP_DATA_DEPENDENT | OP_CONTAINERS, .run = dict_vectorizer_run},
-    {ML("ZipMap", Tensor, zip_map_prepare), .flags = OP_DATA_DEPENDENT, .types = T_FLOAT,
-     .run = zip_map_run},
-    {.name = "ai.onnx.ml:CastMap", .inputs = {1, 1}, .expand = cast_map_expand},
-    {.name = "internal:MapRow",
-     .inputs = {1, 1},
-     .flags = OP_DATA_DEPENDENT | OP_CONTAINERS,
-     .op_size = sizeof(MapRow),
-     .prepare = map_row_prepare,
-     .run = map_row_run},
     {0},
 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "ops/shared/dictionary.h"
+#include "ops/shared/attribute_list.h"
 #include "ops/shared/elements.h"
 #include "threads/pool.h"
 
@@ -52,6 +52,7 @@ Status predictor_reshape(Call *call) {
     const Predictor *op = call->op;
     const Tensor *input = call->in[0];
     PredictorPlan *plan = call->plan;
+    TRY(check_type(call, 0, op->keeps_type ? T_FLOAT : T_NUMBER));
     TRY(check_rank(call, 0, 1, 2));
     size_t stride = row_stride(input);
     REQUIRE(stride == op->feature_count || (stride > op->feature_count && op->allows_more_features),

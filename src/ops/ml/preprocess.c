@@ -7,6 +7,7 @@
 #include "kernels/reduce.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
+#include "ops/shared/attribute_list.h"
 #include "ops/shared/dictionary.h"
 #include "ops/shared/elements.h"
 
@@ -89,6 +90,8 @@ static Status imputer_prepare(Setup *setup) {
     TRY(attribute_list(setup->node, "replaced_value",
                        op->imputed.type == WEFT_INT64 ? "_int64" : "_float", &replaced));
     if (is_present(&replaced)) {
+        REQUIRE(dtype_in(replaced.type, comparable_types(op->imputed.type)),
+                "the replaced value cannot be %s", dtype_name(replaced.type));
         op->replaced = element_key(&replaced, 0);
     }
     return OK;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/ml/forest.h"
+#include "ops/shared/attribute_list.h"
 #include "ops/shared/dictionary.h"
 #include "ops/shared/elements.h"
 
@@ -159,12 +160,13 @@ static Status read_test(String mode, Test *test) {
     static const char names[][14] = {"BRANCH_LEQ", "BRANCH_LT",  "BRANCH_GTE",    "BRANCH_GT",
                                      "BRANCH_EQ",  "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (i != TEST_MEMBER && strcmp(mode.data, names[i]) == 0) {
+        if (i != TEST_MEMBER && mode.size == strlen(names[i]) &&
+            memcmp(mode.data, names[i], mode.size) == 0) {
             *test = (Test)i;
             return OK;
         }
     }
-    return invalid("nodes_modes holds '%s'", mode.data);
+    return invalid("nodes_modes holds '%.*s'", (int)mode.size, mode.data);
 }
 
 // A tree's root is the first of its nodes.

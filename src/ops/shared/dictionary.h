@@ -1,10 +1,11 @@
-// Vocabularies: attributes seen as tensors, and a hash table from their elements to positions.
+// A hash table from the elements of a vocabulary to their positions.
 //
 // A Dictionary has a fixed capacity, lives in an arena and borrows the characters of its keys.
 // Once it is filled it is read-only, so threads may share it.
 #pragma once
 
-#include "graph/graph.h"
+#include "base/memory.h"
+#include "base/tensor.h"
 
 enum { NOT_FOUND = -1 };
 
@@ -24,6 +25,8 @@ Key pair_key(uint32_t first, uint32_t second);
 // Integers of all types share their keys, and so do floats. All NaNs are one key, as are both
 // zeros.
 Key element_key(const Tensor *tensor, size_t index);
+// The types whose elements share their keys with those of `type`.
+TypeSet comparable_types(DType type);
 
 Status dictionary_create(Arena *arena, size_t capacity, Dictionary *dictionary);
 // Maps each element of `keys` to its position, or to the last one if it is repeated.
@@ -31,11 +34,3 @@ Status dictionary_of(Arena *arena, const Tensor *keys, Dictionary *dictionary);
 // `value` must not be negative, nor may there come to be more keys than the capacity.
 void dictionary_put(Dictionary *dictionary, Key key, int32_t value);
 int32_t dictionary_find(const Dictionary *dictionary, Key key);
-
-// Finds the attribute whose name is `stem` and then one of `endings`, written "_ints|_strings",
-// and gives its numbers, strings or tensor as a 1-D tensor that lasts as long as the model. An
-// empty list counts as absent, and is then a list of float32 that is not is_present.
-Status attribute_list(Node *node, const char *stem, const char *endings, Tensor *list);
-// The same, for an attribute that must be there and hold one of `types`.
-Status required_list(Node *node, const char *stem, const char *endings, TypeSet types,
-                     Tensor *list);

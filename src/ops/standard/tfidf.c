@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/operator.h"
+#include "ops/shared/attribute_list.h"
 #include "ops/shared/dictionary.h"
 
 typedef enum { MODE_TF, MODE_IDF, MODE_TFIDF } Weighting;

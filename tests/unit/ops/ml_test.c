@@ -99,6 +99,9 @@ static void test_numbered_trees(void) {
     };
     const char *const *rows = TEXTS("float32[3,2] = 0 0.25 0 0.5 0 nan");
     check_call(stump, rows, "float32[3,1] = 13 14 14");
+    // The strings of a tensor are not terminated.
+    check_call(changed(stump, "nodes_modes=tensor string[3] = BRANCH_LT LEAF LEAF"), rows,
+               "float32[3,1] = 13 14 14");
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         check_call_refused(changed(stump, cases[i][0]), rows, cases[i][1]);
     }
@@ -119,6 +122,7 @@ static void test_positional_trees(void) {
         {"leaf_targetids=[0,0,2]", "holds 2"},   {"aggregate_function=4", "cannot be 4"},
     };
     const char *const *rows = TEXTS("float16[3,1] = 0 9 6");
+    check_call_refused(tree, TEXTS("int32[1,1]"), "int32");
     check_call(tree, rows, "float16[3,2] = 2 0 3 0 3 0");
     check_call(changed(tree, "aggregate_function=2"), rows, "float16[3,2] = 1 0 1 0 3 0");
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
@@ -174,6 +178,8 @@ static void test_preprocessing(void) {
                        TEXTS("string[1] = b"), "'b' is not a category");
     check_call_refused("ai.onnx.ml:ArrayFeatureExtractor(a, b)",
                        TEXTS("float32[1,2]", "int64[1] = 2"), "index 2");
+    check_call_refused("ai.onnx.ml:Imputer(a) imputed_value_floats=[1.0] replaced_value_float=2",
+                       TEXTS("float32[1,3]"), "cannot be int64");
     check_call_refused("ai.onnx.ml:Scaler(a) scale=[1.0,2.0]", TEXTS("float32[1,3]"), "2 scales");
     check_call_refused("ai.onnx.ml:FeatureVectorizer(a) inputdimensions=[-1]",
                        TEXTS("float32[1,3]"), "holds -1");
