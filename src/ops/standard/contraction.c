@@ -71,14 +71,18 @@ static Status label_input(const Call *call, int index, Labels *labels) {
             "the term '%s' does not fit the shape %s", term,
             shape_text(&call->in[index]->shape).text);
     labels->ellipsis_rank = MAX(labels->ellipsis_rank, ellipsis_rank);
+    int64_t own_extents[LABEL_COUNT] = {0};
     for (int axis = 0; axis < view.rank; axis++) {
         int label = label_at(term, axis, ellipsis_rank);
         int64_t extent = view.axes[axis].count;
         int64_t known = labels->holders[label] ? labels->extents[label] : extent;
+        // A diagonal's axes do not broadcast against each other.
         bool is_diagonal = labels->holders[label] & (1U << index);
-        REQUIRE(extent == known || (!is_diagonal && (extent == 1 || known == 1)),
+        int64_t other = is_diagonal ? own_extents[label] : known;
+        own_extents[label] = extent;
+        REQUIRE(extent == other || (!is_diagonal && (extent == 1 || other == 1)),
                 "axis %d of the term '%s' has %lld elements, but %lld elsewhere", axis, term,
-                (long long)extent, (long long)known);
+                (long long)extent, (long long)other);
         labels->extents[label] = known == 1 ? extent : known;
         labels->holders[label] |= (uint8_t)(1U << index);
         labels->strides[index][label] += extent > 1 ? view.axes[axis].stride : 0;

@@ -8,6 +8,9 @@ static void test_empty_operands(void) {
     check_call("MatMul(a, b)", TEXTS("float32[0,2,3]", "float32[1,3,4]"), "float32[0,2,4]");
     check_call("Gemm(a, b, c)", TEXTS("float32[1,0]", "float32[0,2]", "float32[2] = 4 5"),
                "float32[1,2] = 4 5");
+    const char *diagonal = "Einsum(a, b) equation=\"i,ii->i\"";
+    check_call(diagonal, TEXTS("float32[2] = 1 2", "float32[1,1] = 3"), "float32[2] = 3 6");
+    check_call_refused(diagonal, TEXTS("float32[2]", "float32[1,2]"), "2 elements, but 1");
     check_call("Einsum(a) equation=\"ij->i\"", TEXTS("float32[2,0]"), "float32[2] = 0");
 }
 
