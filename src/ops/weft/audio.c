@@ -98,15 +98,22 @@ typedef struct {
 // highest.
 enum { EDGE_SLOTS = 3 };
 
+// The table grows with the square of this.
+enum { MOST_FILTERS = 2048 };
+
 static Status mfcc_prepare(Setup *setup) {
     Node *node = setup->node;
     Cepstrum *op = setup->op;
     int64_t filters = node_int(node, "filterbank_channel_count", 40);
     int64_t coefficients = node_int(node, "dct_coefficient_count", 13);
     TRY(node_require(node, "sample_rate"));
-    REQUIRE(coefficients >= 1 && coefficients <= filters && filters <= MAX_ELEMENTS,
+    REQUIRE(coefficients >= 1 && coefficients <= filters,
             "%lld coefficients cannot come from %lld channels", (long long)coefficients,
             (long long)filters);
+    if (filters > MOST_FILTERS) {
+        return unsupported("%lld channels are past the limit of %d", (long long)filters,
+                           MOST_FILTERS);
+    }
     *op = (Cepstrum){.sample_rate = node_float(node, "sample_rate", 0),
                      .lowest = node_float(node, "lower_frequency_limit", 20),
                      .highest = node_float(node, "upper_frequency_limit", 4000),
@@ -159,7 +166,7 @@ static Status mfcc_reshape(Call *call) {
     TRY(set_output(call, 0, WEFT_FLOAT32, SHAPE(dims[0], plan->key.coefficients)));
     TRY(reserve_scratch(call, (uint64_t)thread_count() * (plan->key.filters + EDGE_SLOTS),
                         sizeof(double), &plan->energies_offset));
-    return call_table(call, &kind, &plan->key, sizeof plan->key, &plan->table);
+    return dims[0] ? call_table(call, &kind, &plan->key, sizeof plan->key, &plan->table) : OK;
 }
 
 static void mfcc_frame(void *job, size_t frame, int worker) {

@@ -73,7 +73,8 @@ static Status measure_ranges(Call *call, int64_t *total) {
     size_t per_example = (size_t)ranges->shape.dims[1];
     int64_t size = call->in[0]->shape.dims[0];
     TRY(create_output(call, 1, ranges->type, SHAPE(ranges->shape.dims[0])));
-    for (size_t example = 0; example < (size_t)ranges->shape.dims[0]; example++) {
+    size_t examples = per_example || wants_output(call, 1) ? (size_t)ranges->shape.dims[0] : 0;
+    for (size_t example = 0; example < examples; example++) {
         int64_t before = *total;
         for (size_t i = example * per_example; i < (example + 1) * per_example; i++) {
             int64_t start = index_at(ranges, 2 * i);

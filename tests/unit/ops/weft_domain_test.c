@@ -221,6 +221,8 @@ static void test_audio(void) {
     refuses("MFCC(a)", power, "'sample_rate' is missing");
     refuses(formatted("%s dct_coefficient_count=0", mfcc), power, "0 coefficients");
     refuses(formatted("%s dct_coefficient_count=41", mfcc), power, "41 coefficients");
+    refuses(formatted("%s filterbank_channel_count=2049", mfcc), power, "limit of 2048");
+    check_call(formatted("ai.weft:%s", mfcc), TEXTS("float32[0,268435457]"), "float32[0,13]");
     refuses(formatted("%s lower_frequency_limit=0.0", mfcc), power, "limits 0 and");
     refuses(formatted("%s upper_frequency_limit=10.0", mfcc), power, "20 and 10");
     refuses(formatted("%s upper_frequency_limit=4001.0", mfcc), power, "4001");
