@@ -118,13 +118,17 @@ Status fourier_check_length(int64_t length) {
     return OK;
 }
 
-// Each worker has two buffers of this many numbers.
+// Each worker, or each signal if those are fewer, has two buffers of this many numbers.
 static size_t buffer_length(const Fourier *fourier) {
     return MAX(fourier->table->padded, fourier->length);
 }
 
 Status fourier_plan(Call *call, Fourier *fourier) {
     static const TableKind kind = {table_size, table_fill};
+    size_t signals = fourier->outer * fourier->inner;
+    if (signals == 0) {
+        return OK;
+    }
     bool is_packed = !fourier->is_complex && fourier->length % 2 == 0;
     FourierKey key = {(uint32_t)(fourier->length >> is_packed), is_packed};
     const void *table = NULL;
@@ -133,8 +137,9 @@ Status fourier_plan(Call *call, Fourier *fourier) {
     fourier->input.count =
         MIN(fourier->input.count,
             fourier->is_half_spectrum ? fourier->length / 2 + 1 : fourier->length);
-    return reserve_scratch(call, 2 * (uint64_t)thread_count() * buffer_length(fourier),
-                           sizeof(Complex), &fourier->buffer_offset);
+    uint64_t at_once = MIN(signals, (size_t)thread_count());
+    return reserve_scratch(call, 2 * at_once * buffer_length(fourier), sizeof(Complex),
+                           &fourier->buffer_offset);
 }
 
 // Converts one signal, whose numbers have `width` elements, between a tensor and dense doubles.
@@ -214,7 +219,8 @@ static void transform_signal(void *context, size_t index, int worker) {
     const Fourier *fourier = job->fourier;
     const FourierTable *table = fourier->table;
     Complex *first = scratch_at(job->call, fourier->buffer_offset);
-    first += 2 * (size_t)worker * buffer_length(fourier);
+    bool has_few_signals = fourier->outer * fourier->inner < (size_t)thread_count();
+    first += 2 * (has_few_signals ? index : (size_t)worker) * buffer_length(fourier);
     Complex *second = first + buffer_length(fourier);
     size_t outer = index / fourier->inner;
     size_t inner = index % fourier->inner;

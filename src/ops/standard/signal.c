@@ -1,5 +1,4 @@
 // DFT and STFT, and the windows and mel filters that go with them.
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -143,15 +142,16 @@ static Status stft_reshape(Call *call) {
     return fourier_plan(call, &plan->fourier);
 }
 
-// A bin on the negative real axis has the phase pi. PyTorch exports a phase with the test
-// `imaginary > 0`, which makes that -pi, and a network that was trained on pi then goes wrong. The
-// least imaginary part keeps it right. ONNX Runtime has rounding noise there instead of zero,
-// except for lengths that are powers of two; those stay exact here as well, so that the two agree.
-static void lift_off_branch_cut(const Tensor *spectrum) {
+// The first bin of a real frame is real, so when it is negative its phase is pi. PyTorch exports
+// atan2 with the test `imaginary > 0`, which turns an exact zero there into -pi, and a vocoder that
+// was trained on pi goes wrong. Such exports work in ONNX Runtime because its rounding error at
+// that bin is upward, for lengths that are not powers of two. So this rounds the same way at those
+// lengths, by no more than the float64 transform's own error.
+static void round_above_branch_cut(const Tensor *spectrum) {
     float *parts = spectrum->data;
     for (size_t i = 0, count = tensor_count(spectrum); i < count; i += 2) {
         if (parts[i] < 0 && parts[i + 1] == 0) {
-            parts[i + 1] = FLT_MIN;
+            parts[i + 1] = parts[i] * -0x1p-53F;
         }
     }
 }
@@ -166,7 +166,7 @@ static Status stft_run(Call *call) {
     fourier_run(call, &plan->fourier, window);
     size_t length = plan->fourier.length;
     if (call->out[0]->type == WEFT_FLOAT32 && (length & (length - 1)) != 0) {
-        lift_off_branch_cut(call->out[0]);
+        round_above_branch_cut(call->out[0]);
     }
     return OK;
 }
