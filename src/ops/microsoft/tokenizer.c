@@ -87,8 +87,13 @@ static Status tokenizer_prepare(Setup *setup) {
                           .has_marks = node_flag(node, "mark", false)};
     op->pattern_count = patterns.count;
     TRY_ALLOC(op->patterns = arena_alloc(setup->arena, patterns.count, sizeof(Regex)));
+    size_t steps = 0;
     for (size_t i = 0; i < patterns.count; i++) {
         TRY(regex_compile(setup->arena, patterns.values[i], &op->patterns[i]));
+        steps += op->patterns[i].count;
+        if (steps > MOST_REGEX_STEPS) {
+            return unsupported("its separators have more than %d steps", MOST_REGEX_STEPS);
+        }
         op->work_size = MAX(op->work_size, regex_work_size(&op->patterns[i]));
     }
     return OK;

@@ -1,4 +1,5 @@
-// Regular expressions in RE2's syntax, over UTF-8, without Unicode classes (\p) or \C.
+// Regular expressions in RE2's syntax, over UTF-8, without \C and with only the Unicode classes
+// (\p) of UNICODE_CATEGORIES.
 //
 // A search follows every alternative at once, so its time is at most the text's length times the
 // pattern's. A compiled Regex lives in an arena and is read-only, so threads may share it.
@@ -6,6 +7,8 @@
 
 #include "base/dtype.h"
 #include "base/memory.h"
+
+enum { MOST_REGEX_STEPS = 100000 };
 
 typedef struct {
     const struct RegexStep *steps;

@@ -6,7 +6,7 @@
 #include "ops/shared/regex_steps.h"
 #include "ops/shared/unicode.h"
 
-enum { MOST_STEPS = 100000, MOST_REPEATS = 1000, DEEPEST_GROUP = 100, UNBOUNDED = -1 };
+enum { MOST_REPEATS = 1000, DEEPEST_GROUP = 100, UNBOUNDED = -1 };
 
 // In the order of their letters in `mode_letters`.
 enum { IGNORE_CASE = 1, MULTILINE = 2, DOT_TAKES_NEWLINE = 4 };
@@ -18,6 +18,7 @@ typedef struct {
     RegexStep *steps;
     size_t count;
     size_t capacity;
+    size_t made; // Also counts the steps that {0} has dropped, as they took time too.
     int modes;
     int depth;
     bool is_quoting; // Between \Q and \E.
@@ -81,8 +82,8 @@ static int peek_among(const Parser *parser, size_t distance, const char *letters
 }
 
 static Status insert(Parser *parser, size_t at, RegexStepKind kind, int32_t a, int32_t b) {
-    if (parser->count >= MOST_STEPS) {
-        return unsupported("it has more than %d steps", MOST_STEPS);
+    if (++parser->made > MOST_REGEX_STEPS) {
+        return unsupported("it has more than %d steps", MOST_REGEX_STEPS);
     }
     TRY(mem_reserve((void *)&parser->steps, &parser->capacity, parser->count + 1,
                     sizeof(RegexStep)));
@@ -127,8 +128,8 @@ static Status parse_escaped_character(Parser *parser, int32_t *code) {
     } else if (letter >= '0' && letter <= '9') {
         *code = parse_digits(parser, 8, letter == '0' ? 1 : 2, 3);
         REQUIRE(*code >= 0, "RE2 has no backreferences, such as \\%c", letter);
-    } else if (peek_among(parser, 0, "pPC") >= 0) {
-        return unsupported("Weft lacks the class \\%c", letter);
+    } else if (letter == 'C') {
+        return unsupported("Weft lacks the class \\C");
     } else {
         bool is_letter = (letter | 32) >= 'a' && (letter | 32) <= 'z';
         bool is_literal = !is_letter && (uint8_t)letter < 0x80 && !is_done(parser);
@@ -186,12 +187,28 @@ static Status parse_posix_class(Parser *parser) {
     return invalid("a [:class:] has an unknown name");
 }
 
+// Parses what follows "\p", or "\P" if it `is_negated`.
+static Status parse_category(Parser *parser, bool is_negated) {
+    bool has_braces = accept(parser, "{");
+    is_negated ^= has_braces && accept(parser, "^");
+    int category = peek_among(parser, 0, UNICODE_CATEGORIES);
+    parser->position += category >= 0;
+    if (category < 0 || (has_braces && !accept(parser, "}"))) {
+        return unsupported("of the Unicode classes, Weft has only L, M, N, P, S and Z");
+    }
+    return append(parser, STEP_CATEGORY, category, is_negated);
+}
+
 // Appends the ranges of one character or class; or, in brackets, of one range.
 static Status parse_member(Parser *parser, bool is_in_brackets) {
     bool is_negated = false;
     const NamedClass *named = parser->is_quoting ? NULL : accept_escaped_class(parser, &is_negated);
     if (named) {
         return append_class(parser, named, is_negated);
+    }
+    bool is_capital = peek(parser, 1) == 'P';
+    if (!parser->is_quoting && accept(parser, is_capital ? "\\P" : "\\p")) {
+        return parse_category(parser, is_capital);
     }
     if (is_in_brackets && peek(parser, 2) != ']' && accept(parser, "[:")) {
         return parse_posix_class(parser);

@@ -2,9 +2,16 @@
 
 #include "ops/shared/unicode.h"
 
-static bool ranges_hold(const RegexStep *set, uint32_t code) {
-    for (const RegexStep *range = set + 1; range <= set + set->a; range++) {
-        if (code >= (uint32_t)range->a && code <= (uint32_t)range->b) {
+static bool member_holds(const RegexStep *member, uint32_t code) {
+    if (member->kind == STEP_CATEGORY) {
+        return (unicode_category(code) == member->a) != member->b;
+    }
+    return code >= (uint32_t)member->a && code <= (uint32_t)member->b;
+}
+
+static bool members_hold(const RegexStep *set, uint32_t code) {
+    for (const RegexStep *member = set + 1; member <= set + set->a; member++) {
+        if (member_holds(member, code)) {
             return true;
         }
     }
@@ -12,10 +19,10 @@ static bool ranges_hold(const RegexStep *set, uint32_t code) {
 }
 
 bool set_holds(const RegexStep *set, uint32_t code) {
-    bool is_held = ranges_hold(set, code);
+    bool is_held = members_hold(set, code);
     if (!is_held && (set->b & SET_IGNORES_CASE)) {
         uint32_t lower = unicode_lower(unicode_upper(code));
-        is_held = ranges_hold(set, lower) || ranges_hold(set, unicode_upper(lower));
+        is_held = members_hold(set, lower) || members_hold(set, unicode_upper(lower));
     }
     return code != NOT_UNICODE && is_held != (set->b & SET_NEGATED);
 }

@@ -5,10 +5,11 @@
 
 // A program is a list of steps, which matches when it runs off its end.
 typedef enum {
-    STEP_SET,    // Takes a character. `a` steps of kind STEP_RANGE follow; `b` has SET_ flags.
-    STEP_RANGE,  // The characters from `a` to `b`.
-    STEP_FORK,   // Goes on both `a` and `b` steps from here.
-    STEP_ASSERT, // Goes on if the place in the text has any of the AT_ flags in `a`.
+    STEP_SET,      // Takes a character. `a` steps of the next two kinds follow; `b` has SET_ flags.
+    STEP_RANGE,    // The characters from `a` to `b`.
+    STEP_CATEGORY, // Those of unicode_category `a` or, if `b` is 1, those of any other.
+    STEP_FORK,     // Goes on both `a` and `b` steps from here.
+    STEP_ASSERT,   // Goes on if the place in the text has any of the AT_ flags in `a`.
 } RegexStepKind;
 
 enum { SET_NEGATED = 1, SET_IGNORES_CASE = 2 };

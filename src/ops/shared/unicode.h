@@ -1,4 +1,5 @@
-// UTF-8 and letter case, the same on every host and in every locale. Safe on any thread.
+// UTF-8, letter case and categories, the same on every host and in every locale. Safe on any
+// thread.
 #pragma once
 
 #include "base/dtype.h"
@@ -16,3 +17,9 @@ uint32_t unicode_lower(uint32_t code);
 uint32_t unicode_upper(uint32_t code);
 // A copy of the text with every character so mapped. It refuses what utf8_check does.
 Status utf8_change_case(Arena *arena, String text, bool to_upper, String *changed);
+
+// Letters, marks, numbers, punctuation, symbols and separators.
+#define UNICODE_CATEGORIES "LMNPSZ"
+
+// The position of a character's general category in that string, or the string's length if absent.
+int unicode_category(uint32_t code);

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ ATOMS = (
     *("a", "a", "b", "B", "é", "中", " ", ".", r"\.", r"\n", r"\x61", r"\x{4E2D}", r"\142", "{"),
     *(r"\d", r"\w", r"\s", r"\W", r"\S", r"\D", "[ab]", "[^a]", "[a-z]", r"[^\w ]", r"[\W1]"),
     *("[]a]", "[a-]", "[[:alpha:]]", "[[:^lower:]1]", "[[:punct:][:space:]]", r"\Qa.\E"),
+    *(r"\pN", r"\PZ", r"\p{^Z}", r"\P{^P}", r"[^a\p{Z}\p{N}]"),
 )
 ASSERTIONS = ("^", "$", r"\b", r"\A", r"\z")
 REPEATS = ("", "", "", "*", "+", "?", "*?", "{2}", "{0,2}", "{1,3}", "{2,}", "{0,}", "{0}")
@@ -82,6 +84,17 @@ def every_letter(c: Case) -> list[Value]:
     changes = (str.lower, str.upper)
     c.expected = [np.array(["".join(map(change, letters))], dtype=object) for change in changes]
     return [c.op("StringNormalizer", x, case_change_action=way) for way in ("LOWER", "UPPER")]
+
+
+@cases(1)
+def every_category(c: Case) -> list[Value]:
+    """The characters on both sides of each change of category."""
+    codes = itertools.chain(range(1, 0xD800), range(0xE000, 0x110000))
+    runs = itertools.groupby(map(chr, codes), lambda s: unicodedata.category(s)[0])
+    edges = [(kind, s) for kind, (first, *rest) in runs for s in [first, *rest[-1:]]]
+    x = c.feed([s for _, s in edges], object)
+    c.expected = [np.array([kind == wanted for kind, _ in edges]) for wanted in "LMNPSZ"]
+    return [c.op("RegexFullMatch", x, pattern=rf"\p{wanted}") for wanted in "LMNPSZ"]
 
 
 @cases(10)

@@ -1,6 +1,7 @@
 // What the signal, loss and string operators refuse, and their edges.
 #include <string.h>
 
+#include "base/memory.h"
 #include "support/one_node.h"
 
 static void test_signals(void) {
@@ -22,6 +23,12 @@ static void test_signals(void) {
                        "edges 5");
 }
 
+static void test_no_signals_need_no_table(void) {
+    mem_limit_blocks(1 << 20);
+    check_call("DFT(a, b)", TEXTS("float32[0,1,1]", "int64[] = 67108859"), "float32[0,67108859,2]");
+    mem_limit_blocks(UINT64_MAX);
+}
+
 static void test_losses(void) {
     check_call_refused("NegativeLogLikelihoodLoss(a, b)", TEXTS("float32[1,3]", "int64[1] = 3"),
                        "target 3");
@@ -39,7 +46,12 @@ static const char *matching(const char *pattern) {
 
 static void test_bad_patterns(void) {
     static const char *const cases[][2] = {
-        {"\\pL", "lacks the class \\p"},
+        {"\\C", "lacks the class \\C"},
+        {"\\p{Lu}", "Unicode classes"},
+        {"\\p{Greek}", "Unicode classes"},
+        {"\\p", "Unicode classes"},
+        {"[a-\\pL]", "escape \\p"},
+        {"((a{1000}){40}){0}((a{1000}){40}){0}", "100000 steps"},
         {"(a)\\1", "backreferences"},
         {"(?=a)", "lookaround"},
         {"(?<!a)", "lookaround"},
@@ -91,6 +103,8 @@ static void test_strings(void) {
     check_call(formatted("%s tokenexp=\"a+b|c+é?\"", tokens),
                TEXTS("string[1] = \"aaaaaaaaaaaaaaaaaaaaccéabécc\""),
                "string[1,3] = \"ccé\" ab cc");
+    check_call_refused(formatted("%s separators=[\"(a{1000}){40}\",\"(b{1000}){40}\"]", tokens),
+                       TEXTS("string[1] = a"), "100000 steps");
     check_call_refused(tokens, TEXTS("string[1] = a"), "needs a tokenexp");
 }
 
@@ -121,6 +135,7 @@ static void test_a_negative_bin_is_above_the_branch_cut(void) {
 int main(void) {
     test_a_negative_bin_is_above_the_branch_cut();
     test_signals();
+    test_no_signals_need_no_table();
     test_losses();
     test_bad_patterns();
     test_strings();
