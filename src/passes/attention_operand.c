@@ -110,6 +110,7 @@ static Value *unrepeated(Operand *operand, const Node *reshape) {
     if (!keeps_batches || heads < 1 || heads > MAX_ELEMENTS || repeats < 2 ||
         repeats > MAX_ELEMENTS || extent_number(target[1]) != heads ||
         extent_number(dimension_extent(joined, HEAD_AXIS)) != heads * repeats ||
+        !extents_equal(target[3], dimension_extent(source, POSITION_AXIS)) ||
         !extents_equal(target[4], dimension_extent(source, FEATURE_AXIS)) ||
         !extents_equal(target[4], dimension_extent(joined, FEATURE_AXIS))) {
         return NULL;
@@ -126,7 +127,7 @@ static Value *step_back(Path *path, const OperandRules *rules) {
     const Node *reshape = producer_of(operand->value, "Reshape");
     if (!reshape) {
         Value *source = rules->takes_scale ? unscaled(operand->value, &operand->scale) : NULL;
-        source = source ? source : unwidened(operand->value);
+        source = source || !rules->takes_narrow ? source : unwidened(operand->value);
         return source ? source : untransposed(operand);
     }
     if (operand->axes[BATCH_AXIS] != BATCH_AXIS || operand->axes[HEAD_AXIS] != HEAD_AXIS ||

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     bool takes_scale;
     bool takes_repeats;
+    bool takes_narrow; // Not for the query, whose type is the result's.
     // Optional: the product has batches and heads on one axis, and they must be taken apart into
     // these two extents.
     const Extent *stack;

@@ -32,7 +32,7 @@ static const Value *part_with(const Value *list, int *index, int *steps) {
         int part = 0;
         for (; is_join && part < node->input_count; part++) {
             int64_t count = known_count(input_fact(node, part));
-            if (count == UNKNOWN) {
+            if (count == UNKNOWN || --*steps <= 0) {
                 return NULL;
             }
             if (*index < count) {
@@ -142,42 +142,4 @@ Extent dimension_extent(const Value *value, int axis) {
 Extent element_extent(const Value *list, int index) {
     int steps = EXTENT_STEPS;
     return follow_element(list, index, &steps);
-}
-
-static bool is_only_measured(const Value *value) {
-    FOR_EACH_USE (use, value) {
-        if (!node_is(use->node, "Shape")) {
-            return false;
-        }
-    }
-    return value->role == VALUE_RESULT;
-}
-
-// The node may be a Shape, or take one element from a Shape.
-static Status bypass(Node *node) {
-    const Node *shape = node_is(node, "Shape") ? node : producer_of(node_input(node, 0), "Shape");
-    Value *size = node_output(node, 0);
-    if (!shape || !size || size->fact.type != WEFT_INT64 || size->fact.shape.rank > 1 ||
-        known_count(&size->fact) != 1 || !is_only_measured(node_input(shape, 0))) {
-        return OK;
-    }
-    Extent extent = element_extent(size, 0);
-    if (extent.factor != 1 || !extent.source || extent.axis < 0 ||
-        extent.source == node_input(shape, 0)) {
-        return OK;
-    }
-    Builder builder = builder_before(node);
-    with_int(&builder, "start", extent.axis);
-    with_int(&builder, "end", extent.axis + 1);
-    Value *list = EMIT(&builder, "Shape", (Value *)extent.source);
-    replace_output(&builder, node, 0,
-                   size->fact.shape.rank ? list : EMIT(&builder, "Squeeze", list));
-    return builder.status;
-}
-
-Status bypass_measured_values(Graph *graph) {
-    FOR_EACH_NODE (node, graph) {
-        TRY(bypass(node));
-    }
-    return OK;
 }

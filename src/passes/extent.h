@@ -23,7 +23,3 @@ Extent element_extent(const Value *list, int index);
 bool extents_equal(Extent a, Extent b);
 // The number that it is, or UNKNOWN.
 int64_t extent_number(Extent extent);
-
-// Where a value is needed for nothing but some of its dimensions, reads those from the values that
-// they came from, so that it need not be computed. The graph's uses must be exact.
-Status bypass_measured_values(Graph *graph);

@@ -10,6 +10,7 @@
 #include "ops/shared/symbolic.h"
 #include "ops/standard/attention.h"
 #include "passes/attention_operand.h"
+#include "passes/measured_values.h"
 
 enum { LONGEST_PATH = 12, OPERAND_COUNT = 3 };
 
@@ -255,6 +256,7 @@ static bool follow_operands(Match *match, const Extent *stack, bool takes_repeat
         is_found &= follow_operand(
             &operands[i], &(OperandRules){.takes_scale = i != ATTENTION_VALUE,
                                           .takes_repeats = takes_repeats && i != ATTENTION_QUERY,
+                                          .takes_narrow = i != ATTENTION_QUERY,
                                           .stack = stack});
     }
     bool agree = repeat_alike(&operands[ATTENTION_KEY], &operands[ATTENTION_VALUE]);

@@ -26,7 +26,7 @@ static Status append_in_place(const Value *cache) {
 // An attention operator shares heads by itself, though exporters may repeat them for it.
 static void share_heads(Node *node) {
     Operand operands[2];
-    const OperandRules rules = {.takes_repeats = true};
+    const OperandRules rules = {.takes_repeats = true, .takes_narrow = true};
     if (node_has(node, "orders") || node_int(node, "kv_heads", 0) != 0) {
         return;
     }

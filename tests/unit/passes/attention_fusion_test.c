@@ -106,6 +106,27 @@ static void test_repeats_may_stretch_the_batch(void) {
         TEXTS("float32[1,4,2,4]", "float32[1,2,3,4]", "float32[3]"), "Expand", 0);
 }
 
+// The Expand that repeats the key's heads also stretches its one position.
+static void test_stretched_positions_are_left(void) {
+    check_rewrite("input q float32[1,4,2,4]; input k float32[1,2,1,4]; input v float32[1,2,3,4];"
+                  "const axis int64[1] = 2; const five int64[5] = 1 2 2 3 4;"
+                  "const four int64[4] = 1 4 3 4;"
+                  "a = Unsqueeze(k, axis); b = Expand(a, five); keys = Reshape(b, four);"
+                  "c = Unsqueeze(v, axis); d = Expand(c, five); values = Reshape(d, four);"
+                  "t = Transpose(keys) perm=[0,1,3,2]; s = MatMul(q, t); w = Softmax(s);"
+                  "y = MatMul(w, values); output y;",
+                  TEXTS("float32[1,4,2,4]", "float32[1,2,1,4]", "float32[1,2,3,4]"), "Expand", 2);
+}
+
+// Attention widens a key and a value itself. The query's Cast decides the type of the result.
+static void test_narrow_operands(void) {
+    check_rewrite("input a float16[1,2,3,4]; input b float16[1,2,3,4]; input c float16[1,2,3,4];"
+                  "q = Cast(a) to=1; k = Cast(b) to=1; v = Cast(c) to=1;"
+                  "t = Transpose(k) perm=[0,1,3,2]; s = MatMul(q, t); w = Softmax(s);"
+                  "y = MatMul(w, v); output y;",
+                  TEXTS("float16[1,2,3,4]", "float16[1,2,3,4]", "float16[1,2,3,4]"), "Cast", 1);
+}
+
 static void check_einsums(const char *scoring, const char *weighing, int count) {
     const char *text = formatted("input q float32[3,3,3,3]; input k float32[3,3,3,3];"
                                  "s = Einsum(k, q) equation=\"%s\"; w = Softmax(s);"
@@ -116,6 +137,8 @@ static void check_einsums(const char *scoring, const char *weighing, int count) 
 
 int main(void) {
     test_repeats_may_stretch_the_batch();
+    test_stretched_positions_are_left();
+    test_narrow_operands();
     check_einsums("aecd,abcd->acbe", "acbe,aecd->abcd", 1);
     check_einsums("bhqd,bhkd->bhqk", "bhqk,kbhd->hqbd", 1);
     check_einsums("aecd,abcd->acbe", "aceb,aecd->abcd", 0);
