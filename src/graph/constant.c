@@ -5,6 +5,9 @@
 #include "base/convert.h"
 #include "graph/module.h"
 
+// A constant may have a pack for each of very many uses. Past this, a duplicate beats a search.
+enum { PACKS_SEARCHED = 32 };
+
 typedef struct Pack {
     PackFormat format;
     void *bytes;
@@ -135,9 +138,10 @@ static void free_pack(Pack *pack) {
 }
 
 Status constant_pack(Constant *constant, const PackFormat *format, const void **packed) {
-    for (const Pack *pack = constant->packs; pack; pack = pack->next) {
-        if (same_format(&pack->format, format)) {
-            *packed = pack->bytes;
+    const Pack *known = constant->packs;
+    for (int i = 0; known && i < PACKS_SEARCHED; i++, known = known->next) {
+        if (same_format(&known->format, format)) {
+            *packed = known->bytes;
             return OK;
         }
     }

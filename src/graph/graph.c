@@ -19,6 +19,10 @@ Attribute *next_with_body(Attribute *attribute) {
 
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user) {
     TRY(visit(graph, user));
+    // Each body holds its parent. Most graphs have none, and are spared a walk over their nodes.
+    if (graph->references == 1) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         FOR_EACH_BODY (attribute, node) {
             TRY(graph_visit(attribute->body, visit, user));
@@ -45,16 +49,8 @@ static bool is_sink(const Node *node) {
 }
 
 Node *value_sole_user(const Value *value) {
-    Node *user = value && value->uses ? value->uses->node : NULL;
-    if (!user || is_sink(user)) {
-        return NULL;
-    }
-    FOR_EACH_USE (use, value) {
-        if (use->node != user) {
-            return NULL;
-        }
-    }
-    return user;
+    bool has_one = value && value->uses && value->user_changes == 0;
+    return has_one && !is_sink(value->uses->node) ? value->uses->node : NULL;
 }
 
 bool value_is_output(const Value *value) {
@@ -148,8 +144,14 @@ Node *graph_add_node(Graph *graph, Node *before, const char *type, int inputs, i
     return node;
 }
 
+static int user_change(const Use *a, const Use *b) {
+    return a && b && a->node != b->node;
+}
+
 static void set_use(Use *use, Value *value) {
     if (use->value) {
+        use->value->user_changes += user_change(use->previous, use->next) -
+                                    user_change(use->previous, use) - user_change(use, use->next);
         *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
         if (use->next) {
             use->next->previous = use->previous;
@@ -161,6 +163,7 @@ static void set_use(Use *use, Value *value) {
     }
     if (value) {
         value->uses = use;
+        value->user_changes += user_change(use, use->next);
     }
     use->node->graph->module->edits++;
 }

@@ -47,7 +47,8 @@ struct Value {
     bool is_state;      // For an input that the context feeds from an earlier run, or its capture.
     Fact fact;
     Use *uses;
-    int id; // Dense within the graph, for a pass's own tables.
+    int user_changes; // How often the next of its uses is another node's.
+    int id;           // Dense within the graph, for a pass's own tables.
 };
 
 // An ordering that data flow does not imply: the node that holds it runs after `node`.

@@ -4,7 +4,7 @@
 
 #include "graph/checkers.h"
 #include "graph/registry.h"
-#include "passes/pass.h"
+#include "passes/fold_constants.h"
 #include "passes/resolve.h"
 
 typedef struct {
@@ -81,6 +81,7 @@ Status optimize(Module *module, const Supplied *supplied, const char *disabled) 
     bool is_disabled[COUNT_OF(passes)] = {0};
     TRY(parse_disabled(disabled, is_disabled));
     TRY(tidy(module, supplied, "reading"));
+    grant_folding_allowance(module);
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
         size_t edits = module->edits;
         if (!is_disabled[i]) {

@@ -1,16 +1,22 @@
 // Computes at load whatever no input can change, with the operators' own hooks. It also settles
 // arithmetic on known dimensions, and replaces an If whose condition is known with its branch.
+#include "passes/fold_constants.h"
+
 #include <string.h>
 
 #include "base/convert.h"
 #include "ops/evaluate.h"
 #include "ops/shared/symbolic.h"
-#include "passes/pass.h"
 
 // A result may be this much larger than what it is made from, and all of a graph's results that
 // much. So a tiny file cannot claim much memory, and compact weights stay compact.
 enum { NODE_GROWTH_BYTES = 1 << 20, GRAPH_GROWTH_BYTES = 64 << 20 };
 #define LARGEST_FLOPS 2e8
+
+// Results that do not grow can still be chained without end, and each stays until its pass is over.
+// So a model has an allowance of bytes to read and write: a fixed part, and a number of times its
+// own constants. Weights that are sliced, joined, cast and transposed need about ten.
+enum { FIXED_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 24, FLOPS_PER_BYTE = 64 };
 
 typedef struct {
     Workspace workspace;
@@ -18,6 +24,20 @@ typedef struct {
     uint64_t growth;
     bool folds_dequantization;
 } Folder;
+
+void grant_folding_allowance(Module *module) {
+    uint64_t stored = 0;
+    for (const Constant *constant = module->constants; constant; constant = constant->next) {
+        stored += tensor_bytes(&constant->tensor);
+    }
+    module->folding_allowance = FIXED_ALLOWANCE + (stored * ALLOWANCE_PER_BYTE);
+}
+
+static bool spend(Module *module, uint64_t bytes) {
+    bool is_allowed = bytes <= module->folding_allowance;
+    module->folding_allowance -= is_allowed ? bytes : 0;
+    return is_allowed;
+}
 
 static bool is_fully_known(const Fact *fact) {
     bool is_known = fact->type != WEFT_UNDEFINED && fact->shape.rank != UNKNOWN;
@@ -92,21 +112,23 @@ static bool dequantizes_filters(const Node *node) {
            node_input(user, 1) == node->outputs[0];
 }
 
-static bool is_affordable(Folder *folder, const Call *call) {
-    uint64_t taken = 0;
+static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
+    uint64_t read = 0;
+    uint64_t freed = 0;
     uint64_t made = 0;
     for (int i = 0; i < call->input_count; i++) {
-        const Value *input = node_input(call->node, i);
+        size_t bytes = node_constant(call->node, i) ? tensor_bytes(call->in[i]) : 0;
+        read += reads_inputs ? bytes : 0;
         // An input that others use stays in memory, so it does not pay for the result.
-        bool is_freed = input && input->constant && value_sole_user(input);
-        taken += is_freed ? tensor_bytes(call->in[i]) : 0;
+        freed += value_sole_user(node_input(call->node, i)) ? bytes : 0;
     }
     for (int i = 0; i < call->output_count; i++) {
         made += tensor_bytes(call->out[i]);
     }
-    uint64_t growth = made > taken && !dequantizes_filters(call->node) ? made - taken : 0;
+    uint64_t growth = made > freed && !dequantizes_filters(call->node) ? made - freed : 0;
     if (growth > NODE_GROWTH_BYTES || folder->growth + growth > GRAPH_GROWTH_BYTES ||
-        call->flops > LARGEST_FLOPS || call->scratch_size > GRAPH_GROWTH_BYTES) {
+        call->flops > LARGEST_FLOPS || call->scratch_size > GRAPH_GROWTH_BYTES ||
+        !spend(call->node->graph->module, read + made + (uint64_t)(call->flops / FLOPS_PER_BYTE))) {
         return false;
     }
     folder->growth += growth;
@@ -154,6 +176,18 @@ static Status compute(Node *node, Call *call, Constant **results) {
     return OK;
 }
 
+// A constant that is still in the file stays there. Any other is copied.
+static Status fold_view(Node *node, const Shape *shape) {
+    Module *module = node->graph->module;
+    const Constant *original = node_constant(node, 0);
+    if (!original->source && !spend(module, tensor_bytes(&original->tensor))) {
+        return OK;
+    }
+    Constant *reshaped = NULL;
+    TRY(constant_reshape(module, original, shape, &reshaped));
+    return replace_with_constant(node, 0, reshaped);
+}
+
 static Status evaluate(Folder *folder, Node *node, Call *call) {
     Setup setup = {.node = node, .arena = &folder->arena};
     TRY(connect(folder, node, call, &setup));
@@ -161,15 +195,13 @@ static Status evaluate(Folder *folder, Node *node, Call *call) {
     TRY(call_reshape(call));
     if (node->output_count == 1 && output_is_view(call, 0) &&
         tensor_count(call->out[0]) == tensor_count(call->in[0])) {
-        Constant *reshaped = NULL;
-        TRY(constant_reshape(node->graph->module, node_constant(node, 0), &call->out[0]->shape,
-                             &reshaped));
-        return replace_with_constant(node, 0, reshaped);
+        return fold_view(node, &call->out[0]->shape);
     }
-    if (!is_affordable(folder, call)) {
+    bool reads_inputs = call_has_work(call) && !(node->op->flags & OP_READS_SHAPE);
+    if (!is_affordable(folder, call, reads_inputs)) {
         return OK;
     }
-    if (call_has_work(call) && !(node->op->flags & OP_READS_SHAPE)) {
+    if (reads_inputs) {
         TRY(load_inputs(call, ~setup.packed_inputs));
     }
     Constant **results =

@@ -10,8 +10,8 @@
 // buffer, such as a loop-carried value or state, has no other holder.
 #include "passes/pass.h"
 
-// How many nodes the searches for cycles may visit, for each node of the graph.
-enum { SEARCH_EFFORT = 16 };
+// How many edges the searches for cycles may follow, for each node of the graph.
+enum { SEARCH_EFFORT = 48 };
 
 typedef struct {
     const Value *base; // The value that owns the memory.
@@ -106,6 +106,7 @@ static int gather_readers(Orderer *orderer, const Value *value, const Node *writ
     orderer->stamp++;
     for (const Value *alias = base_of(orderer, value); alias;
          alias = orderer->variables[alias->id].next_alias) {
+        orderer->effort--;
         FOR_EACH_USE (use, alias) {
             orderer->effort--;
             if (use->node != writer && reads_data(use->node)) {
@@ -123,7 +124,8 @@ static bool reader_may_follow(Orderer *orderer, const Value *value, const Node *
     }
     for (int count = gather_readers(orderer, value, writer); count > 0;) {
         const Node *node = orderer->stack[--count];
-        if (node == writer || --orderer->effort <= 0) {
+        orderer->effort -= node->operand_count;
+        if (node == writer || orderer->effort <= 0) {
             return true;
         }
         for (int i = 0; i < node->operand_count; i++) {
@@ -133,6 +135,7 @@ static bool reader_may_follow(Orderer *orderer, const Value *value, const Node *
             }
         }
         for (const ControlEdge *edge = node->after; edge; edge = edge->next) {
+            orderer->effort--;
             push_once(orderer, edge->node, &count);
         }
     }
