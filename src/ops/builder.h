@@ -65,5 +65,5 @@ Value *emit_scalar_like(Builder *builder, const Value *model, double value);
 
 // ---- Replacing ----
 
-// Points every use of the node's output, if it has that one, to `value`.
+// Points every use of the node's output, if it has that one, to `value`, unless that is NULL.
 void replace_output(Builder *builder, Node *node, int index, Value *value);

@@ -1,6 +1,6 @@
 // Lets a matrix product read through the Transpose before it, by strides.
-#include "ops/shared/symbolic.h"
 #include "passes/product.h"
+#include "passes/transposes.h"
 
 // B is packed anyway, by rows or by columns. A is read in place only if its rows stay whole; if not
 // it is copied for each block of B, which pays only against a B as small as activations are.
@@ -14,11 +14,10 @@ static bool reads_well(const Product *product, int index, const int *order, int 
 }
 
 static bool absorb(Product *product, int index, int64_t *permutation) {
-    Node *transpose = producer_of(product->operands[index], "Transpose");
-    int rank = product->operands[index]->fact.shape.rank;
     int order[MAX_RANK];
+    const Node *transpose = transpose_of(product->operands[index], order);
+    int rank = product->operands[index]->fact.shape.rank;
     if (!transpose || rank < 2 || product->permutations[index].count ||
-        !transpose_order(transpose, rank, order) || transpose->misread ||
         !reads_well(product, index, order, rank)) {
         return false;
     }

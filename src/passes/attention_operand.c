@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "ops/shared/symbolic.h"
+#include "passes/affine.h"
+#include "passes/transposes.h"
 
 // More than any exporter puts between a projection and its product.
 enum { LONGEST_PATH = 16 };
@@ -23,31 +25,21 @@ bool has_extents(const Value *value, int first, const Extent *extents) {
            extents_equal(padded_extent(value, first + 1), extents[1]);
 }
 
-bool is_scalar_beside(const Value *value, const Value *partner, double *scalar) {
-    return known_scalar(value, scalar) && value->fact.shape.rank <= partner->fact.shape.rank;
-}
-
 Value *unscaled(const Value *value, double *scale) {
-    const Node *quotient = producer_of(value, "Div");
-    const Node *node = quotient ? quotient : producer_of(value, "Mul");
-    for (int i = 0; node && value->fact.type == WEFT_FLOAT32 && i < (quotient ? 1 : 2); i++) {
-        double factor = 0;
-        if (is_scalar_beside(node_input(node, 1 - i), node_input(node, i), &factor) &&
-            factor != 0 && isnormal((float)(quotient ? *scale / factor : *scale * factor))) {
-            *scale = quotient ? *scale / factor : *scale * factor;
-            return node_input(node, i);
-        }
+    Affine affine;
+    if (value->fact.type != WEFT_FLOAT32 || !match_affine(value->producer, &affine) ||
+        affine.shift != 0 || !isnormal((float)(*scale * affine.scale))) {
+        return NULL;
     }
-    return NULL;
+    *scale *= affine.scale;
+    return affine.input;
 }
 
 static Value *untransposed(Operand *operand) {
-    Node *transpose = producer_of(operand->value, "Transpose");
-    int rank = operand->value->fact.shape.rank;
-    int padding = HEADS_RANK - rank;
     int order[MAX_RANK];
-    if (!transpose || input_fact(transpose, 0)->shape.rank != rank ||
-        !transpose_order(transpose, rank, order)) {
+    const Node *transpose = transpose_of(operand->value, order);
+    int padding = HEADS_RANK - operand->value->fact.shape.rank;
+    if (!transpose) {
         return NULL;
     }
     for (int i = 0; i < HEADS_RANK; i++) {

@@ -31,8 +31,6 @@ bool follow_operand(Operand *operand, const OperandRules *rules);
 // If the value is another one times or over a finite constant that is not 0, gives that other one
 // and updates `*scale`. Else gives NULL.
 Value *unscaled(const Value *value, double *scale);
-// Whether `value` is a constant of one element that does not raise the rank of `partner`.
-bool is_scalar_beside(const Value *value, const Value *partner, double *scalar);
 
 // The extent of one of the last four axes.
 Extent padded_extent(const Value *value, int axis);

@@ -3,7 +3,7 @@
 // long as something further on gains by that, and it cancels when it meets its inverse.
 #include "base/memory.h"
 #include "ops/shared/symbolic.h"
-#include "passes/pass.h"
+#include "passes/transposes.h"
 
 typedef struct {
     bool *gains; // By node id: whether channels-last inputs would save a Transpose there or later.
@@ -29,25 +29,6 @@ static int moved_axis(int axis, int rank) {
     return axis ? axis - 1 : 0;
 }
 
-static Value *emit_transpose(Builder *builder, Value *value, const int64_t *order, int rank) {
-    for (int i = 0; i < rank; i++) {
-        if (order[i] != i) {
-            with_ints(builder, "perm", order, (size_t)rank);
-            return EMIT(builder, "Transpose", value);
-        }
-    }
-    return value;
-}
-
-// The Transpose that makes `value`, and its order of axes; or NULL.
-static Node *transpose_of(const Value *value, int *order) {
-    Node *transpose = producer_of(value, "Transpose");
-    int rank = transpose ? value->fact.shape.rank : UNKNOWN;
-    return rank != UNKNOWN && transpose_order(transpose, rank, order) && !transpose->misread
-               ? transpose
-               : NULL;
-}
-
 static bool is_pending(const Value *value) {
     int order[MAX_RANK];
     if (!transpose_of(value, order) || value->fact.shape.rank < 3) {
@@ -59,17 +40,6 @@ static bool is_pending(const Value *value) {
         }
     }
     return true;
-}
-
-// `value` transposed, as one Transpose even if it was made by another.
-static Value *emit_reordered(Builder *builder, Value *value, const int *order, int rank) {
-    int earlier[MAX_RANK];
-    Node *transpose = value && value->fact.shape.rank == rank ? transpose_of(value, earlier) : NULL;
-    int64_t combined[MAX_RANK];
-    for (int i = 0; i < rank; i++) {
-        combined[i] = transpose ? earlier[order[i]] : order[i];
-    }
-    return emit_transpose(builder, transpose ? node_input(transpose, 0) : value, combined, rank);
 }
 
 static Value *with_channels_last(Layout *layout, Move *move, Value *value) {
@@ -90,7 +60,7 @@ static Value *with_channels_last(Layout *layout, Move *move, Value *value) {
     for (int i = 0; i < rank; i++) {
         order[moved_axis(i, rank)] = i;
     }
-    Value *twin = emit_reordered(&move->builder, whole, order, rank);
+    Value *twin = emit_transposed(&move->builder, whole, order, rank);
     if (is_shared) {
         layout->twins[value->id] = twin;
     }
@@ -98,7 +68,7 @@ static Value *with_channels_last(Layout *layout, Move *move, Value *value) {
 }
 
 static Value *with_channels_first(Move *move, Value *value) {
-    int64_t order[MAX_RANK];
+    int order[MAX_RANK];
     int count = 0;
     for (int axis = 0; axis < move->rank; axis++) {
         if (move->dropped_axes >> axis & 1) {
@@ -111,7 +81,7 @@ static Value *with_channels_first(Move *move, Value *value) {
         }
         count++;
     }
-    return emit_transpose(&move->builder, value, order, count);
+    return emit_transposed(&move->builder, value, order, count);
 }
 
 static bool is_image(const Node *node, int index) {
@@ -249,26 +219,27 @@ static Status move_node(Layout *layout, Node *node) {
     return move.builder.status;
 }
 
-// A Transpose of a Transpose is one or none, and the shape of one needs no Transpose at all.
-static Status read_through_transpose(Node *node) {
-    int earlier[MAX_RANK];
+// The shape of a Transpose needs no Transpose at all. NULL if `shape` measures something else.
+static Value *emit_reordered_shape(Builder *builder, Node *shape) {
     int order[MAX_RANK];
-    Value *input = node_input(node, 0);
-    Node *transpose = transpose_of(input, earlier);
-    int rank = input->fact.shape.rank;
-    Builder builder = builder_before(node);
-    if (transpose && node_is(node, "Shape")) {
-        Span span = shape_node_span(node, rank);
-        int64_t axes[MAX_RANK];
-        for (int i = 0; i < span.count; i++) {
-            axes[i] = earlier[span.start + i];
-        }
-        Value *shape = EMIT(&builder, "Shape", node_input(transpose, 0));
-        Value *indices = emit_ints(&builder, axes, (size_t)span.count);
-        replace_output(&builder, node, 0, EMIT(&builder, "Gather", shape, indices));
-    } else if (transpose && transpose_order(node, rank, order)) {
-        replace_output(&builder, node, 0, emit_reordered(&builder, input, order, rank));
+    const Node *transpose = transpose_of(node_input(shape, 0), order);
+    if (!transpose) {
+        return NULL;
     }
+    Span span = shape_node_span(shape, input_fact(shape, 0)->shape.rank);
+    int64_t axes[MAX_RANK];
+    for (int i = 0; i < span.count; i++) {
+        axes[i] = order[span.start + i];
+    }
+    Value *dims = EMIT(builder, "Shape", node_input(transpose, 0));
+    return EMIT(builder, "Gather", dims, emit_ints(builder, axes, (size_t)span.count));
+}
+
+static Status read_through_transpose(Node *node) {
+    Builder builder = builder_before(node);
+    replace_output(&builder, node, 0,
+                   node_is(node, "Shape") ? emit_reordered_shape(&builder, node)
+                                          : emit_merged_transpose(&builder, node));
     return builder.status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ops/shared/quantization.h"
 #include "ops/shared/symbolic.h"
+#include "passes/transposes.h"
 
 bool is_single(const Value *value) {
     return value && value->fact.shape.rank <= 1 && known_count(&value->fact) == 1;
@@ -53,15 +54,6 @@ static bool match_constant_scales(const Value *value, Dequantized *match) {
 bool match_dequantized_constant(const Value *value, Dequantized *match) {
     const Node *node = producer_of(value, "DequantizeLinear");
     return node && node_constant(node, 0) && match_constant_scales(value, match);
-}
-
-Value *transposed_matrix(const Value *value) {
-    Node *transpose = producer_of(value, "Transpose");
-    int order[MAX_RANK];
-    return transpose && input_fact(transpose, 0)->shape.rank == 2 &&
-                   transpose_order(transpose, 2, order) && order[0] == 1
-               ? node_input(transpose, 0)
-               : NULL;
 }
 
 bool match_dequantized_matrix(Value *value, Dequantized *match, bool *is_transposed) {

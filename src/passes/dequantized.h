@@ -25,9 +25,6 @@ bool match_dequantized_constant(const Value *value, Dequantized *match);
 // the codes as they are stored; `*is_transposed` is toggled if `value` is the other way round.
 bool match_dequantized_matrix(Value *value, Dequantized *match, bool *is_transposed);
 
-// The matrix that `value` is the transpose of, or NULL.
-Value *transposed_matrix(const Value *value);
-
 // Whether `node`, which may be NULL, is a QuantizeLinear from float32 to bytes with one scale. If
 // so, `*zero` is its zero point, which it has unless the bytes are uint8.
 bool quantizes_to_bytes(Node *node, Value **scale, Value **zero);

@@ -5,6 +5,7 @@
 #include "ops/shared/int8_product.h"
 #include "ops/shared/symbolic.h"
 #include "passes/dequantized.h"
+#include "passes/transposes.h"
 
 typedef struct {
     Node *product;

@@ -10,7 +10,7 @@
 typedef struct {
     double scale;
     double shift;
-} Affine;
+} Line;
 
 static bool is_float_list(const Value *value, size_t count) {
     return value && value->constant && dtype_in(value->constant->tensor.type, T_FLOAT) &&
@@ -56,22 +56,22 @@ static double channel_value(const Value *value, size_t channel, double fallback)
 }
 
 // What `node` does to one channel of its input `index`.
-static Affine affine_of(Node *node, int index, size_t channel) {
+static Line line_of(Node *node, int index, size_t channel) {
     BinaryKind kind;
     double value = channel_value(node_input(node, 1 - index), channel, 0);
     if (!node_binary(node, &kind)) {
         double variance = channel_value(node_input(node, 4), channel, 0);
         double scale = value / sqrt(variance + node_float(node, "epsilon", 1e-5F));
         double mean = channel_value(node_input(node, 3), channel, 0);
-        return (Affine){scale, channel_value(node_input(node, 2), channel, 0) - (mean * scale)};
+        return (Line){scale, channel_value(node_input(node, 2), channel, 0) - (mean * scale)};
     }
     if (kind == BINARY_MULTIPLY || kind == BINARY_DIVIDE) {
-        return (Affine){kind == BINARY_MULTIPLY ? value : 1 / value, 0};
+        return (Line){kind == BINARY_MULTIPLY ? value : 1 / value, 0};
     }
     if (kind == BINARY_SUBTRACT) {
-        return index == 0 ? (Affine){1, -value} : (Affine){-1, value};
+        return index == 0 ? (Line){1, -value} : (Line){-1, value};
     }
-    return (Affine){1, value};
+    return (Line){1, value};
 }
 
 static bool can_fold(Node *node, int index, Product *product) {
@@ -111,9 +111,9 @@ static Status fold(Node *node, int index, Product *product, size_t channels, flo
     TRY(load_constants(product->node, 2));
     bool is_scaled = false;
     for (size_t i = 0; i < channels; i++) {
-        Affine affine = affine_of(node, index, i);
-        scales[i] = (float)(channel_value(product->scales, i, 1) * affine.scale);
-        shifts[i] = (float)((channel_value(product->bias, i, 0) * affine.scale) + affine.shift);
+        Line line = line_of(node, index, i);
+        scales[i] = (float)(channel_value(product->scales, i, 1) * line.scale);
+        shifts[i] = (float)((channel_value(product->bias, i, 0) * line.scale) + line.shift);
         is_scaled |= scales[i] != 1;
         // An infinite factor would turn a sum of both signs into NaN.
         if (!isfinite(scales[i]) || !isfinite(shifts[i])) {

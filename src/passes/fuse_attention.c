@@ -9,6 +9,7 @@
 
 #include "ops/shared/symbolic.h"
 #include "ops/standard/attention.h"
+#include "passes/affine.h"
 #include "passes/attention_operand.h"
 #include "passes/measured_values.h"
 
@@ -78,8 +79,8 @@ static bool follow_addend(Value *value, Value *addend, Scores *scores, int steps
     const Node *where = producer_of(addend, "Where");
     double seen = 0;
     double fill = 0;
-    if (where && value_sole_user(addend) && is_scalar_beside(node_input(where, 1), value, &seen) &&
-        seen == 0 && is_scalar_beside(node_input(where, 2), value, &fill)) {
+    if (where && value_sole_user(addend) && is_number_for(node_input(where, 1), value, &seen) &&
+        seen == 0 && is_number_for(node_input(where, 2), value, &fill)) {
         return follow_mask(value, node_input(where, 0), MASK_ADD_WHERE_FALSE, fill, scores, steps);
     }
     return addend->fact.type == WEFT_FLOAT32 &&
@@ -94,7 +95,7 @@ static bool follow_masking(const Node *node, Scores *scores, int steps) {
             return true;
         }
         if (node_is(node, "Where") &&
-            is_scalar_beside(node_input(node, 2 - i), node_input(node, 1 + i), &fill)) {
+            is_number_for(node_input(node, 2 - i), node_input(node, 1 + i), &fill)) {
             return follow_mask(node_input(node, 1 + i), node_input(node, 0),
                                i == 0 ? MASK_PUT_WHERE_FALSE : MASK_PUT_WHERE_TRUE, fill, scores,
                                steps);
@@ -141,7 +142,7 @@ static Value *guarded(const Value *weights) {
     const Node *where = test ? sole_user_of(node_output(test, 0), "Where") : NULL;
     double zero = 0;
     bool is_guard = where && count == 2 && node_input(where, 2) == weights &&
-                    is_scalar_beside(node_input(where, 1), weights, &zero) && zero == 0;
+                    is_number_for(node_input(where, 1), weights, &zero) && zero == 0;
     return is_guard ? node_output(where, 0) : NULL;
 }
 
@@ -398,10 +399,8 @@ static void drop_mask_expansion(Node *node) {
     for (int i = 0; (node_is(node, "Where") || node_is(node, "Add")) && i < node->input_count;
          i++) {
         const Node *expand = producer_of(node_input(node, i), "Expand");
-        Node *shape = expand ? producer_of(node_input(expand, 1), "Shape") : NULL;
-        bool is_whole = shape && node_int(shape, "start", 0) == 0 && !node_has(shape, "end");
-        for (int other = 0; is_whole && other < node->input_count; other++) {
-            if (node_input(node, other) == node_input(shape, 0)) {
+        for (int other = 0; expand && other < node->input_count; other++) {
+            if (is_shape_of(node_input(expand, 1), node_input(node, other))) {
                 node_set_operand(node, i, node_input(expand, 0));
             }
         }

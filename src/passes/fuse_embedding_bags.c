@@ -58,21 +58,6 @@ static bool is_table(const Value *value) {
     return has_rank(value, 2) && dtype_in(value->fact.type, T_REAL);
 }
 
-// Whether `value` is a constant of this shape, with `element` everywhere.
-static bool is_filled(const Value *value, const Shape *shape, double element) {
-    Constant *constant = value->constant;
-    if (!constant || !dtype_in(constant->tensor.type, T_NUMBER) ||
-        !shape_equal(&constant->tensor.shape, shape) || constant_load(constant) != OK) {
-        return false;
-    }
-    for (size_t i = 0; i < shape_count(shape); i++) {
-        if (tensor_float(&constant->tensor, i) != element) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool starts_if_any_bags(LoopMatch *match) {
     double starts = 0;
     double count = 0;

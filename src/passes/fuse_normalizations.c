@@ -5,6 +5,7 @@
 // the mean apart.
 #include "ops/standard/elementwise.h"
 #include "passes/affine.h"
+#include "passes/transposes.h"
 
 typedef struct {
     Value *x;
@@ -223,16 +224,14 @@ static Value *emit_layer_norm(Builder *builder, const Norm *norm, Value *x) {
 static Value *emit_moved(Builder *builder, const Norm *norm) {
     int rank = norm->x->fact.shape.rank;
     int axis = rank - 1 - __builtin_ctz(norm->axes);
-    int64_t there[MAX_RANK];
-    int64_t back[MAX_RANK];
+    int there[MAX_RANK];
+    int back[MAX_RANK];
     for (int i = 0; i < rank; i++) {
         there[i] = i + 1 == rank ? axis : i + (i >= axis);
         back[there[i]] = i;
     }
-    with_ints(builder, "perm", there, (size_t)rank);
-    Value *result = emit_layer_norm(builder, norm, EMIT(builder, "Transpose", norm->x));
-    with_ints(builder, "perm", back, (size_t)rank);
-    return EMIT(builder, "Transpose", result);
+    Value *moved = emit_transposed(builder, norm->x, there, rank);
+    return emit_transposed(builder, emit_layer_norm(builder, norm, moved), back, rank);
 }
 
 // NULL, with nothing emitted, if no operator has these axes.
@@ -261,27 +260,11 @@ static Status fuse_from_root(Node *root) {
         return OK;
     }
     Builder builder = builder_before(norm.last);
-    Value *result = emit_norm(&builder, &norm);
-    if (result) {
-        replace_output(&builder, norm.last, 0, result);
-    }
+    replace_output(&builder, norm.last, 0, emit_norm(&builder, &norm));
     return builder.status;
 }
 
 // ---- PyTorch exports GroupNorm as an InstanceNormalization of x reshaped to [N, groups, -1] ----
-
-static bool is_filled(const Value *value, int64_t count, double expected) {
-    Constant *constant = value->constant;
-    if (!constant || !dtype_in(constant->tensor.type, T_FLOAT) ||
-        (int64_t)tensor_count(&constant->tensor) != count || constant_load(constant) != OK) {
-        return false;
-    }
-    int64_t i = 0;
-    while (i < count && tensor_float(&constant->tensor, (size_t)i) == expected) {
-        i++;
-    }
-    return i == count;
-}
 
 static bool restores_shape(Node *reshape, const Value *x) {
     if (is_shape_of(node_input(reshape, 1), x)) {
@@ -322,8 +305,9 @@ static Status fuse_groups(Node *instance) {
         norm.last = restore && restores_shape(restore, norm.x) ? restore : instance;
         groups = norm.x->fact.shape.rank >= 2 ? norm.x->fact.shape.dims[1] : 0;
     }
-    if (groups <= 0 || !is_filled(node_input(instance, 1), groups, 1) ||
-        !is_filled(node_input(instance, 2), groups, 0) || !dtype_in(norm.x->fact.type, T_FLOAT)) {
+    if (groups <= 0 || !is_filled(node_input(instance, 1), SHAPE(groups), 1) ||
+        !is_filled(node_input(instance, 2), SHAPE(groups), 0) ||
+        !dtype_in(norm.x->fact.type, T_FLOAT)) {
         return OK;
     }
     norm.scale = take_parameter(&norm, "Mul", 1, 2);

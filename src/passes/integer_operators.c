@@ -76,12 +76,12 @@ typedef struct {
     int column_axis; // Of the weights as they are stored.
     int64_t columns;
     Value *bias;
-} Product;
+} QuantizedProduct;
 
-static bool match_product(Node *node, Product *product) {
+static bool match_product(Node *node, QuantizedProduct *product) {
     Value *weights = node_input(node, 1);
-    *product =
-        (Product){.node = node, .is_conv = node_is(node, "Conv"), .bias = node_input(node, 2)};
+    *product = (QuantizedProduct){
+        .node = node, .is_conv = node_is(node, "Conv"), .bias = node_input(node, 2)};
     bool is_gemm = node_is(node, "Gemm");
     if (is_gemm && (node_flag(node, "transA", false) || node_float(node, "alpha", 1) != 1 ||
                     node_float(node, "beta", 1) != 1 || input_fact(node, 0)->shape.rank != 2)) {
@@ -115,7 +115,8 @@ static Status constant_at(const Value *value, size_t index, double *element) {
 
 // Quantizers give a bias the scale of the sums, so that it can be added to them exactly. If this
 // one is such, `*codes` becomes its codes.
-static Status find_integer_bias(const Product *product, const Dequantized *input, Value **codes) {
+static Status find_integer_bias(const QuantizedProduct *product, const Dequantized *input,
+                                Value **codes) {
     Dequantized bias;
     double input_scale = 0;
     if (!match_dequantized_constant(product->bias, &bias) || bias.block_size ||
@@ -137,7 +138,7 @@ static Status find_integer_bias(const Product *product, const Dequantized *input
     return OK;
 }
 
-static Status fuse_integer_product(const Product *product, const Dequantized *input) {
+static Status fuse_integer_product(const QuantizedProduct *product, const Dequantized *input) {
     const Dequantized *weights = &product->weights;
     Value *bias = product->bias;
     TRY(find_integer_bias(product, input, &bias));
@@ -153,7 +154,7 @@ static Status fuse_integer_product(const Product *product, const Dequantized *in
     return replace_ending(&builder, product->node, result);
 }
 
-static Status keep_weights_packed(const Product *product) {
+static Status keep_weights_packed(const QuantizedProduct *product) {
     const Dequantized *weights = &product->weights;
     Builder builder = builder_before(product->node);
     with_int(&builder, "transB", product->column_axis == 0);
@@ -165,7 +166,7 @@ static Status keep_weights_packed(const Product *product) {
 }
 
 static Status fuse_product(Node *node) {
-    Product product;
+    QuantizedProduct product;
     if (!match_product(node, &product)) {
         return OK;
     }
@@ -186,7 +187,7 @@ static Status fuse_product(Node *node) {
 
 Status make_integer_operators(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "Add") && node->opset >= 7) {
+        if (node_is(node, "Add")) {
             TRY(fuse_add(node));
         } else if (node_is(node, "Conv") || node_is(node, "MatMul") || node_is(node, "Gemm")) {
             TRY(fuse_product(node));

@@ -2,10 +2,10 @@
 //
 //     Add(a,1)        Output 0 of such a node, with exactly these inputs. Add.1(...) is output 1.
 //     If(c)[x][y]     The outputs of a node's bodies follow it: a Loop's one, or an If's two.
-//     a to z          Any value that does not depend on a loop. A letter means one value
-//     throughout. 0, 1, -1        A constant of one element, cast or not. It may also be an `axes`
-//     attribute. #2, @2          Input 2 of the outer loop's body, and of the inner loop's. _ An
-//     omitted input.
+//     a               Any value that does not depend on a loop. A letter means one value.
+//     0, 1, -1        A constant of one element, cast or not. It may also be an `axes` attribute.
+//     #2, @2          Input 2 of the outer loop's body, and of the inner loop's.
+//     _               An omitted input.
 //
 // A Loop that carries two values may have them in either order, as the dynamo exporter's order
 // changes from one process to the next.

@@ -20,6 +20,20 @@ bool is_shape_of(const Value *value, const Value *tensor) {
            !node_has(shape, "end");
 }
 
+bool is_filled(const Value *value, const Shape *shape, double element) {
+    Constant *constant = value->constant;
+    if (!constant || !dtype_in(constant->tensor.type, T_NUMBER) ||
+        !shape_equal(&constant->tensor.shape, shape) || constant_load(constant) != OK) {
+        return false;
+    }
+    for (size_t i = 0; i < shape_count(shape); i++) {
+        if (tensor_float(&constant->tensor, i) != element) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool has_used_output(const Node *node) {
     for (int i = 0; i < node->output_count; i++) {
         if (node->outputs[i] && node->outputs[i]->uses) {

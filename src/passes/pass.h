@@ -22,6 +22,8 @@ Value *other_input(const Node *node, const Value *value);
 
 // Whether `value` is the whole Shape of `tensor`.
 bool is_shape_of(const Value *value, const Value *tensor);
+// Whether `value` is a constant of this shape, with `element` everywhere.
+bool is_filled(const Value *value, const Shape *shape, double element);
 
 // Removes the nodes and optional outputs that nothing uses. The driver does so after each pass; a
 // pass calls it when it needs exact uses between two sweeps of its own.

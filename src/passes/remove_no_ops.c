@@ -60,9 +60,7 @@ Status remove_no_ops(Graph *graph) {
             with_attributes_of(&builder, node);
             result = EMIT(&builder, "Cast", node_input(node, 0));
         }
-        if (result) {
-            replace_output(&builder, node, 0, result);
-        }
+        replace_output(&builder, node, 0, result);
         TRY(builder.status);
     }
     return OK;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "ops/shared/symbolic.h"
-#include "passes/pass.h"
+#include "passes/transposes.h"
 
 // Chains are shortened as they are met, so one that is still longer is not worth following.
 enum { LONGEST_CHAIN = 8 };
@@ -82,32 +82,6 @@ static bool copies_input(Node *node) {
     }
     return node_is(node, "Concat") && node->input_count == 1 && node_has(node, "axis") &&
            resolve_axis(node_int(node, "axis", 0), rank, &axis) == OK;
-}
-
-// ---- Transposes ----
-
-static Value *merge_transposes(Builder *builder, Node *node) {
-    Value *source = node_input(node, 0);
-    int rank = source->fact.shape.rank;
-    int order[MAX_RANK];
-    int earlier[MAX_RANK];
-    if (rank == UNKNOWN || !transpose_order(node, rank, order)) {
-        return NULL;
-    }
-    Node *before = producer_of(source, "Transpose");
-    bool merges = before && transpose_order(before, rank, earlier);
-    source = merges ? node_input(before, 0) : source;
-    int64_t perm[MAX_RANK];
-    bool is_identity = source->fact.shape.rank == rank;
-    for (int axis = 0; axis < rank; axis++) {
-        perm[axis] = merges ? earlier[order[axis]] : order[axis];
-        is_identity &= perm[axis] == axis;
-    }
-    if (is_identity || !merges) {
-        return is_identity ? source : NULL;
-    }
-    with_ints(builder, "perm", perm, (size_t)rank);
-    return EMIT(builder, "Transpose", source);
 }
 
 // ---- Reshapes ----
@@ -204,7 +178,7 @@ static Value *gather_before_cast(Builder *builder, Node *node) {
 
 static Value *simplify(Builder *builder, Node *node) {
     if (node_is(node, "Transpose")) {
-        return merge_transposes(builder, node);
+        return emit_merged_transpose(builder, node);
     }
     if (node_is(node, "Gather")) {
         return gather_before_cast(builder, node);
@@ -221,10 +195,7 @@ static Value *simplify(Builder *builder, Node *node) {
 Status simplify_movement(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
         Builder builder = builder_before(node);
-        Value *simpler = simplify(&builder, node);
-        if (simpler) {
-            replace_output(&builder, node, 0, simpler);
-        }
+        replace_output(&builder, node, 0, simplify(&builder, node));
         TRY(builder.status);
     }
     return OK;

@@ -167,30 +167,18 @@ static Status widen_node(Widening *widening, Node *node) {
 }
 
 // A float32 graph may store its weights in float16 and cast them, which would happen on every run.
-static Status read_narrow_weights(Node *node) {
-    int index = node_is(node, "Gather") ? 0 : 1;
-    const Node *cast = producer_of(node_input(node, index), "Cast");
+static void read_narrow_weights(Node *node) {
+    const Node *cast = producer_of(node_input(node, 1), "Cast");
     Value *stored = cast ? node_input(cast, 0) : NULL;
-    if (!is_half(stored) || !is_weight(stored) || input_fact(node, 0)->type != WEFT_FLOAT32 ||
-        input_fact(node, index)->type != WEFT_FLOAT32) {
-        return OK;
+    if (is_half(stored) && is_weight(stored) && narrow_inputs_of(node).weights & INPUT(1) &&
+        input_fact(node, 0)->type == WEFT_FLOAT32 && input_fact(node, 1)->type == WEFT_FLOAT32) {
+        node_set_operand(node, 1, stored);
     }
-    if (index == 1) {
-        if (narrow_inputs_of(node).weights & INPUT(index)) {
-            node_set_operand(node, index, stored);
-        }
-        return OK;
-    }
-    Builder builder = builder_before(node);
-    with_attributes_of(&builder, node);
-    Value *rows = EMIT(&builder, "Gather", stored, node_input(node, 1));
-    replace_output(&builder, node, 0, emit_cast(&builder, rows, WEFT_FLOAT32));
-    return builder.status;
 }
 
 Status widen_float16(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
-        TRY(read_narrow_weights(node));
+        read_narrow_weights(node);
     }
     Widening widening = {graph->node_ids, graph->value_ids,
                          mem_zeroed((uint64_t)graph->value_ids, sizeof(Value *))};
