@@ -17,11 +17,27 @@ typedef struct {
     PackedWeights packed;
 } Conv;
 
-static bool is_depthwise(const Conv *op, const Shape *weights) {
-    return weights->dims[1] == 1 && weights->dims[0] == (int64_t)op->groups;
+// A few filters for each channel would leave a product's panels mostly empty. They are computed as
+// one filter each on copies of the channel, if that fills the vectors of the window kernels.
+enum { LARGEST_MULTIPLIER = 4, FEWEST_MULTIPLIED_FILTERS = 8 };
+
+static int64_t filter_count(const Conv *op, const Shape *weights) {
+    return op->window.is_transposed ? weights->dims[1] * (int64_t)op->groups : weights->dims[0];
 }
 
-// A depthwise filter is a single row of [taps, channels]. An ordinary one is a column for each
+static int64_t channel_count(const Conv *op, const Shape *weights) {
+    return op->window.is_transposed ? weights->dims[0] : weights->dims[1] * (int64_t)op->groups;
+}
+
+static bool is_depthwise(const Conv *op, const Shape *weights) {
+    int64_t channels = channel_count(op, weights);
+    int64_t filters = filter_count(op, weights);
+    return channels == (int64_t)op->groups &&
+           (filters == channels ||
+            (filters >= FEWEST_MULTIPLIED_FILTERS && filters <= LARGEST_MULTIPLIER * channels));
+}
+
+// A depthwise filter is a single row of [taps, filters]. An ordinary one is a column for each
 // filter. A transposed one is a row for each input channel, of [taps, filters].
 static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout *layout) {
     TRY(check_grouped_weights(weights, op->groups));
@@ -34,7 +50,8 @@ static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout
     };
     if (is_depthwise(op, weights)) {
         layout->groups = 1;
-        layout->channels = op->groups;
+        layout->rows = 1;
+        layout->channels = (size_t)filter_count(op, weights);
         layout->rows_are_depth = true;
     }
     return OK;
@@ -129,13 +146,11 @@ const ConvMethod conv_by_product = {plan_product, run_product};
 static Status check_operands(Call *call, ConvPlan *plan) {
     const Conv *op = call->op;
     const Shape *weights = &call->in[WEIGHTS]->shape;
-    bool is_transposed = op->window.is_transposed;
     TRY(check_weights_type(call, WEIGHTS, call->in[0]->type));
     TRY(window_resolve(&op->window, &call->in[0]->shape, weights, &plan->window));
     TRY(lay_out_weights(op, weights, &plan->layout));
-    int64_t grouped = weights->dims[1] * (int64_t)op->groups;
-    int64_t channels = is_transposed ? weights->dims[0] : grouped;
-    int64_t filters = is_transposed ? grouped : weights->dims[0];
+    int64_t channels = channel_count(op, weights);
+    int64_t filters = filter_count(op, weights);
     REQUIRE(channels == plan->window.channels,
             "the input has %d channels, but the weights %s in %zu groups take %lld",
             plan->window.channels, shape_text(weights).text, op->groups, (long long)channels);

@@ -80,6 +80,7 @@ struct ConvPlan {
     // The methods'.
     size_t lines;
     size_t buffer;
+    size_t repeated;
     Gemm gemm;
     size_t band_images; // Of a transposed convolution: what one product covers.
     size_t band_slabs;  // Of the output; zero if bands are whole images.

@@ -1,5 +1,6 @@
 // The convolutions that walk their windows: depthwise, transposed, and any in float64.
 #include "base/memory.h"
+#include "ops/shared/view.h"
 #include "ops/shared/window_walk.h"
 #include "ops/standard/conv.h"
 
@@ -44,11 +45,34 @@ static void sum_windows(WindowWalk *walk, const SumJob *job, const float *bias) 
 
 // ---- Depthwise ----
 
+// The filters of each channel.
+static size_t multiplier(const ConvPlan *plan) {
+    return plan->filters / plan->groups;
+}
+
 static Status plan_depthwise(Call *call, ConvPlan *plan) {
+    if (multiplier(plan) > 1) {
+        TRY(reserve_scratch(call, tensor_count(call->in[0]), multiplier(plan) * sizeof(float),
+                            &plan->repeated));
+    }
     if (plan->weights_are_half) {
         TRY(reserve_scratch(call, plan->filters * plan->layout.taps, sizeof(float), &plan->buffer));
     }
     return window_reserve_lines(call, &plan->window, &plan->lines);
+}
+
+// The image with a channel for each filter.
+static const float *repeat_channels(const Call *call, const ConvPlan *plan, const float *image) {
+    if (multiplier(plan) == 1) {
+        return image;
+    }
+    float *repeated = scratch_at(call, plan->repeated);
+    View copy = {.element_size = sizeof(float)};
+    view_add_axis(&copy, (int64_t)tensor_count(call->in[0]), (int64_t)multiplier(plan));
+    for (; (size_t)copy.offset < multiplier(plan); copy.offset++) {
+        view_write(repeated, &copy, image);
+    }
+    return repeated;
 }
 
 static void run_depthwise(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
@@ -56,8 +80,8 @@ static void run_depthwise(const Call *call, const ConvPlan *plan, const ConvOper
     const float *weights =
         widened_weights(&operands->weights, 0, channels * plan->layout.taps,
                         plan->weights_are_half ? scratch_at(call, plan->buffer) : NULL);
-    SumJob job = {f32_window_weighted_sum, operands->image, weights,
-                  operands->epilogue,      channels,        channels};
+    const float *image = repeat_channels(call, plan, operands->image);
+    SumJob job = {f32_window_weighted_sum, image, weights, operands->epilogue, channels, channels};
     WindowWalk walk = {.window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
                        .input_pixel = channels,

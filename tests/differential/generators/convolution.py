@@ -42,6 +42,7 @@ def grouping(c: Case) -> tuple[int, int, int]:
         (1, c.integer(1, 20), c.integer(1, 20)),
         (c.integer(2, 4), c.size(), c.size()),
         (c.integer(1, 41), 1, 1),
+        (c.integer(2, 12), 1, c.integer(2, 5)),
         (1, c.integer(8, 40), c.integer(1, 2)),
     )
 

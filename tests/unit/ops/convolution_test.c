@@ -22,6 +22,17 @@ static void test_automatic_padding(void) {
                "float32[1,1,4] = 1 10 102 20");
 }
 
+static void test_several_filters_for_each_channel(void) {
+    const char *image = "float32[1,4,2] = 1 2 3 4 5 6 7 8";
+    check_call("Conv(a, b) group=4",
+               TEXTS(image, "float32[8,1,2] = 1 0 0 1 1 1 1 -1 2 0 0 2 10 1 1 10"),
+               "float32[1,8,1] = 1 2 7 -1 10 12 78 87");
+    check_call("ConvTranspose(a, b) group=4", TEXTS(image, "float32[4,2,1] = 1 -1 2 -2 3 -3 4 -4"),
+               "float32[1,8,2] = 1 2 -1 -2 6 8 -6 -8 15 18 -15 -18 28 32 -28 -32");
+    check_call("Conv(a, b, c) group=4 pads=[1,0]",
+               TEXTS("float32[1,4,0]", "float32[8,1,1]", "float32[8] = 7"), "float32[1,8,1] = 7");
+}
+
 static void test_pools(void) {
     const char *negatives = "float32[1,1,2,2] = -1 -2 -3 -4";
     check_call("MaxPool(a) kernel_shape=[2,2] pads=[0,0,1,1]", TEXTS(negatives),
@@ -152,6 +163,7 @@ static void test_bad_operands_are_refused(void) {
 
 int main(void) {
     test_automatic_padding();
+    test_several_filters_for_each_channel();
     test_pools();
     test_only_pools_round_up();
     test_empty_operands();
