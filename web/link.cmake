@@ -59,6 +59,8 @@ set(web_link_options
     # Keeps the real names of the exports, by which workers with no glue find them.
     -lexports.js
     -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=4MB -sMAXIMUM_MEMORY=4GB
+    # The default step of a fifth is never given back. A smaller one than this slows loading.
+    -sMEMORY_GROWTH_GEOMETRIC_STEP=0.05
     # With the stack below the data, an overflow traps instead of overwriting it.
     -sSTACK_SIZE=1MB -Wl,--stack-first)
 
