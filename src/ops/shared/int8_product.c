@@ -1,6 +1,5 @@
 #include "ops/shared/int8_product.h"
 
-#include "ops/builder.h"
 #include "threads/pool.h"
 
 enum {
@@ -23,25 +22,6 @@ static DType output_type(const Node *node, DType zero_type) {
 
 void int8_infer_type(Node *node) {
     infer_type(node, 0, output_type(node, input_fact(node, INT8_OUTPUT_ZERO)->type));
-}
-
-Status int8_expand(Builder *builder, Node *node) {
-    static const int integer_order[] = {INT8_INPUT, INT8_WEIGHTS, INT8_INPUT_ZERO,
-                                        INT8_WEIGHT_ZERO};
-    Value *inputs[INT8_INPUT_COUNT] = {0};
-    for (int i = 0; i < node->input_count; i++) {
-        inputs[node->input_count <= (int)COUNT_OF(integer_order) ? integer_order[i] : i] =
-            node_input(node, i);
-    }
-    // A model's own attributes must not set what only passes may.
-    with_int(builder, "dynamic", false);
-    with_int(builder, "transB", false);
-    with_fused_activation(builder, &(Activation){0});
-    with_attributes_of(builder, node);
-    const char *type =
-        node->op->variant == INT8_CONV ? "internal:QuantizedConv" : "internal:QuantizedMatMul";
-    replace_output(builder, node, 0, emit(builder, type, inputs, INT8_INPUT_COUNT));
-    return builder->status;
 }
 
 void int8_prepare(Node *node, Int8Op *op) {

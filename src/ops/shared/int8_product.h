@@ -39,11 +39,6 @@ typedef struct {
     Int8Block block;
 } Int8Run;
 
-// The `expand` hook of the standard's operators, whose inputs are in the order of MatMulInteger or
-// of QLinearConv. Their variant says which of the two they become.
-enum { INT8_MATMUL, INT8_CONV };
-Status int8_expand(Builder *builder, Node *node);
-
 // For `infer`.
 void int8_infer_type(Node *node);
 // Reads the attributes. The operator then packs the weights if they are constant.

@@ -1,5 +1,4 @@
-// The 8-bit convolution. ConvInteger and QLinearConv become internal:QuantizedConv when the model
-// loads, so that passes have one form to fuse into.
+// internal:QuantizedConv, the 8-bit convolution that every other form is rewritten to.
 //
 // It works on a channels-last image that is padded with its zero point. Each group is a matrix
 // product over that image, unless every group is a single channel.
@@ -115,20 +114,6 @@ static Status conv_run(Call *call) {
 }
 
 const Operator quantized_conv_operators[] = {
-    {.name = "ConvInteger",
-     .since = 10,
-     .inputs = {2, 4},
-     .variant = INT8_CONV,
-     .expand = int8_expand},
-    {.name = "QLinearConv",
-     .since = 10,
-     .inputs = {8, 9},
-     .variant = INT8_CONV,
-     .expand = int8_expand},
-    {.name = "com.microsoft:QLinearConv",
-     .inputs = {8, 9},
-     .variant = INT8_CONV,
-     .expand = int8_expand},
     {.name = "internal:QuantizedConv",
      .inputs = {1, INT8_INPUT_COUNT},
      .layout = LAYOUT_CHANNELS_LAST,

@@ -1,5 +1,4 @@
-// The 8-bit matrix product. MatMulInteger and QLinearMatMul, like their contrib relatives, become
-// internal:QuantizedMatMul when the model loads, so that passes have one form to fuse into.
+// internal:QuantizedMatMul, the 8-bit matrix product that every other form is rewritten to.
 #include "ops/shared/int8_product.h"
 #include "ops/shared/product_shape.h"
 
@@ -133,16 +132,6 @@ static Status matmul_run(Call *call) {
 }
 
 const Operator quantized_matmul_operators[] = {
-    {.name = "MatMulInteger",
-     .since = 10,
-     .inputs = {2, 4},
-     .variant = INT8_MATMUL,
-     .expand = int8_expand},
-    {.name = "QLinearMatMul",
-     .since = 10,
-     .inputs = {8, 8},
-     .variant = INT8_MATMUL,
-     .expand = int8_expand},
     {.name = "internal:QuantizedMatMul",
      .inputs = {1, INT8_INPUT_COUNT},
      .op_size = sizeof(MatMul),
