@@ -1,45 +1,12 @@
-// Finds layer, RMS, instance and group normalization where they are spelled out.
+// Finds layer, RMS and instance normalization where they are spelled out in arithmetic.
 //
-// The first three are found from their sqrt(variance + epsilon). PyTorch then divides x - mean by
-// that root. TensorFlow scales the root's reciprocal first, and may apply the result to x and to
-// the mean apart.
+// They are found from their sqrt(variance + epsilon). PyTorch then divides x - mean by that root.
+// TensorFlow scales the root's reciprocal first, and may apply the result to x and to the mean
+// apart.
 #include "ops/standard/elementwise.h"
 #include "passes/affine.h"
+#include "passes/norm.h"
 #include "passes/transposes.h"
-
-typedef struct {
-    Value *x;
-    Value *mean;   // NULL for RMS normalization.
-    uint32_t axes; // Bit i stands for the axis that has i axes after it.
-    float epsilon;
-    Value *scale; // These two may be NULL.
-    Value *bias;
-    Node *last;
-} Norm;
-
-// The input of which `value` is the mean, with its rank kept; or NULL.
-static Value *averaged_input(const Value *value, uint32_t *axes) {
-    Node *node = value->producer;
-    int rank = node ? input_fact(node, 0)->shape.rank : UNKNOWN;
-    if (node_is(node, "GlobalAveragePool") && rank > 2 && !node->attributes) {
-        *axes = (1U << (rank - 2)) - 1;
-        return node_input(node, 0);
-    }
-    IntList list;
-    if (!node_is(node, "ReduceMean") || !node_flag(node, "keepdims", true) ||
-        !known_ints(node, 1, "axes", &list) || list.count == 0) {
-        return NULL;
-    }
-    *axes = 0;
-    for (int i = 0; i < list.count; i++) {
-        int64_t axis = list.values[i];
-        if (axis >= MAX(rank, 0) || axis < -(rank == UNKNOWN ? MAX_RANK : rank)) {
-            return NULL;
-        }
-        *axes |= 1U << (axis < 0 ? -1 - axis : rank - 1 - axis);
-    }
-    return node_input(node, 0);
-}
 
 static bool applies(Node *node, ActivationKind kind) {
     Activation activation;
@@ -91,6 +58,9 @@ static const Value *bare_variance(const Value *value, float *epsilon) {
 // Matches mean(d * d), or that less mean(d)^2, where d is x or x - mean(x).
 static bool match_variance(const Value *value, Norm *norm) {
     value = bare_variance(value, &norm->epsilon);
+    const Node *expand = producer_of(value, "Expand");
+    norm->stretch = expand ? node_input(expand, 1) : NULL;
+    value = expand ? node_input(expand, 0) : value;
     const Node *correction = producer_of(value, "Sub");
     const Value *squares =
         averaged_input(correction ? node_input(correction, 0) : value, &norm->axes);
@@ -104,50 +74,9 @@ static bool match_variance(const Value *value, Norm *norm) {
         norm->x = node_input(difference, 0);
         norm->mean = node_input(difference, 1);
     }
-    // Float64 would notice that epsilon is a float32.
-    return dtype_in(norm->x->fact.type, T_FLOAT & ~T_F64);
-}
-
-static bool is_trailing(uint32_t axes) {
-    return (axes & (axes + 1)) == 0;
-}
-
-// Whether `value` is a constant that varies along the axes from `first` to `end` of x, as x does,
-// and along no other.
-static bool is_parameter(const Value *value, const Value *x, int first, int end) {
-    const Shape *own = &value->fact.shape;
-    const Shape *whole = &x->fact.shape;
-    int skipped = whole->rank - own->rank;
-    if (!value->constant || value->fact.type != x->fact.type || skipped < 0 || first < skipped) {
-        return false;
-    }
-    for (int axis = skipped; axis < whole->rank; axis++) {
-        if (own->dims[axis - skipped] != (axis >= first && axis < end ? whole->dims[axis] : 1)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-// Takes in the next node, if it is the operator `name` with such a parameter, and gives that.
-static Value *take_parameter(Norm *norm, const char *name, int first, int end) {
-    Value *result = node_output(norm->last, 0);
-    Node *next = sole_user_of(result, name);
-    Value *parameter = next ? other_input(next, result) : NULL;
-    if (!parameter || !is_parameter(parameter, norm->x, first, end)) {
-        return NULL;
-    }
-    norm->last = next;
-    return parameter;
-}
-
-static int first_axis(const Norm *norm) {
-    return norm->x->fact.shape.rank - __builtin_popcount(norm->axes);
-}
-
-static Value *take_row_parameter(Norm *norm, const char *name) {
-    int rank = norm->x->fact.shape.rank;
-    return is_trailing(norm->axes) ? take_parameter(norm, name, first_axis(norm), rank) : NULL;
+    // Float64 would notice that epsilon is a float32. Among convolutions, an Expand of the result
+    // would stand in the way of the layout pass.
+    return dtype_in(norm->x->fact.type, T_FLOAT & ~T_F64) && (!expand || norm->axes == 1);
 }
 
 // The node that multiplies `value` by `other`, or by -other if `is_negated`; or NULL. In this form
@@ -205,21 +134,6 @@ static bool match_division(Norm *norm, bool is_reciprocal) {
     return true;
 }
 
-// `given` as a vector with a value for each channel of x, or else one that is full of `otherwise`.
-static Value *emit_by_channel(Builder *builder, const Value *x, Value *given, double otherwise) {
-    Value *shape = emit_ints(builder, &x->fact.shape.dims[1], 1);
-    return given ? EMIT(builder, "Reshape", given, shape)
-                 : EMIT(builder, "Expand", emit_scalar(builder, x->fact.type, otherwise), shape);
-}
-
-static Value *emit_layer_norm(Builder *builder, const Norm *norm, Value *x) {
-    Value *scale = norm->scale ? norm->scale : emit_scalar(builder, norm->x->fact.type, 1);
-    with_int(builder, "axis", -__builtin_popcount(norm->axes));
-    with_float(builder, "epsilon", norm->epsilon);
-    return norm->mean ? EMIT(builder, "LayerNormalization", x, scale, norm->bias)
-                      : EMIT(builder, "RMSNormalization", x, scale);
-}
-
 // Moves an axis to the end and back. Around a convolution, the layout pass cancels both moves.
 static Value *emit_moved(Builder *builder, const Norm *norm) {
     int rank = norm->x->fact.shape.rank;
@@ -260,74 +174,15 @@ static Status fuse_from_root(Node *root) {
         return OK;
     }
     Builder builder = builder_before(norm.last);
-    replace_output(&builder, norm.last, 0, emit_norm(&builder, &norm));
-    return builder.status;
-}
-
-// ---- PyTorch exports GroupNorm as an InstanceNormalization of x reshaped to [N, groups, -1] ----
-
-static bool restores_shape(Node *reshape, const Value *x) {
-    if (is_shape_of(node_input(reshape, 1), x)) {
-        return true;
-    }
-    if (x->fact.shape.rank == UNKNOWN) {
-        return false;
-    }
-    for (int axis = 0; axis < x->fact.shape.rank; axis++) {
-        if (x->fact.shape.dims[axis] == UNKNOWN) {
-            return false;
-        }
-    }
-    return shape_equal(&node_output(reshape, 0)->fact.shape, &x->fact.shape);
-}
-
-// How many groups a Reshape splits the channels of its input into, or 0.
-static int64_t split_groups(Node *reshape) {
-    const Shape *shape = &input_fact(reshape, 0)->shape;
-    IntList dims;
-    if (shape->rank < 2 || shape->dims[1] <= 0 || !known_ints(reshape, 1, "shape", &dims) ||
-        dims.count != 3 || dims.values[1] <= 0 || shape->dims[1] % dims.values[1] != 0) {
-        return 0;
-    }
-    bool copies_batch = dims.values[0] == 0 && !node_flag(reshape, "allowzero", false);
-    return copies_batch || (dims.values[0] > 0 && dims.values[0] == shape->dims[0]) ? dims.values[1]
-                                                                                    : 0;
-}
-
-// Where each channel is a group, the Reshapes change nothing, and either may be gone already.
-static Status fuse_groups(Node *instance) {
-    Node *split = producer_of(node_input(instance, 0), "Reshape");
-    Node *restore = sole_user_of(node_output(instance, 0), "Reshape");
-    int64_t groups = split ? split_groups(split) : 0;
-    Norm norm = {.x = node_input(split ? split : instance, 0), .last = restore};
-    if (groups == 0 || !restore || !restores_shape(restore, norm.x)) {
-        norm.x = node_input(instance, 0);
-        norm.last = restore && restores_shape(restore, norm.x) ? restore : instance;
-        groups = norm.x->fact.shape.rank >= 2 ? norm.x->fact.shape.dims[1] : 0;
-    }
-    if (groups <= 0 || !is_filled(node_input(instance, 1), SHAPE(groups), 1) ||
-        !is_filled(node_input(instance, 2), SHAPE(groups), 0) ||
-        !dtype_in(norm.x->fact.type, T_FLOAT)) {
-        return OK;
-    }
-    norm.scale = take_parameter(&norm, "Mul", 1, 2);
-    norm.bias = take_parameter(&norm, "Add", 1, 2);
-    if (norm.last == instance) {
-        return OK;
-    }
-    Builder builder = builder_before(norm.last);
-    Value *scale = emit_by_channel(&builder, norm.x, norm.scale, 1);
-    Value *bias = emit_by_channel(&builder, norm.x, norm.bias, 0);
-    with_int(&builder, "num_groups", groups);
-    with_attributes_of(&builder, instance);
+    Value *result = emit_norm(&builder, &norm);
     replace_output(&builder, norm.last, 0,
-                   EMIT(&builder, "GroupNormalization", norm.x, scale, bias));
+                   norm.stretch ? EMIT(&builder, "Expand", result, norm.stretch) : result);
     return builder.status;
 }
 
 Status fuse_normalizations(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
-        TRY(node_is(node, "InstanceNormalization") ? fuse_groups(node) : fuse_from_root(node));
+        TRY(fuse_from_root(node));
     }
     return OK;
 }

@@ -30,9 +30,7 @@ static Status bypass(Node *node) {
         return OK;
     }
     Builder builder = builder_before(node);
-    with_int(&builder, "start", extent.axis);
-    with_int(&builder, "end", extent.axis + 1);
-    Value *list = EMIT(&builder, "Shape", (Value *)extent.source);
+    Value *list = emit_dimension(&builder, (Value *)extent.source, extent.axis);
     replace_output(&builder, node, 0,
                    size->fact.shape.rank ? list : EMIT(&builder, "Squeeze", list));
     return builder.status;

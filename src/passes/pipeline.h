@@ -26,6 +26,7 @@ PASS(fold_all_constants, "fold-constants")
 // Spelled-out activations and normalizations.
 PASS(fuse_activations, "fuse-activations")
 PASS(fuse_normalizations, "fuse-normalizations")
+PASS(fuse_reshaped_norms, "fuse-normalizations")
 
 // Attention.
 PASS(fuse_attention, "fuse-attention")

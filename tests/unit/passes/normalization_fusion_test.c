@@ -105,7 +105,57 @@ static void test_group_norm(void) {
           "Mul", 0);
 }
 
+// The dynamo exporter's torch.var: reduced along `axes` without keepdims, reshaped to `kept`, and
+// expanded to `stretched`. Those are made of n, the 4 of x and its 6.
+static const char *dropped_variance(const char *axes, const char *kept, const char *stretched) {
+    return formatted(
+        "const unit int64[1] = 1; const four int64[1] = 4; const six int64[1] = 6;"
+        "n = Shape(x) end=1; m = ReduceMean(x, %s); d = Sub(x, m); s = Mul(d, d);"
+        "v = ReduceMean(s, %s) keepdims=0; own = Shape(v) end=1; kept = Concat(%s) axis=0;"
+        "k = Reshape(v, kept); whole = Concat(%s) axis=0; w = Expand(k, whole); e = Add(w, eps);"
+        "r = Sqrt(e); i = Reciprocal(r); q = Mul(d, i); y = Mul(q, gamma)",
+        axes, axes, kept, stretched);
+}
+
+static void test_dropped_axes(void) {
+    const char *type = "LayerNormalization";
+    check(dropped_variance("last", "own, four, unit", "n, four, unit"), type, 1);
+    check(dropped_variance("last", "own, four, unit", "n, four, unit"), "ReduceMean", 0);
+    check(dropped_variance("last", "own, four, unit", "six, n, four, unit"), type, 1);
+    check(dropped_variance("middle", "own, unit, six", "unit"), type, 1);
+    // The variances land in other places than those that they were taken from.
+    check(dropped_variance("last", "four, own, unit", "unit"), type, 0);
+    check(dropped_variance("middle", "unit, own, six", "unit"), type, 0);
+}
+
+// Keras 2 takes the rows of x for the channels of a BatchNormalization.
+static const char *batch_norm_of_rows(int size, int divisor, const char *scale) {
+    return formatted(
+        "const split int64[4] = 1 -1 %d 1; const size float32[] = %d; const nil float32[] = 0;"
+        "const outer int64[3] = 0 2 3;"
+        "r = Reshape(x, split); count = Shape(r) start=1 end=2; scales = Expand(%s, count);"
+        "zeros = Expand(nil, count); m = ReduceMean(r, outer); d = Sub(r, m);"
+        "s = ReduceSumSquare(d, outer) keepdims=0; v = Div(s, size); u = Squeeze(m, outer);"
+        "b = BatchNormalization(r, scales, zeros, u, v) epsilon=0.01;"
+        "long = Shape(x); short = Cast(long) to=6; shape = Cast(short) to=7;"
+        "g = Reshape(b, shape); p = Mul(g, gamma); y = Add(p, beta)",
+        size, divisor, scale);
+}
+
+static void test_batch_norm_of_rows(void) {
+    const char *type = "BatchNormalization";
+    check(batch_norm_of_rows(6, 6, "one"), type, 0);
+    check(batch_norm_of_rows(6, 6, "one"), "internal:Chain", 0);
+    check(batch_norm_of_rows(24, 24, "one"), type, 0);
+    check(batch_norm_of_rows(12, 12, "one"), type, 1);
+    check(batch_norm_of_rows(6, 5, "one"), type, 1);
+    check(batch_norm_of_rows(6, 6, "two"), type, 1);
+    check(formatted("%s; output b", batch_norm_of_rows(6, 6, "one")), type, 1);
+}
+
 int main(void) {
+    test_dropped_axes();
+    test_batch_norm_of_rows();
     test_layer_norm();
     test_corrected_variance();
     test_rms_norm();
