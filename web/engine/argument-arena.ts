@@ -60,13 +60,17 @@ export class ArgumentArena {
     return address;
   }
 
-  /** An array of weft_value. */
+  /** An array of weft_value. Every run makes one, so this spares it the callback of `array`. */
   values(values: readonly CoreValue[]): Pointer {
-    return this.array(values, weft_value.sizeof, this.fillValue);
+    const address = this.bytes(weft_value.sizeof * values.length);
+    for (let i = 0; i < values.length; i++) {
+      this.fillValue(address + weft_value.sizeof * i, values[i] as CoreValue);
+    }
+    return address;
   }
 
   /** Fills in the zeroed weft_value at `address`. */
-  readonly fillValue = (address: Pointer, value: CoreValue): void => {
+  fillValue(address: Pointer, value: CoreValue): void {
     if (!value) {
       return;
     }
@@ -79,7 +83,7 @@ export class ArgumentArena {
     core.setWord(address + weft_value.rank, dims.length);
     core.setWord(address + weft_value.dims, this.#dims(dims));
     core.setWord(address + weft_value.data, data);
-  };
+  }
 
   #dims(dims: readonly number[]): Pointer {
     const address = this.bytes(8 * dims.length);
@@ -90,8 +94,12 @@ export class ArgumentArena {
   }
 
   #data({ type, dims, data }: CoreTensor): Pointer {
+    let size = 1;
+    for (let i = 0; i < dims.length; i++) {
+      size *= dims[i] as number;
+    }
     // A call that waited its turn may find a buffer detached or resized since it was checked.
-    if (data.length !== dims.reduce((size, dim) => size * dim, 1)) {
+    if (data.length !== size) {
       throw new RangeError(`the buffer of a [${dims}] tensor was detached or resized while in use`);
     }
     const ArrayClass = typesByCode.get(type)?.Array;

@@ -45,14 +45,14 @@ export class LocalContext implements Context {
   run(request: RunRequest, signal?: AbortSignal): Promise<CoreValue[]> {
     return signal
       ? this.#queue.add(this.#runInSteps(request), signal)
-      : this.#inTurn(() => this.#runWhole(request));
+      : this.#queue.call(() => this.#runWhole(request));
   }
 
   runSync(request: RunRequest): CoreValue[] {
     if (!this.#queue.isIdle) {
       throw new Error("runSync cannot wait for the run that is under way in this session");
     }
-    return this.#core.guard(() => this.#runWhole(request));
+    return this.#runWhole(request);
   }
 
   async fork(): Promise<Context> {
@@ -88,8 +88,11 @@ export class LocalContext implements Context {
   }
 
   #runWhole(request: RunRequest): CoreValue[] {
-    this.#core.check(this.#core.c.weft_run(this.#context, this.#writeInputs(request)));
-    return this.#readOutputs(request);
+    const core = this.#core;
+    return core.guard(() => {
+      core.check(core.c.weft_run(this.#context, this.#writeInputs(request)));
+      return this.#readOutputs(request);
+    });
   }
 
   *#runInSteps(request: RunRequest): Steps<CoreValue[]> {
