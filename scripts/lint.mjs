@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { npmProgram, versionIn } from "./lib/dependencies.mjs";
 import { checkIncludes } from "./lib/includes.mjs";
-import { buildFolder, configure } from "./lib/presets.mjs";
+import { build, buildFolder, configure } from "./lib/presets.mjs";
 import { capture, Failure, main, root, run } from "./lib/process.mjs";
 import { sources } from "./lib/sources.mjs";
 import { runSteps } from "./lib/steps.mjs";
@@ -15,14 +15,16 @@ function linter(name) {
 }
 
 function clangTidy() {
-  // Configuring again brings the lists of files up to date.
-  for (const preset of ["debug", "web"]) {
-    run("cmake", [buildFolder(preset), "--log-level=WARNING"], { env: configure(preset) });
-  }
+  // Configuring again brings the list of files up to date.
+  run("cmake", [buildFolder("debug"), "--log-level=WARNING"], { env: configure("debug") });
   const options = ["-quiet", "-clang-tidy-binary", linter("clang-tidy")];
   run(python("linters"), [linter("run-clang-tidy"), ...options, "-p", buildFolder("debug")]);
+}
 
-  // No native build compiles these.
+/** The sources that no native build compiles. */
+function clangTidyForWeb() {
+  // Emscripten makes its sysroot when it first compiles.
+  build("web", "binding");
   const webSources = [...sources("web/*.c"), "src/threads/platform_web.c"];
   const sysroot = join(capture("em-config", ["CACHE"], { env: configure("web") }), "sysroot");
   const target = ["--target=wasm32-unknown-emscripten", `--sysroot=${sysroot}`];
@@ -61,6 +63,7 @@ const steps = {
   mypy,
   shellcheck: () => run(linter("shellcheck"), sources(".ci/run", "*.sh")),
   "clang-tidy": clangTidy,
+  "clang-tidy-web": clangTidyForWeb,
 };
 
 await main(() => runSteps(steps, process.argv.slice(2)));
