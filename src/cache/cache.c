@@ -18,7 +18,7 @@ typedef struct {
 } Key;
 
 struct CacheEntry {
-    Key key; // Its bytes follow the entry.
+    Key key;
     void *table;
     size_t bytes;
     int references; // One is the cache's own, while it is listed.
@@ -27,6 +27,7 @@ struct CacheEntry {
     CacheEntry *next_in_bucket;
     CacheEntry *newer;
     CacheEntry *older;
+    max_align_t key_bytes[];
 };
 
 // All of it, and every entry's counts and links, are guarded by the monitor.
@@ -103,7 +104,7 @@ static CacheEntry *add_pending(const Key *key) {
         return NULL;
     }
     *entry = (CacheEntry){.key = *key, .references = 2, .is_building = true, .is_listed = true};
-    entry->key.bytes = memcpy(entry + 1, key->bytes, key->size);
+    entry->key.bytes = memcpy(entry->key_bytes, key->bytes, key->size);
     *find(key) = entry;
     link_as_newest(entry);
     cache.stats.size++;

@@ -12,6 +12,7 @@ typedef struct Pack {
     PackFormat format;
     void *bytes;
     struct Pack *next;
+    max_align_t key[];
 } Pack;
 
 Status constant_create_lazy(Module *module, DType type, const Shape *shape,
@@ -150,7 +151,7 @@ Status constant_pack(Constant *constant, const PackFormat *format, const void **
     *pack =
         (Pack){.format = *format, .bytes = mem_zeroed(format->size, 1), .next = constant->packs};
     if (format->key_size) {
-        pack->format.key = memcpy(pack + 1, format->key, format->key_size);
+        pack->format.key = memcpy(pack->key, format->key, format->key_size);
     }
     Status status =
         pack->bytes ? format->fill(constant, format->key, pack->bytes) : WEFT_OUT_OF_MEMORY;

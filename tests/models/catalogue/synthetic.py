@@ -80,7 +80,7 @@ def projections_q4(folder: Path) -> Suite:
 
 
 def _deep_network(folder: Path, nodes: int) -> Suite:
-    """Layers of five nodes, each with weights of its own. They shrink errors, so depth adds none."""
+    """Layers of five nodes, each with weights of its own, small enough that errors fade."""
     layers = range(nodes // 5)
     steps = " ".join(
         f"p{i} = MatMul(h{i}, w{i}) s{i} = Add(p{i}, b{i}) t{i} = Tanh(s{i}) "
