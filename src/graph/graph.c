@@ -125,7 +125,7 @@ static void unlink_node(Node *node) {
 }
 
 Node *graph_add_node(Graph *graph, Node *before, const char *type, int inputs, int outputs) {
-    Node *node = arena_alloc(&graph->arena, 1, sizeof(Node));
+    Node *node = arena_alloc(&graph->module->nodes, 1, sizeof(Node));
     if (!node) {
         return NULL;
     }

@@ -24,6 +24,7 @@ typedef struct OpenSource {
 
 struct Module {
     Arena arena;
+    Arena nodes; // Apart from all else, so that the passes' walks read dense memory.
     Graph *main;
     Table functions; // From a node's type to the Graph that defines it.
     struct FunctionLink *function_list;
