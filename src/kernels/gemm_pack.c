@@ -3,21 +3,30 @@
 
 #include "kernels/simd.h"
 
-static void pack_adjacent_columns(float *panel, const float *b, size_t depth, size_t depth_stride) {
+// The vector of a panel's row that starts at column `first`, where only `columns` exist.
+SIMD_INLINE f32x4 load_columns(const float *row, size_t first, size_t columns) {
+    return columns > first ? f32x4_load_partial(row + first, columns - first) : f32x4_splat(0.0F);
+}
+
+SIMD_INLINE void pack_adjacent_columns(float *panel, const float *b, size_t depth, size_t columns,
+                                       size_t depth_stride) {
     SIMD_NO_UNROLL for (size_t k = 0; k < depth; k++) {
-        f32x4_store(panel + (k * F32_PANEL_WIDTH), f32x4_load(b + (k * depth_stride)));
-        f32x4_store(panel + (k * F32_PANEL_WIDTH) + 4, f32x4_load(b + (k * depth_stride) + 4));
+        SIMD_UNROLL for (size_t column = 0; column < F32_PANEL_WIDTH; column += 4) {
+            f32x4_store(panel + (k * F32_PANEL_WIDTH) + column,
+                        load_columns(b + (k * depth_stride), column, columns));
+        }
     }
 }
 
 // `depth` is a multiple of four.
-static void pack_contiguous_columns(float *panel, const float *b, size_t depth,
-                                    size_t column_stride) {
+SIMD_INLINE void pack_contiguous_columns(float *panel, const float *b, size_t depth, size_t columns,
+                                         size_t column_stride) {
     SIMD_NO_UNROLL for (size_t k = 0; k < depth; k += 4) {
         SIMD_UNROLL for (size_t column = 0; column < F32_PANEL_WIDTH; column += 4) {
             f32x4 block[4];
             SIMD_UNROLL for (size_t i = 0; i < 4; i++) {
-                block[i] = f32x4_load(b + ((column + i) * column_stride) + k);
+                block[i] = column + i < columns ? f32x4_load(b + ((column + i) * column_stride) + k)
+                                                : f32x4_splat(0.0F);
             }
             f32x4_transpose(block);
             SIMD_UNROLL for (size_t i = 0; i < 4; i++) {
@@ -27,15 +36,15 @@ static void pack_contiguous_columns(float *panel, const float *b, size_t depth,
     }
 }
 
-static void pack_panel(float *panel, const float *b, size_t depth, size_t columns,
-                       size_t depth_stride, size_t column_stride) {
+SIMD_INLINE void pack_panel(float *panel, const float *b, size_t depth, size_t columns,
+                            size_t depth_stride, size_t column_stride) {
     size_t done = 0;
-    if (columns >= F32_PANEL_WIDTH && column_stride == 1) {
+    if (column_stride == 1) {
         done = depth;
-        pack_adjacent_columns(panel, b, done, depth_stride);
-    } else if (columns >= F32_PANEL_WIDTH && depth_stride == 1) {
+        pack_adjacent_columns(panel, b, done, columns, depth_stride);
+    } else if (depth_stride == 1) {
         done = depth / 4 * 4;
-        pack_contiguous_columns(panel, b, done, column_stride);
+        pack_contiguous_columns(panel, b, done, columns, column_stride);
     }
     for (size_t k = done; k < depth; k++) {
         SIMD_NO_UNROLL for (size_t column = 0; column < F32_PANEL_WIDTH; column++) {
@@ -48,8 +57,14 @@ static void pack_panel(float *panel, const float *b, size_t depth, size_t column
 F32Panels f32_pack(float *packed, const float *b, size_t depth, size_t columns, size_t depth_stride,
                    size_t column_stride) {
     for (size_t column = 0; column < columns && depth > 0; column += F32_PANEL_WIDTH) {
-        pack_panel(packed + (column * depth), b + (column * column_stride), depth, columns - column,
-                   depth_stride, column_stride);
+        float *panel = packed + (column * depth);
+        const float *first = b + (column * column_stride);
+        // With a constant width, a whole panel's loops have no tests in them.
+        if (columns - column >= F32_PANEL_WIDTH) {
+            pack_panel(panel, first, depth, F32_PANEL_WIDTH, depth_stride, column_stride);
+        } else {
+            pack_panel(panel, first, depth, columns - column, depth_stride, column_stride);
+        }
     }
     return f32_packed_panels(packed, depth);
 }
