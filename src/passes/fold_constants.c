@@ -101,17 +101,6 @@ static Status connect(Folder *folder, Node *node, Call *call, Setup *setup) {
     return OK;
 }
 
-// No convolution reads codes beside a float input, so these would be expanded and packed on every
-// run. As floats they cost what any other filters do.
-static bool dequantizes_filters(const Node *node) {
-    if (!node_is(node, "DequantizeLinear") || !value_sole_user(node_input(node, 0))) {
-        return false;
-    }
-    const Node *user = value_sole_user(node->outputs[0]);
-    return (node_is(user, "Conv") || node_is(user, "ConvTranspose")) &&
-           node_input(user, 1) == node->outputs[0];
-}
-
 static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
     uint64_t read = 0;
     uint64_t freed = 0;
@@ -125,7 +114,7 @@ static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
     for (int i = 0; i < call->output_count; i++) {
         made += tensor_bytes(call->out[i]);
     }
-    uint64_t growth = made > freed && !dequantizes_filters(call->node) ? made - freed : 0;
+    uint64_t growth = made > freed ? made - freed : 0;
     if (growth > NODE_GROWTH_BYTES || folder->growth + growth > GRAPH_GROWTH_BYTES ||
         call->flops > LARGEST_FLOPS || call->scratch_size > GRAPH_GROWTH_BYTES ||
         !spend(call->node->graph->module, read + made + (uint64_t)(call->flops / FLOPS_PER_BYTE))) {

@@ -106,16 +106,6 @@ static void test_weights_only(void) {
     check_refused(formatted(product, "3,3", "axis=0 block_size=16"), x, "scale has shape [3,3]");
 }
 
-// The filters grow by more than folding otherwise allows.
-static void test_weights_only_convolution(void) {
-    const char *layer = "input x float32[1,600,1]; const c int8[600,600,1]; const s float32[600];"
-                        "w = DequantizeLinear(c, s) axis=0; y = %s(x, w); output y;";
-    const char *const *x = TEXTS("float32[1,600,1]");
-    check_rewrite(formatted(layer, "Conv"), x, "DequantizeLinear", 0);
-    check_rewrite(formatted(layer, "ConvTranspose"), x, "DequantizeLinear", 0);
-    check_rewrite(formatted(layer, "Mul"), x, "DequantizeLinear", 1);
-}
-
 static void test_tables(void) {
     const char *gather = "input i int64[2]; const c int8[3,4]; const s float32[%s];"
                          "w = DequantizeLinear(c, s) axis=0; y = Gather(w, i); output y;";
@@ -180,7 +170,6 @@ int main(void) {
     test_movement();
     test_dynamic_layer();
     test_weights_only();
-    test_weights_only_convolution();
     test_tables();
     test_tied_bytes();
     test_float16();
