@@ -88,5 +88,10 @@ static Status expand_function(Graph *function, Expansion *expansion) {
 }
 
 Status check_function_expands(Graph *function) {
+    // Few nodes may still be very wide. One call copies no more than the file holds.
+    if (function->module->inlined > MAX_INLINED) {
+        return unsupported("its functions expand past the limit of %d operands and values",
+                           MAX_INLINED);
+    }
     return expand_function(function, &(Expansion){0});
 }

@@ -51,6 +51,7 @@ static Status copy_node(Copier *copier, const Node *original) {
     Node *node = graph_add_node(graph, copier->before, original->type, original->operand_count,
                                 original->output_count);
     TRY_ALLOC(node);
+    graph->module->inlined += (uint64_t)original->operand_count + (uint64_t)original->output_count;
     node->name = original->name;
     node->opset = original->opset;
     node->op = original->op;
@@ -117,6 +118,7 @@ static Status fill_body(Copier *copier, Graph *body) {
 }
 
 static Value **new_copies(const Graph *source) {
+    source->module->inlined += (uint64_t)source->value_ids;
     return (Value **)mem_zeroed((uint64_t)source->value_ids, sizeof(Value *));
 }
 

@@ -38,6 +38,7 @@ struct Module {
     const char *producer;
     size_t edits;      // Changes to its graphs, so that a driver can tell when there were none.
     size_t node_count; // Ever made, for the limit.
+    uint64_t inlined;  // Operands and values ever copied, for the limit.
     uint64_t folding_allowance; // The bytes that constant folding may still read and write.
 };
 

@@ -140,26 +140,35 @@ typedef struct {
     double megabytes;
 } Cost;
 
-static Cost cost_of(const GraphShape *shape, int nodes, int tries) {
-    Bytes bytes = encode_shape(shape, nodes);
+// The mean of several loads.
+static Cost cost_of(Bytes bytes, int loads) {
     Cost cost = {0};
-    for (int i = 0; i < tries; i++) {
+    for (int i = 0; i < loads; i++) {
         weft_model *model = NULL;
         size_t before = mem_use().live_bytes;
         clock_t start = clock();
-        CHECK_THAT(weft_load_bytes(bytes.data, bytes.size, NULL, &model) == OK, "%s: %s",
-                   shape->name, weft_error());
-        double time = (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC;
-        cost = (Cost){i == 0 ? time : MIN(time, cost.milliseconds),
-                      (double)(mem_use().live_bytes - before) / 1e6};
+        CHECK_OK(weft_load_bytes(bytes.data, bytes.size, NULL, &model));
+        cost.milliseconds += (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC / loads;
+        cost.megabytes = (double)(mem_use().live_bytes - before) / 1e6;
         weft_model_release(model);
     }
     return cost;
 }
 
+static Cost faster(Cost best, Cost next) {
+    return best.milliseconds > 0 && best.milliseconds < next.milliseconds ? best : next;
+}
+
+// The two sizes take turns with samples of equal length, so that a machine's drift meets both.
 static void print_costs(const GraphShape *shape) {
-    Cost small = cost_of(shape, TIMED_NODES / 10, TIMINGS);
-    Cost large = cost_of(shape, TIMED_NODES, TIMINGS);
+    Bytes few = encode_shape(shape, TIMED_NODES / 10);
+    Bytes many = encode_shape(shape, TIMED_NODES);
+    Cost small = {0};
+    Cost large = {0};
+    for (int i = 0; i < TIMINGS; i++) {
+        small = faster(small, cost_of(few, 10));
+        large = faster(large, cost_of(many, 1));
+    }
     printf("%-24s %7.1f ms %8.1f ms %5.1fx %7.1f MB %7.1f MB %5.1fx\n", shape->name,
            small.milliseconds, large.milliseconds, large.milliseconds / small.milliseconds,
            small.megabytes, large.megabytes, large.megabytes / small.megabytes);
@@ -167,8 +176,8 @@ static void print_costs(const GraphShape *shape) {
 
 static void *test_memory_is_linear(void *unused) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        double small = cost_of(&shapes[i], TESTED_NODES / 10, 1).megabytes;
-        double large = cost_of(&shapes[i], TESTED_NODES, 1).megabytes;
+        double small = cost_of(encode_shape(&shapes[i], TESTED_NODES / 10), 1).megabytes;
+        double large = cost_of(encode_shape(&shapes[i], TESTED_NODES), 1).megabytes;
         CHECK_THAT(large <= 12 * small, "%s takes %g MB, and %g MB at a tenth of the size",
                    shapes[i].name, large, small);
     }
@@ -188,6 +197,16 @@ static void test_folding_stops(const char *step) {
     weft_model_release(model);
 }
 
+static void test_wide_functions_are_refused(void) {
+    GraphShape shape = {"wide-calls", 1, "v$ = local:Wide(v^);",
+                        CHAIN
+                        "function local:Wide { input a; <input i$;> b = Relu(a); output b; }"};
+    Bytes bytes = encode_shape(&shape, 5000);
+    weft_model *model = NULL;
+    CHECK(weft_load_bytes(bytes.data, bytes.size, NULL, &model) == WEFT_UNSUPPORTED);
+    CHECK_CONTAINS(weft_error(), "past the limit of 16000000 operands and values");
+}
+
 static void run_on_small_stack(void *(*test)(void *)) {
     pthread_attr_t attributes;
     pthread_t thread;
@@ -203,6 +222,7 @@ int main(int argc, char **argv) {
         run_on_small_stack(test_memory_is_linear);
         test_folding_stops("t$ = Neg(t^);");
         test_folding_stops("t$ = Flatten(t^);");
+        test_wide_functions_are_refused();
         return 0;
     }
     CHECK_THAT(strcmp(argv[1], "--time") == 0, "usage: %s [--time [NAME]]", argv[0]);
