@@ -19,6 +19,9 @@ Attribute *next_with_body(Attribute *attribute) {
 
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user) {
     TRY(visit(graph, user));
+    if (!graph->has_had_bodies) {
+        return OK;
+    }
     // Each body holds its parent. Most graphs have none, and are spared a walk over their nodes.
     if (graph->references == 1) {
         return OK;

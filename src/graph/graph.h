@@ -45,10 +45,10 @@ struct Value {
     Node *producer;     // For a result.
     Constant *constant; // For a constant.
     bool is_state;      // For an input that the context feeds from an earlier run, or its capture.
-    Fact fact;
     Use *uses;
     int user_changes; // How often the next of its uses is another node's.
     int id;           // Dense within the graph, for a pass's own tables.
+    Fact fact;        // Last, as most of it is dimensions that are never read.
 };
 
 // An ordering that data flow does not imply: the node that holds it runs after `node`.
@@ -89,6 +89,7 @@ struct Graph {
     Module *module;
     Graph *parent; // For a body: the graph of the node that owns it.
     bool is_function;
+    bool has_had_bodies; // If not, nothing need search its nodes for them.
     int depth;
 
     Node *first;

@@ -46,6 +46,7 @@ Status graph_create(Module *module, Graph *parent, Graph **result) {
     graph->first = graph->sink;
     if (parent) {
         parent->references++;
+        parent->has_had_bodies = true;
         graph->parent = parent;
         graph->depth = parent->depth + 1;
         graph->is_function = parent->is_function;

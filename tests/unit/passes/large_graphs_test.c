@@ -1,17 +1,13 @@
 // Loads a large graph of each shape that a pass could take more than linear time or memory over.
-//
-// As a test, it checks that each loads on a small stack and that its memory grows in proportion.
-// `large_graphs_test --time [NAME]` instead prints what 10,000 and 100,000 nodes cost.
+// Each must load on a small stack, with memory in proportion to its size.
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "support/model.h"
 
-enum { TESTED_NODES = 3000, TIMED_NODES = 100000, STACK_BYTES = 256 << 10, TIMINGS = 3 };
+enum { TESTED_NODES = 3000, STACK_BYTES = 256 << 10 };
 
 // In `step`, which is repeated, '$' is the step's number and '^' is the one before. In `end`, '^'
 // is the last step's and '$' one more, and what stands between '<' and '>' is repeated for each
@@ -135,50 +131,21 @@ static Bytes encode_shape(const GraphShape *shape, int nodes) {
     return bytes;
 }
 
-typedef struct {
-    double milliseconds; // Of processor time.
-    double megabytes;
-} Cost;
-
-// The mean of several loads.
-static Cost cost_of(Bytes bytes, int loads) {
-    Cost cost = {0};
-    for (int i = 0; i < loads; i++) {
-        weft_model *model = NULL;
-        size_t before = mem_use().live_bytes;
-        clock_t start = clock();
-        CHECK_OK(weft_load_bytes(bytes.data, bytes.size, NULL, &model));
-        cost.milliseconds += (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC / loads;
-        cost.megabytes = (double)(mem_use().live_bytes - before) / 1e6;
-        weft_model_release(model);
-    }
-    return cost;
-}
-
-static Cost faster(Cost best, Cost next) {
-    return best.milliseconds > 0 && best.milliseconds < next.milliseconds ? best : next;
-}
-
-// The two sizes take turns with samples of equal length, so that a machine's drift meets both.
-static void print_costs(const GraphShape *shape) {
-    Bytes few = encode_shape(shape, TIMED_NODES / 10);
-    Bytes many = encode_shape(shape, TIMED_NODES);
-    Cost small = {0};
-    Cost large = {0};
-    for (int i = 0; i < TIMINGS; i++) {
-        small = faster(small, cost_of(few, 10));
-        large = faster(large, cost_of(many, 1));
-    }
-    printf("%-24s %7.1f ms %8.1f ms %5.1fx %7.1f MB %7.1f MB %5.1fx\n", shape->name,
-           small.milliseconds, large.milliseconds, large.milliseconds / small.milliseconds,
-           small.megabytes, large.megabytes, large.megabytes / small.megabytes);
+static size_t loaded_bytes(const GraphShape *shape, int nodes) {
+    Bytes bytes = encode_shape(shape, nodes);
+    weft_model *model = NULL;
+    size_t before = mem_use().live_bytes;
+    CHECK_OK(weft_load_bytes(bytes.data, bytes.size, NULL, &model));
+    size_t taken = mem_use().live_bytes - before;
+    weft_model_release(model);
+    return taken;
 }
 
 static void *test_memory_is_linear(void *unused) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        double small = cost_of(encode_shape(&shapes[i], TESTED_NODES / 10), 1).megabytes;
-        double large = cost_of(encode_shape(&shapes[i], TESTED_NODES), 1).megabytes;
-        CHECK_THAT(large <= 12 * small, "%s takes %g MB, and %g MB at a tenth of the size",
+        size_t small = loaded_bytes(&shapes[i], TESTED_NODES / 10);
+        size_t large = loaded_bytes(&shapes[i], TESTED_NODES);
+        CHECK_THAT(large <= 12 * small, "%s takes %zu bytes, and %zu at a tenth of the size",
                    shapes[i].name, large, small);
     }
     return unused;
@@ -217,19 +184,10 @@ static void run_on_small_stack(void *(*test)(void *)) {
     pthread_attr_destroy(&attributes);
 }
 
-int main(int argc, char **argv) {
-    if (argc < 2) {
-        run_on_small_stack(test_memory_is_linear);
-        test_folding_stops("t$ = Neg(t^);");
-        test_folding_stops("t$ = Flatten(t^);");
-        test_wide_functions_are_refused();
-        return 0;
-    }
-    CHECK_THAT(strcmp(argv[1], "--time") == 0, "usage: %s [--time [NAME]]", argv[0]);
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        if (argc < 3 || strcmp(argv[2], shapes[i].name) == 0) {
-            print_costs(&shapes[i]);
-        }
-    }
+int main(void) {
+    run_on_small_stack(test_memory_is_linear);
+    test_folding_stops("t$ = Neg(t^);");
+    test_folding_stops("t$ = Flatten(t^);");
+    test_wide_functions_are_refused();
     return 0;
 }
