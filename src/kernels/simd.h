@@ -400,14 +400,6 @@ SIMD_INLINE u8x16 u8x16_narrow(i16x8 low, i16x8 high) {
 }
 
 // Widening takes the first (low) or second (high) half of the lanes.
-SIMD_INLINE i16x8 i8x16_widen_low(i8x16 a) {
-    SIMD_RETURN(i16x8, wasm_i16x8_extend_low_i8x16((v128_t)a), (int16_t)a[i]);
-}
-
-SIMD_INLINE i16x8 i8x16_widen_high(i8x16 a) {
-    SIMD_RETURN(i16x8, wasm_i16x8_extend_high_i8x16((v128_t)a), (int16_t)a[i + 8]);
-}
-
 SIMD_INLINE i16x8 u8x16_widen_low(u8x16 a) {
     SIMD_RETURN(i16x8, wasm_u16x8_extend_low_u8x16((v128_t)a), a[i]);
 }
@@ -418,10 +410,6 @@ SIMD_INLINE i16x8 u8x16_widen_high(u8x16 a) {
 
 SIMD_INLINE i32x4 i16x8_widen_low(i16x8 a) {
     SIMD_RETURN(i32x4, wasm_i32x4_extend_low_i16x8((v128_t)a), a[i]);
-}
-
-SIMD_INLINE i32x4 i16x8_widen_high(i16x8 a) {
-    SIMD_RETURN(i32x4, wasm_i32x4_extend_high_i16x8((v128_t)a), a[i + 4]);
 }
 
 SIMD_INLINE i32x4 u16x8_widen_low(u16x8 a) {

@@ -12,12 +12,13 @@ Status find_body(Node *node, const char *name, int inputs, int outputs, const Gr
     return OK;
 }
 
-Frame *body_frame(Call *call, const Graph *body) {
+static Frame *body_frame(Call *call, const Graph *body) {
     Frame **bodies = step_of(call)->bodies;
     return bodies[0]->program->graph == body ? bodies[0] : bodies[1];
 }
 
-void pass_argument(Frame *body, int index, const Tensor *value) {
+// Gives the body a value, which stays borrowed if it is.
+static void pass_argument(Frame *body, int index, const Tensor *value) {
     buffer_retain(value->buffer);
     body->arguments[index] = *value;
 }

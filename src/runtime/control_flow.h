@@ -15,10 +15,7 @@ static inline Step *step_of(Call *call) {
 
 // Finds a body, and checks how many inputs and outputs it has.
 Status find_body(Node *node, const char *name, int inputs, int outputs, const Graph **body);
-Frame *body_frame(Call *call, const Graph *body);
 
-// Gives the body a value, which stays borrowed if it is.
-void pass_argument(Frame *body, int index, const Tensor *value);
 // Moves a result of the last turn to an argument of the next.
 void carry_result(Frame *body, int result, int argument);
 

@@ -19,7 +19,7 @@ export interface CoreTensor extends TensorForm {
 }
 
 /** A sequence, or a map as two 1-D tensors: its keys and its values. */
-export interface CoreCollection {
+interface CoreCollection {
   kind: typeof Kind.sequence | typeof Kind.map;
   type: number;
   items: CoreValue[];

@@ -47,7 +47,8 @@ void view_broadcast(View *view, const Shape *shape) {
     view->rank = shape->rank;
 }
 
-bool view_is_dense(const View *view) {
+// Whether the elements lie side by side, in order.
+static bool view_is_dense(const View *view) {
     int32_t expected = 1;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
         if (view->axes[axis].count != 1 && view->axes[axis].stride != expected) {

@@ -36,9 +36,6 @@ void view_permute(View *view, const int *order);
 // Stretches the view to a checked shape that it broadcasts to.
 void view_broadcast(View *view, const Shape *shape);
 
-// Whether the elements lie side by side, in order.
-bool view_is_dense(const View *view);
-
 // Copies between views that have the same counts. They may share memory, but no elements.
 void strided_copy(void *to, const View *to_view, const void *from, const View *from_view);
 // Copies a view's elements out to dense memory, and in from it.
