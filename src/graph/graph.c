@@ -17,13 +17,14 @@ Attribute *next_with_body(Attribute *attribute) {
     return attribute;
 }
 
+bool graph_may_have_bodies(const Graph *graph) {
+    // Each body holds its parent.
+    return graph->references > 1;
+}
+
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user) {
     TRY(visit(graph, user));
-    if (!graph->has_had_bodies) {
-        return OK;
-    }
-    // Each body holds its parent. Most graphs have none, and are spared a walk over their nodes.
-    if (graph->references == 1) {
+    if (!graph_may_have_bodies(graph)) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {

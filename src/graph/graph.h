@@ -89,7 +89,6 @@ struct Graph {
     Module *module;
     Graph *parent; // For a body: the graph of the node that owns it.
     bool is_function;
-    bool has_had_bodies; // If not, nothing need search its nodes for them.
     int depth;
 
     Node *first;
@@ -134,6 +133,8 @@ Node *graph_live_node(Node *node);
 
 Attribute *next_with_body(Attribute *attribute);
 
+// False spares a search of its nodes, as it does for most graphs.
+bool graph_may_have_bodies(const Graph *graph);
 // Calls `visit` on a graph and then, in turn, on each body that it has by then.
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user);
 

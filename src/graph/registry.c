@@ -46,7 +46,6 @@ Status graph_create(Module *module, Graph *parent, Graph **result) {
     graph->first = graph->sink;
     if (parent) {
         parent->references++;
-        parent->has_had_bodies = true;
         graph->parent = parent;
         graph->depth = parent->depth + 1;
         graph->is_function = parent->is_function;

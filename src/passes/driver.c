@@ -44,7 +44,7 @@ static Status parse_disabled(const char *list, bool *is_disabled) {
 
 // Bodies go first, since what they stop capturing may then be dead outside.
 static void remove_dead_everywhere(Graph *graph) {
-    for (Node *node = graph->first; graph->has_had_bodies && node; node = node->next) {
+    for (Node *node = graph->first; graph_may_have_bodies(graph) && node; node = node->next) {
         FOR_EACH_BODY (attribute, node) {
             remove_dead_everywhere(attribute->body);
         }
