@@ -50,7 +50,7 @@ void *table_get(const Table *table, const void *key, size_t size) {
 }
 
 Status table_put(Table *table, const void *key, size_t size, void *value) {
-    if (table->count >= table->capacity / 2) {
+    if (table->count >= table->capacity / 4 * 3) {
         TRY(grow(table));
     }
     TableEntry wanted = {.key = key, .size = size, .hash = hash_bytes(key, size), .value = value};

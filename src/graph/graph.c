@@ -92,7 +92,7 @@ Status blame_node(const Node *node, Status status) {
 }
 
 Value *graph_add_value(Graph *graph, const char *name) {
-    Value *value = arena_alloc(&graph->arena, 1, sizeof(Value));
+    Value *value = arena_alloc(&graph->module->values, 1, sizeof(Value));
     if (value) {
         value->name = name;
         value->fact.shape.rank = UNKNOWN;

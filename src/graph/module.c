@@ -119,6 +119,7 @@ void module_free(Module *module) {
     sweep(module, SWEEP_ALL);
     module_trim_constants(module);
     arena_free(&module->nodes);
+    arena_free(&module->values);
     arena_free(&module->arena);
     mem_free(module);
 }

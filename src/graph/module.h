@@ -24,7 +24,8 @@ typedef struct OpenSource {
 
 struct Module {
     Arena arena;
-    Arena nodes; // Apart from all else, so that the passes' walks read dense memory.
+    Arena nodes; // These two are apart from all else, so that the passes' walks read dense memory.
+    Arena values;
     Graph *main;
     Table functions; // From a node's type to the Graph that defines it.
     struct FunctionLink *function_list;
