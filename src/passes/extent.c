@@ -46,12 +46,12 @@ static const Value *part_with(const Value *list, int *index, int *steps) {
 }
 
 static Extent follow_element(const Value *list, int index, int *steps) {
-    Symbolic traced = symbolic_element(list, index);
-    if (traced.is_known) {
-        return (Extent){.factor = traced.number};
+    Symbolic symbolic = symbolic_element(list, index);
+    if (symbolic.is_known) {
+        return (Extent){.factor = symbolic.number};
     }
-    if (traced.source) {
-        return follow_dimension(traced.source, traced.axis, steps);
+    if (symbolic.source) {
+        return follow_dimension(symbolic.source, symbolic.axis, steps);
     }
     const Value *element = part_with(list, &index, steps);
     if (!element || known_count(&element->fact) != 1) {
@@ -121,17 +121,17 @@ static Extent follow_remainder(Node *reshape, int axis, int *steps) {
 }
 
 static Extent follow_dimension(const Value *value, int axis, int *steps) {
-    Symbolic traced = symbolic_dimension(value, axis);
-    if (traced.is_known) {
-        return (Extent){.factor = traced.number};
+    Symbolic symbolic = symbolic_dimension(value, axis);
+    if (symbolic.is_known) {
+        return (Extent){.factor = symbolic.number};
     }
-    Node *reshape = producer_of(traced.source, "Reshape");
+    Node *reshape = producer_of(symbolic.source, "Reshape");
     Extent extent = no_extent;
     if (reshape && --*steps > 0) {
-        extent = follow_target(reshape, traced.axis, steps);
-        extent = extent.factor == -1 ? follow_remainder(reshape, traced.axis, steps) : extent;
+        extent = follow_target(reshape, symbolic.axis, steps);
+        extent = extent.factor == -1 ? follow_remainder(reshape, symbolic.axis, steps) : extent;
     }
-    return extent.factor >= 0 ? extent : (Extent){1, traced.source, traced.axis};
+    return extent.factor >= 0 ? extent : (Extent){1, symbolic.source, symbolic.axis};
 }
 
 Extent dimension_extent(const Value *value, int axis) {

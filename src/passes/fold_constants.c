@@ -215,7 +215,7 @@ static Status fold(Folder *folder, Node *node) {
 }
 
 // A few integers may be known although they are taken from a shape that is known only in part.
-static Status fold_traced(Node *node) {
+static Status fold_symbolic(Node *node) {
     const Value *output = node_output(node, 0);
     int64_t count = output ? known_count(&output->fact) : UNKNOWN;
     int64_t numbers[MAX_RANK];
@@ -273,7 +273,7 @@ static Status fold_nodes(Folder *folder, Graph *graph) {
             node = previous ? previous->next : graph->first;
             continue;
         }
-        TRY(is_foldable(folder, node) ? blame_node(node, fold(folder, node)) : fold_traced(node));
+        TRY(is_foldable(folder, node) ? blame_node(node, fold(folder, node)) : fold_symbolic(node));
         link_captures(node);
         node = node->next;
     }

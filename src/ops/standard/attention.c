@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct {
     Attention attention;
-    InputAdapter staged[ATTENTION_INPUTS]; // For the sinks and the masks.
-    size_t positions;                      // In the scratch: the starts, and then the lengths.
+    InputAdapter adapters[ATTENTION_INPUTS]; // For the sinks and the masks.
+    size_t positions;                        // In the scratch: the starts, and then the lengths.
 } Plan;
 
 static const int64_t *order_of(Ints orders, int operand) {
@@ -173,7 +173,7 @@ static Status plan_mask(Call *call, int index, Shape *scores) {
         mask->strides[HEADS_RANK - back] = count == 1 ? 0 : stride;
         stride *= count;
     }
-    return plan_input(call, input, type, false, &plan->staged[input]);
+    return plan_input(call, input, type, false, &plan->adapters[input]);
 }
 
 static Status plan_optional_inputs(Call *call, Shape *scores) {
@@ -190,7 +190,7 @@ static Status plan_optional_inputs(Call *call, Shape *scores) {
     TRY(check_type(call, ATTENTION_SINKS, T_FLOAT));
     TRY(check_count(call, ATTENTION_SINKS, (size_t)scores->dims[HEAD_AXIS]));
     return plan_input(call, ATTENTION_SINKS, plan->attention.type, false,
-                      &plan->staged[ATTENTION_SINKS]);
+                      &plan->adapters[ATTENTION_SINKS]);
 }
 
 static Status set_result(Call *call, Attention *attention, const int64_t *dims) {
@@ -254,10 +254,10 @@ static Status run_attention(Call *call) {
     TRY(find_operands(call, attention));
     TRY(read_positions(call, ATTENTION_STARTS, &attention->starts));
     TRY(read_positions(call, ATTENTION_LENGTHS, &attention->lengths));
-    attention->sinks = adapt_input(call, &plan->staged[ATTENTION_SINKS]);
+    attention->sinks = adapt_input(call, &plan->adapters[ATTENTION_SINKS]);
     for (int i = ATTENTION_MASKS; i < ATTENTION_INPUTS; i++) {
         attention->masks[i - ATTENTION_MASKS].data =
-            is_present(call->in[i]) ? adapt_input(call, &plan->staged[i]) : NULL;
+            is_present(call->in[i]) ? adapt_input(call, &plan->adapters[i]) : NULL;
     }
     attention->output.data = call->out[0]->data;
     attention->scores = call->out[1]->data;

@@ -25,7 +25,7 @@ typedef struct {
     size_t table_rows;
     size_t table_width;
     bool has_first_positions; // Instead of one for each token.
-    InputAdapter staged[3];   // The input and the two tables.
+    InputAdapter adapters[3]; // The input and the two tables.
     ResultAdapter result;
 } Plan;
 
@@ -106,7 +106,7 @@ static Status rotary_reshape(Call *call) {
     int inputs[] = {0, op->cosines, op->sines};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         TRY(check_type(call, inputs[i], TYPE_BIT(call->in[0]->type)));
-        TRY(plan_input(call, inputs[i], WEFT_FLOAT32, false, &plan->staged[i]));
+        TRY(plan_input(call, inputs[i], WEFT_FLOAT32, false, &plan->adapters[i]));
     }
     plan->result = (ResultAdapter){.shape = call->in[0]->shape, .type = WEFT_FLOAT32};
     return plan_result(call, &plan->result);
@@ -160,7 +160,7 @@ static Status rotary_run(Call *call) {
     }
     Job job = {.call = call, .output = begin_result(call, &plan->result).output};
     for (size_t i = 0; i < COUNT_OF(job.sources); i++) {
-        job.sources[i] = adapt_input(call, &plan->staged[i]);
+        job.sources[i] = adapt_input(call, &plan->adapters[i]);
     }
     parallel_ranges(tokens, (uint64_t)4 * counts[HEAD_AXIS] * counts[FEATURE_AXIS], rotary_task,
                     &job);
