@@ -117,13 +117,15 @@ test("memory that threads shared does not pile up, model after model", async () 
     env.wasm.numThreads = 2;
     const model = productModel(2048);
     const start = process.memoryUsage.rss();
+    let peak = start;
     for (let i = 0; i < 30; i++) {
       await (await InferenceSession.create(model)).release();
       await sleep(1);
+      peak = Math.max(peak, process.memoryUsage.rss());
     }
-    console.log((process.memoryUsage.rss() - start) / model.length);`;
+    console.log((peak - start) / model.length);`;
   const copiesKept = Number((await runScript(script)).stdout);
-  assert.ok(copiesKept < 10, `${copiesKept} of 30 models are still in memory`);
+  assert.ok(copiesKept < 10, `${copiesKept} of 30 models were in memory at once`);
 });
 
 test("1,000 cycles of create, run and release leave nothing behind", async (t) => {

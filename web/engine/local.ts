@@ -12,7 +12,7 @@ import type {
 } from "./engine.ts";
 import { loadModel } from "./load.ts";
 import { LocalContext } from "./local-context.ts";
-import { encourageCollection } from "./memory.ts";
+import { discardSharedMemory } from "./memory.ts";
 import { Pool } from "./pool.ts";
 import { readSignature, readStats } from "./reading.ts";
 
@@ -64,7 +64,7 @@ export class LocalEngine implements Engine {
     await this.#pool.started;
     this.#pool.terminate();
     if (this.#core.sharedMemory) {
-      encourageCollection();
+      discardSharedMemory(this.#core.sharedMemory);
     }
   }
 }
