@@ -209,8 +209,8 @@ void weft_context_release(weft_context *context);
 weft_status weft_run(weft_context *context, const weft_value *inputs);
 
 // The same run in pieces. After weft_start, call weft_step while it returns WEFT_PENDING; each call
-// stops between two instructions once it has run for `milliseconds`. The inputs' data stays
-// borrowed until the run ends. weft_cancel abandons it and leaves the state as it was.
+// stops soon after it has run for `milliseconds`, inside a long operator too. The inputs' data
+// stays borrowed until the run ends. weft_cancel abandons it and leaves the state as it was.
 weft_status weft_start(weft_context *context, const weft_value *inputs);
 weft_status weft_step(weft_context *context, double milliseconds);
 void weft_cancel(weft_context *context);

@@ -16,6 +16,16 @@ static const void *element(const Tensor *tensor, size_t index) {
     return (const char *)tensor->data + index * dtype_size(tensor->type);
 }
 
+uint64_t tensor_characters(const Tensor *tensor) {
+    const String *strings = tensor->data;
+    bool has_strings = tensor->type == WEFT_STRING && tensor->kind == WEFT_TENSOR && strings;
+    uint64_t total = 0;
+    for (size_t i = 0, count = has_strings ? tensor_count(tensor) : 0; i < count; i++) {
+        total += strings[i].size;
+    }
+    return total;
+}
+
 int64_t tensor_int(const Tensor *tensor, size_t index) {
     if (tensor->type == WEFT_INT64) {
         return ((const int64_t *)tensor->data)[index];

@@ -23,6 +23,8 @@ static inline bool is_present(const Tensor *tensor) {
 
 size_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
+// The total length of its elements, if it holds strings, and else 0.
+uint64_t tensor_characters(const Tensor *tensor);
 
 // One element of any numeric type, for parameters and indices. It is too slow for bulk data.
 int64_t tensor_int(const Tensor *tensor, size_t index);

@@ -85,7 +85,7 @@ bool graph_is_pure(const Graph *graph) {
 }
 
 Status blame_node(const Node *node, Status status) {
-    if (status != OK) {
+    if (status != OK && status != WEFT_PENDING) {
         prefix_error("node '%.200s' (%.100s): ", node->name, node->type);
     }
     return status;

@@ -4,11 +4,13 @@
 #include "base/tensor.h"
 #include "cache/cache.h"
 #include "graph/attribute.h"
+#include "ops/pace.h"
 
 // What the calls of one context share.
 typedef struct {
     BufferPool buffers;
     Arena strings; // Characters of string elements. It is reset when a run starts.
+    Pace pace;
 } Workspace;
 
 typedef struct weft_call {
@@ -89,6 +91,10 @@ Status call_table(Call *call, const TableKind *kind, const void *key, size_t key
 
 // ---- For `run` ----
 
+static inline Pace *call_pace(const Call *call) {
+    return &call->workspace->pace;
+}
+
 // Characters for a string output, valid for the rest of the run. Pass the result to TRY_ALLOC.
 char *call_string(Call *call, uint64_t size);
 
@@ -100,5 +106,6 @@ Status create_output(Call *call, int index, DType type, const Shape *shape);
 Status share_output(Call *call, int index, const Tensor *value);
 // Makes the output `value`, and takes over its reference.
 void give_output(Call *call, int index, Tensor *value);
-// Uninitialized memory that lasts until `run` returns. Pass the result to TRY_ALLOC.
+// Uninitialized memory that lasts until `run` has finished, through any pause. Pass the result to
+// TRY_ALLOC.
 void *call_temporary(Call *call, uint64_t count, size_t size);

@@ -84,7 +84,33 @@ void call_place_view(const Call *call, int index) {
     buffer_retain(output->buffer);
 }
 
-Status call_run_counted(Call *call) {
+// Many elements can share one long string, and an operator that reads them all would never end.
+static Status check_characters(const Call *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        const Tensor *output = call->out[i];
+        REQUIRE(output->type != WEFT_STRING || tensor_characters(output) <= MAX_TENSOR_BYTES,
+                "the strings of output %d are past the limit of 2 GiB", i);
+    }
+    return OK;
+}
+
+Status call_run(Call *call) {
+    Pace *pace = call_pace(call);
+    pace_begin(pace);
+    TRY(pace_end(pace, call->node->op->run(call)));
+    return check_characters(call);
+}
+
+// For a call whose tables and temporaries serve one `run`.
+static Status run_and_release(Call *call) {
+    Status status = call_run(call);
+    if (status != WEFT_PENDING) {
+        call_release(call);
+    }
+    return status;
+}
+
+static Status give_counted_outputs(const Call *call) {
     BufferPool *pool = &call->workspace->buffers;
     for (int i = 0; i < call->output_count; i++) {
         Tensor *output = call->out[i];
@@ -95,20 +121,23 @@ Status call_run_counted(Call *call) {
             output->data = buffer_bytes(output->buffer);
         }
     }
-    if (!call_has_work(call)) {
-        return OK;
+    return OK;
+}
+
+Status call_evaluate(Call *call) {
+    if (!pace_is_paused(call_pace(call))) {
+        TRY(call_reshape(call));
+        TRY(give_counted_outputs(call));
+        if (!call_has_work(call)) {
+            return OK;
+        }
+        TRY_ALLOC(call->scratch = call_temporary(call, call->scratch_size, 1));
     }
-    Buffer *scratch = buffer_acquire(pool, call->scratch_size);
-    TRY_ALLOC(scratch);
-    call->scratch = buffer_bytes(scratch);
-    Status status = call->node->op->run(call);
-    buffer_release(scratch);
-    return status;
+    return run_and_release(call);
 }
 
 Status call_run_data_dependent(Call *call) {
     TRY(check_inputs(call));
-    Status status = call->node->op->run(call);
-    call_release(call);
-    return status == OK && !(call->node->op->flags & OP_CONTAINERS) ? check_outputs(call) : status;
+    TRY(run_and_release(call));
+    return call->node->op->flags & OP_CONTAINERS ? OK : check_outputs(call);
 }

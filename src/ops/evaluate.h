@@ -29,9 +29,14 @@ Status call_init(Call *call, const Node *node, const void *op, Workspace *worksp
 Status call_reshape(Call *call);
 // Whether, after call_reshape, there is anything for `run` to compute.
 bool call_has_work(const Call *call);
-// After call_reshape: gives each output a counted buffer of its own, or a share of input 0's for a
+
+// These three give WEFT_PENDING if `run` pauses, and go on from there when called again.
+
+// Calls `run`, once the outputs and the scratch have their memory.
+Status call_run(Call *call);
+// Calls `reshape`, gives each output a counted buffer of its own, or a share of input 0's for a
 // view, and calls `run`.
-Status call_run_counted(Call *call);
+Status call_evaluate(Call *call);
 // Checks the inputs and calls an OP_DATA_DEPENDENT `run`.
 Status call_run_data_dependent(Call *call);
 

@@ -11,12 +11,16 @@
 // A result may be this much larger than what it is made from, and all of a graph's results that
 // much. So a tiny file cannot claim much memory, and compact weights stay compact.
 enum { NODE_GROWTH_BYTES = 1 << 20, GRAPH_GROWTH_BYTES = 64 << 20 };
+
+// A product says beforehand that it is too long. Any other operator is stopped when it asks for
+// more.
 #define LARGEST_FLOPS 2e8
+enum { LARGEST_COST = 1 << 29 };
 
 // Results that do not grow can still be chained without end, and each stays until its pass is over.
 // So a model has an allowance of bytes to read and write: a fixed part, and a number of times its
 // own constants. Weights that are sliced, joined, cast and transposed need about ten.
-enum { FIXED_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 24, FLOPS_PER_BYTE = 64 };
+enum { FIXED_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 24, COST_PER_BYTE = 16 };
 
 typedef struct {
     Workspace workspace;
@@ -101,27 +105,44 @@ static Status connect(Folder *folder, Node *node, Call *call, Setup *setup) {
     return OK;
 }
 
+static bool grow(Folder *folder, uint64_t growth) {
+    bool is_allowed = growth <= NODE_GROWTH_BYTES && folder->growth + growth <= GRAPH_GROWTH_BYTES;
+    folder->growth += is_allowed ? growth : 0;
+    return is_allowed;
+}
+
 static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
     uint64_t read = 0;
     uint64_t freed = 0;
     uint64_t made = 0;
     for (int i = 0; i < call->input_count; i++) {
-        size_t bytes = node_constant(call->node, i) ? tensor_bytes(call->in[i]) : 0;
-        read += reads_inputs ? bytes : 0;
+        const Constant *constant = node_constant(call->node, i);
+        size_t bytes = constant ? tensor_bytes(call->in[i]) : 0;
+        read += constant && reads_inputs ? bytes + tensor_characters(&constant->tensor) : 0;
         // An input that others use stays in memory, so it does not pay for the result.
         freed += value_sole_user(node_input(call->node, i)) ? bytes : 0;
     }
     for (int i = 0; i < call->output_count; i++) {
         made += tensor_bytes(call->out[i]);
     }
-    uint64_t growth = made > freed ? made - freed : 0;
-    if (growth > NODE_GROWTH_BYTES || folder->growth + growth > GRAPH_GROWTH_BYTES ||
-        call->flops > LARGEST_FLOPS || call->scratch_size > GRAPH_GROWTH_BYTES ||
-        !spend(call->node->graph->module, read + made + (uint64_t)(call->flops / FLOPS_PER_BYTE))) {
-        return false;
+    return call->flops <= LARGEST_FLOPS && call->scratch_size <= GRAPH_GROWTH_BYTES &&
+           read + made <= call->node->graph->module->folding_allowance &&
+           grow(folder, made > freed ? made - freed : 0) &&
+           spend(call->node->graph->module, read + made);
+}
+
+// Gives WEFT_PENDING if the work, or the strings that it makes, turn out to cost too much.
+static Status run_within_allowance(Folder *folder, Call *call) {
+    Module *module = call->node->graph->module;
+    Pace *pace = call_pace(call);
+    *pace = (Pace){.allowance = MIN(module->folding_allowance * COST_PER_BYTE + 1, LARGEST_COST)};
+    TRY_ALLOC(call->scratch = call_temporary(call, call->scratch_size, 1));
+    Status status = call_run(call);
+    spend(module, pace->progress.spent / COST_PER_BYTE);
+    for (int i = 0; status == OK && i < call->output_count; i++) {
+        status = grow(folder, tensor_characters(call->out[i])) ? OK : WEFT_PENDING;
     }
-    folder->growth += growth;
-    return true;
+    return status;
 }
 
 static Status keep_strings(Module *module, const Tensor *tensor) {
@@ -139,7 +160,7 @@ static Status replace_with_constant(Node *node, int index, Constant *constant) {
 }
 
 // The operator writes straight into the new constants.
-static Status compute(Node *node, Call *call, Constant **results) {
+static Status compute(Folder *folder, Node *node, Call *call, Constant **results) {
     Module *module = node->graph->module;
     for (int i = 0; i < node->output_count; i++) {
         Tensor *output = call->out[i];
@@ -153,8 +174,7 @@ static Status compute(Node *node, Call *call, Constant **results) {
         }
     }
     if (call_has_work(call)) {
-        TRY_ALLOC(call->scratch = call_temporary(call, call->scratch_size, 1));
-        TRY(node->op->run(call));
+        TRY(run_within_allowance(folder, call));
     }
     for (int i = 0; i < node->output_count; i++) {
         if (results[i]) {
@@ -196,7 +216,7 @@ static Status evaluate(Folder *folder, Node *node, Call *call) {
     Constant **results =
         (Constant **)arena_alloc(&folder->arena, (uint64_t)node->output_count, sizeof(Constant *));
     TRY_ALLOC(results);
-    return compute(node, call, results);
+    return compute(folder, node, call, results);
 }
 
 static Status fold(Folder *folder, Node *node) {
@@ -211,7 +231,8 @@ static Status fold(Folder *folder, Node *node) {
         }
     }
     // A node that fails may be in a branch that is never taken. If it does run, it will say why.
-    return status == WEFT_INVALID || status == WEFT_UNSUPPORTED ? OK : status;
+    bool is_left = status == WEFT_INVALID || status == WEFT_UNSUPPORTED || status == WEFT_PENDING;
+    return is_left ? OK : status;
 }
 
 // A few integers may be known although they are taken from a shape that is known only in part.

@@ -152,8 +152,14 @@ void frame_abandon(Frame *frame) {
     for_each_body(frame, frame_abandon);
     release_run(frame);
     for (int position = 0; position < frame->program->instruction_count; position++) {
-        frame->steps[position].entering = frame->steps[position].returned = NULL;
+        Step *step = &frame->steps[position];
+        step->entering = step->returned = NULL;
+        if (!step->is_shaped) {
+            call_release(&step->call);
+        }
     }
+    frame->walked = 0;
+    frame->workspace->pace.progress = (PaceProgress){0};
 }
 
 void frame_forget_shapes(Frame *frame) {

@@ -30,6 +30,7 @@ typedef struct {
     size_t arena_size;
     uint64_t walked_at; // The frame's `changes` after the last whole walk.
     bool is_planned;
+    bool is_volatile; // Whether the latest walk did something that each run must do again.
     bool must_walk;
 } SegmentPlan;
 
@@ -50,6 +51,7 @@ struct Frame {
 
     int position; // The next instruction.
     int segment;  // The next segment to walk.
+    int walked;   // How many of its instructions a walk that has paused is past.
     int segment_end;
     Buffer *arena;
     size_t arena_size; // The most that any segment has needed.
@@ -73,4 +75,5 @@ void frame_forget_shapes(Frame *frame);
 void frame_destroy(Frame *frame);
 
 // Brings the shapes, early values and memory plan of the next segment up to date, and enters it.
+// After WEFT_PENDING it must be called again.
 Status frame_walk_segment(Frame *frame);

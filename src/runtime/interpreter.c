@@ -51,6 +51,9 @@ static Status place_output(Frame *frame, const Instruction *instruction, Step *s
 
 static Status run_planned(Frame *frame, const Instruction *instruction, Step *step) {
     Call *call = &step->call;
+    if (pace_is_paused(call_pace(call))) {
+        return call_run(call);
+    }
     bool gives_output = instruction->node->op->flags & OP_GIVES_OUTPUT && step->has_work;
     for (int i = gives_output ? 1 : 0; i < call->output_count; i++) {
         if (instruction->outputs[i]) {
@@ -58,7 +61,7 @@ static Status run_planned(Frame *frame, const Instruction *instruction, Step *st
         }
     }
     call->scratch = in_arena(frame, &step->blocks[call->output_count]);
-    return step->has_work ? instruction->node->op->run(call) : OK;
+    return step->has_work ? call_run(call) : OK;
 }
 
 static uint32_t sum_output_versions(const Call *call) {
@@ -95,7 +98,7 @@ static Status run_instruction(Interpreter *interpreter) {
     const Instruction *instruction = &frame->program->instructions[frame->position];
     Step *step = &frame->steps[frame->position];
     const Hooks *hooks = interpreter->hooks;
-    if (hooks) {
+    if (hooks && !pace_is_paused(&frame->workspace->pace)) {
         hooks->before(hooks->user);
     }
     TRY(make_inputs_dense(&step->call));
@@ -123,11 +126,11 @@ static Status walk_segment(const Interpreter *interpreter) {
     if (hooks) {
         hooks->before(hooks->user);
     }
-    TRY(frame_walk_segment(interpreter->frame));
-    if (hooks) {
+    Status status = frame_walk_segment(interpreter->frame);
+    if (hooks && (status == OK || status == WEFT_PENDING)) {
         hooks->after(hooks->user, NULL);
     }
-    return OK;
+    return status;
 }
 
 static Status leave(Interpreter *interpreter) {
@@ -169,15 +172,15 @@ static Status blame_callers(const Frame *frame, Status status) {
 }
 
 Status interpret(Interpreter *interpreter, double milliseconds) {
+    Pace *pace = &interpreter->frame->workspace->pace;
     // An unlimited run never reads the clock, which some hosts lack.
-    bool is_limited = isfinite(milliseconds);
-    double deadline = is_limited ? clock_milliseconds() + milliseconds : 0;
+    pace->deadline = isfinite(milliseconds) ? clock_milliseconds() + milliseconds : 0;
     while (interpreter->frame) {
         Status status = advance(interpreter);
         if (status != OK) {
             return blame_callers(interpreter->frame, status);
         }
-        if (is_limited && interpreter->frame && clock_milliseconds() >= deadline) {
+        if (interpreter->frame && pace_is_overdue(pace)) {
             return WEFT_PENDING;
         }
     }

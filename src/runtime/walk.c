@@ -38,10 +38,7 @@ static Status evaluate_early(Step *step) {
     Call *call = &step->call;
     Tensor old = *call->out[0];
     buffer_retain(old.buffer);
-    Status status = call_reshape(call);
-    if (status == OK) {
-        status = call_run_counted(call);
-    }
+    Status status = call_evaluate(call);
     for (int i = 0; i < call->output_count; i++) {
         if (wants_output(call, i) &&
             (status != OK || i > 0 || !has_same_data(&old, call->out[0]))) {
@@ -111,9 +108,10 @@ static Status update_plan(Frame *frame, Segment segment, SegmentPlan *plan) {
 }
 
 static Status walk(Frame *frame, Segment segment, SegmentPlan *plan) {
-    bool is_volatile = false;
+    plan->is_volatile &= frame->walked > 0;
     plan->must_walk = true;
-    for (int position = segment.begin; position < segment.end; position++) {
+    for (int position = segment.begin + frame->walked; position < segment.end;
+         position++, frame->walked++) {
         const Instruction *instruction = &frame->program->instructions[position];
         Step *step = &frame->steps[position];
         uint32_t versions = sum_versions(&step->call);
@@ -130,12 +128,17 @@ static Status walk(Frame *frame, Segment segment, SegmentPlan *plan) {
         step->seen = versions;
         step->is_shaped =
             !instruction->is_volatile && !(instruction->is_early && makes_strings(&step->call));
-        is_volatile |= !step->is_shaped;
+        plan->is_volatile |= !step->is_shaped;
+        if (instruction->is_early && pace_is_overdue(&frame->workspace->pace)) {
+            frame->walked++;
+            return WEFT_PENDING;
+        }
     }
+    frame->walked = 0;
     if (!plan->is_planned) {
         TRY(update_plan(frame, segment, plan));
     }
-    plan->must_walk = is_volatile;
+    plan->must_walk = plan->is_volatile;
     plan->walked_at = frame->changes;
     return OK;
 }
@@ -156,6 +159,9 @@ Status frame_walk_segment(Frame *frame) {
     SegmentPlan *plan = &frame->plans[frame->segment];
     Status status =
         plan->must_walk || plan->walked_at != frame->changes ? walk(frame, segment, plan) : OK;
+    if (status == WEFT_PENDING) {
+        return status;
+    }
     if (status == OK) {
         status = reserve_arena(frame, plan->arena_size);
     }

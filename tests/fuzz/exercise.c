@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/shape.h"
 #include "base/table.h"
+#include "runtime/context.h"
 #include "support/check.h"
 
 // A model may ask for large tensors and endless loops in good faith, so both are cut short.
@@ -82,6 +83,7 @@ static void run_model(const weft_model *model, weft_context *context, Random *ra
         Arena arena = {0};
         weft_value *values = calloc(2 * count + 1, sizeof(weft_value));
         weft_fail(OK, "");
+        context->workspace.pace.pauses_always = run == 1;
         CHECK(run_once(model, context, random, &arena, values) == OK || *weft_error());
         for (size_t i = 0; i < count; i++) {
             free((void *)values[count + i].data);

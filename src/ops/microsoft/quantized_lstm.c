@@ -5,7 +5,6 @@
 #include "ops/builder.h"
 #include "ops/shared/int8_weights.h"
 #include "ops/shared/recurrence.h"
-#include "threads/pool.h"
 
 enum { PROJECTIONS = INT8_RESIDUAL, FIRST_OPTIONAL = INT8_INPUT_COUNT };
 
@@ -141,8 +140,8 @@ static void multiply_states(void *context, size_t direction, bool is_second, con
     int8_stage(&job->rows, (const Int8Pack *)job->matrix.packs,
                scratch_at(job->call, plan->staged));
     int8_sum_rows(&job->rows, scratch_at(job->call, plan->row_sums));
-    parallel_for(divide_up(plan->layout.columns, INT8_BLOCK_COLUMNS),
-                 (uint64_t)batch * hidden * INT8_BLOCK_COLUMNS, multiply_columns, job);
+    paced_for(call_pace(job->call), divide_up(plan->layout.columns, INT8_BLOCK_COLUMNS),
+              (uint64_t)batch * hidden * INT8_BLOCK_COLUMNS, multiply_columns, job);
 }
 
 static Status quantized_lstm_run(Call *call) {

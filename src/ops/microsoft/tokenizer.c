@@ -15,6 +15,21 @@ typedef struct {
     size_t work_size;
 } Tokenizer;
 
+// Each search may read to the end of the text, so together they can take very long.
+typedef struct {
+    void *memory;
+    uint64_t cost;
+} Work;
+
+static bool search(const Regex *regex, String text, size_t from, Work *work, Match *match) {
+    if (work->cost > MAX_TASK_COST) {
+        return false;
+    }
+    bool is_found = regex_search(regex, text, from, work->memory, match);
+    work->cost += regex_cost(regex, match->reach - from);
+    return is_found;
+}
+
 static bool is_long_enough(const Tokenizer *op, String text, size_t begin, size_t end) {
     int64_t characters = 0;
     for (; begin < end && characters < op->shortest; characters++) {
@@ -27,7 +42,7 @@ static void cut_matches(const Call *call, void *work, String text, Pieces *piece
     const Tokenizer *op = call->op;
     Match match;
     size_t from = 0;
-    while (regex_search(op->patterns, text, from, work, &match) && match.begin < text.size) {
+    while (search(op->patterns, text, from, work, &match) && match.begin < text.size) {
         if (is_long_enough(op, text, match.begin, match.end)) {
             add_piece(pieces, text, match.begin, match.end);
             from = match.end;
@@ -45,8 +60,8 @@ static void separate(const Tokenizer *op, size_t level, void *work, String text,
     }
     for (size_t from = 0; from < text.size;) {
         Match match;
-        if (!regex_search(&op->patterns[level], text, from, work, &match)) {
-            match = (Match){text.size, text.size};
+        if (!search(&op->patterns[level], text, from, work, &match)) {
+            match = (Match){.begin = text.size, .end = text.size};
         }
         if (is_long_enough(op, text, from, match.begin)) {
             separate(op, level + 1, work, (String){text.data + from, match.begin - from}, pieces);
@@ -108,8 +123,11 @@ static Status tokenizer_run(Call *call) {
         TRY(utf8_check(texts[i]));
     }
     Cutter cutter = op->cutter;
-    TRY_ALLOC(cutter.work = call_temporary(call, op->work_size, 1));
-    return cut_strings(call, &cutter, NULL);
+    Work work = {0};
+    TRY_ALLOC(work.memory = call_temporary(call, op->work_size, 1));
+    cutter.work = &work;
+    TRY(cut_strings(call, &cutter, NULL));
+    return check_task_cost(work.cost);
 }
 
 const Operator tokenizer_operators[] = {

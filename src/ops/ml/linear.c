@@ -213,6 +213,7 @@ static Status read_floats(Node *node, const char *name, uint64_t count, Floats *
 }
 
 static Status read_vectors(Node *node, Machine *op, const char *name, int64_t count) {
+    enum { COST_PER_VECTOR = 100 }; // Its kernel function.
     Floats vectors = node_floats(node, name);
     REQUIRE(count > 0 && vectors.count > 0 && vectors.count % (uint64_t)count == 0,
             "the %zu values of '%s' do not make %lld rows", vectors.count, name, (long long)count);
@@ -222,7 +223,7 @@ static Status read_vectors(Node *node, Machine *op, const char *name, int64_t co
     op->predictor.score_count = op->vector_count;
     op->predictor.feature_count = vectors.count / op->vector_count;
     op->predictor.work_size = (uint64_t)count * sizeof(float);
-    op->predictor.cost = vectors.count;
+    op->predictor.cost = vectors.count + ((uint64_t)count * COST_PER_VECTOR);
 
     // With fewer, the whole product is as quick as the search for zeros.
     enum { FEWEST_FEATURES = 256, FEWEST_VECTORS = 2 };

@@ -165,7 +165,7 @@ static void predict_block(void *job, size_t index, int worker) {
 Status predictor_run(Call *call) {
     const Predictor *op = call->op;
     const PredictorPlan *plan = call->plan;
-    parallel_for(divide_up(plan->rows, plan->block_rows), op->cost * plan->block_rows,
-                 predict_block, call);
+    paced_for(call_pace(call), divide_up(plan->rows, plan->block_rows), op->cost * plan->block_rows,
+              predict_block, call);
     return OK;
 }

@@ -127,6 +127,9 @@ static void add_residual(const Call *call, const ResultAdapter *adapter, void *d
 }
 
 void finish_result(const Call *call, const ResultAdapter *adapter) {
+    if (!pace_is_going(call_pace(call))) {
+        return;
+    }
     const Tensor *output = call->out[0];
     size_t count = tensor_count(output);
     void *data = unconverted_output(call, adapter);

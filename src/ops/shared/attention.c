@@ -366,11 +366,12 @@ Status attention_plan(Call *call, Attention *attention) {
 void attention_run(const Call *call, const Attention *attention) {
     AttentionJob job = {attention, scratch_at(call, attention->scratch)};
     if (attention->type == WEFT_FLOAT64) {
-        parallel_for(row_count(attention), row_cost(attention), f64_attention_task, &job);
+        paced_for(call_pace(call), row_count(attention), row_cost(attention), f64_attention_task,
+                  &job);
         return;
     }
     size_t rows = group_rows(attention);
-    parallel_for(row_count(attention) / rows * divide_up(rows, attention->chunk_rows),
-                 size_product(row_cost(attention), MAX(attention->chunk_rows, FEW_ROWS)),
-                 chunk_task, &job);
+    paced_for(call_pace(call), row_count(attention) / rows * divide_up(rows, attention->chunk_rows),
+              size_product(row_cost(attention), MAX(attention->chunk_rows, FEW_ROWS)), chunk_task,
+              &job);
 }

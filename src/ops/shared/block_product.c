@@ -83,8 +83,10 @@ static Status plan_tasks(Call *call, const BlockWeights *weights, BlockPlan *pla
         row_blocks += plan->rows / MAX(BLOCK_BYTES / MAX(row_bytes, 1), FEWEST_BLOCK_ROWS);
     }
     size_t tasks = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
-    size_t column_parts = divide_up(tasks, row_blocks);
     plan->block_rows = round_up(divide_up(MAX(plan->rows, 1), row_blocks), NBITS_TILE_ROWS);
+    size_t most_columns = paced_task_items((uint64_t)plan->block_rows * weights->depth);
+    size_t column_parts =
+        MAX(divide_up(tasks, row_blocks), divide_up(weights->columns, most_columns));
     plan->task_columns = round_up(divide_up(MAX(weights->columns, 1), column_parts), COLUMN_STEP);
     uint64_t lines = (worker_size / MEMORY_ALIGNMENT) + 1;
     plan->worker_size = (size_t)lines * MEMORY_ALIGNMENT;
@@ -207,14 +209,14 @@ Status block_product_run(Call *call) {
     // Reading a weight costs about as much as two rows' use of it, and decoding one as twenty.
     if (weights->layout.bits) {
         parallel_ranges(plan->rows, (uint64_t)weights->depth * 8, round_rows, &product);
-        parallel_for(divide_up(plan->rows, plan->block_rows) * product.column_parts,
-                     (uint64_t)(MIN(plan->rows, plan->block_rows) + 2) * plan->task_columns *
-                         weights->depth,
-                     multiply_codes, &product);
+        paced_for(call_pace(call), divide_up(plan->rows, plan->block_rows) * product.column_parts,
+                  (uint64_t)(MIN(plan->rows, plan->block_rows) + 2) * plan->task_columns *
+                      weights->depth,
+                  multiply_codes, &product);
     } else {
-        parallel_for(divide_up(weights->columns, F32_PANEL_WIDTH),
-                     (uint64_t)(plan->rows + 20) * F32_PANEL_WIDTH * weights->depth,
-                     multiply_decoded, &product);
+        paced_for(call_pace(call), divide_up(weights->columns, F32_PANEL_WIDTH),
+                  (uint64_t)(plan->rows + 20) * F32_PANEL_WIDTH * weights->depth, multiply_decoded,
+                  &product);
     }
     finish_result(call, &plan->result);
     return OK;

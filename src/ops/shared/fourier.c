@@ -252,6 +252,6 @@ static void transform_signal(void *context, size_t index, int worker) {
 void fourier_run(const Call *call, const Fourier *fourier, const double *window) {
     enum { COST_PER_POINT = 100 };
     FourierJob job = {call, fourier, window};
-    parallel_for(fourier->outer * fourier->inner, (uint64_t)fourier->table->padded * COST_PER_POINT,
-                 transform_signal, &job);
+    paced_for(call_pace(call), fourier->outer * fourier->inner,
+              (uint64_t)fourier->table->padded * COST_PER_POINT, transform_signal, &job);
 }

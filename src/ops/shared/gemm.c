@@ -309,5 +309,5 @@ static void multiply_block(void *context, size_t index, int worker) {
 
 void gemm_run(const Call *call, const Gemm *gemm, const GemmOperands *operands) {
     Job job = {gemm, operands, scratch_at(call, gemm->scratch)};
-    parallel_for(task_count(gemm), task_cost(gemm), multiply_block, &job);
+    paced_for(call_pace(call), task_count(gemm), task_cost(gemm), multiply_block, &job);
 }

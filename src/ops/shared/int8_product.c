@@ -55,6 +55,8 @@ static void plan_blocks(Int8Plan *plan, size_t row_size) {
     }
     plan->block_rows = part_size(plan->rows, row_parts, INT8_TILE_ROWS);
     plan->block_rows = clamp_size(plan->rows, 1, plan->block_rows);
+    size_t most_columns = paced_task_items((uint64_t)plan->block_rows * layout->depth);
+    column_parts = MAX(column_parts, divide_up(layout->columns, most_columns));
     plan->task_columns = part_size(layout->columns, column_parts, INT8_COLUMN_GROUP);
     plan->block_columns = clamp_size(BLOCK_BYTES / MAX(layout->depth, 1) / INT8_COLUMN_GROUP, 1,
                                      INT8_BLOCK_COLUMNS / INT8_COLUMN_GROUP) *
@@ -192,5 +194,5 @@ void int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t 
     size_t tasks = product.row_blocks * divide_up(plan->layout.columns, plan->task_columns);
     // Storing a result costs about as much as eight products.
     uint64_t cost = (uint64_t)plan->block_rows * plan->task_columns * (plan->layout.depth + 8);
-    parallel_for(tasks, cost, multiply_block, &product);
+    paced_for(call_pace(run->call), tasks, cost, multiply_block, &product);
 }

@@ -203,12 +203,20 @@ static void store_state(const Cell *cell, int index, size_t row, const char *sta
     }
 }
 
+// Each pass over the states happens once, however often the operator pauses.
+static size_t sequences_due(const Cell *cell) {
+    enum { COST_PER_UNIT = 64 };
+    const RecurrencePlan *plan = cell->plan;
+    uint64_t cost = (uint64_t)plan->batch * (plan->hidden + 8) * COST_PER_UNIT;
+    return paced_turn(call_pace(cell->call), cost) ? plan->batch : 0;
+}
+
 // Advances the sequences that have an element at `step`. The others keep their state, so one that
 // is read in reverse starts at its own last element.
 static void advance(Cell *cell, size_t step, const Products *products,
                     void (*function)(const Cell *)) {
     const RecurrencePlan *plan = cell->plan;
-    for (size_t sequence = 0; sequence < plan->batch; sequence++) {
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
         size_t row = cell->op->is_batch_first ? sequence * plan->steps + step
                                               : step * plan->batch + sequence;
         size_t offset = row * products->row_stride + cell->direction * products->direction_stride;
@@ -230,14 +238,14 @@ static void run_direction(Cell *cell, const Products *products) {
         [CELL_RNN] = rnn_step, [CELL_GRU] = gru_step, [CELL_LSTM] = lstm_step};
     const Recurrence *op = cell->op;
     const RecurrencePlan *plan = cell->plan;
-    for (size_t sequence = 0; sequence < plan->batch; sequence++) {
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
         select_sequence(cell, sequence);
         load_state(cell, CELL_HIDDEN, state_row(cell, sequence, 0, 1), cell->hidden);
         load_state(cell, CELL_MEMORY, state_row(cell, sequence, 0, 1), cell->memory);
     }
     select_sequence(cell, 0);
     const Cell first = *cell;
-    for (size_t i = 0; i < plan->steps; i++) {
+    for (size_t i = 0; i < plan->steps && pace_is_going(call_pace(cell->call)); i++) {
         size_t step = op->is_reversed || cell->direction == 1 ? plan->steps - 1 - i : i;
         products->multiply(products->context, cell->direction, false, first.hidden, first.gates);
         if (op->kind == CELL_GRU) {
@@ -248,7 +256,7 @@ static void run_direction(Cell *cell, const Products *products) {
         }
         advance(cell, step, products, steps[op->kind]);
     }
-    for (size_t sequence = 0; sequence < plan->batch; sequence++) {
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
         select_sequence(cell, sequence);
         bool has_run = sequence_length(cell, sequence) > 0;
         store_state(cell, 1, state_row(cell, sequence, 0, 1), has_run ? cell->hidden : NULL);

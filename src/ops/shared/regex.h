@@ -20,12 +20,16 @@ typedef struct {
 typedef struct {
     size_t begin;
     size_t end;
+    size_t reach; // How far the search read to be sure of it.
 } Match;
 
 Status regex_compile(Arena *arena, String pattern, Regex *regex);
 
 // The bytes of memory that a search needs, aligned as for a size_t.
 size_t regex_work_size(const Regex *regex);
+
+// At most what a search costs that reads this many bytes, as for parallel_for.
+uint64_t regex_cost(const Regex *regex, size_t bytes);
 
 // Finds the longest of the matches that begin first, at or after byte `from`.
 bool regex_search(const Regex *regex, String text, size_t from, void *work, Match *match);

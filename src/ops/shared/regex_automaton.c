@@ -110,7 +110,7 @@ bool automaton_search(const Regex *regex, String text, size_t *from, Match *matc
             state = entry & NO_STATE;
         }
         if (end != SIZE_MAX) {
-            *match = (Match){*from, end};
+            *match = (Match){*from, end, at};
             return true;
         }
         if (*from == text.size || at - *from > LONGEST_MISS) {

@@ -27,6 +27,11 @@ size_t regex_work_size(const Regex *regex) {
     return (regex->count + 1) * 2 * (sizeof(size_t) + sizeof(Thread));
 }
 
+uint64_t regex_cost(const Regex *regex, size_t bytes) {
+    enum { COST_PER_BYTE = 32, COST_PER_STEP = 4 };
+    return ((uint64_t)bytes + 1) * (COST_PER_BYTE + ((uint64_t)regex->count * COST_PER_STEP));
+}
+
 static size_t visit(Search *search, size_t pending_count, size_t step) {
     if (search->visited[step] != search->position + 1) {
         search->visited[step] = search->position + 1;
@@ -42,7 +47,7 @@ static void spread(Search *search, Thread thread) {
         const RegexStep *step = search->regex->steps + at;
         if (at == search->regex->count) {
             search->is_found = true;
-            search->match = (Match){thread.begin, search->position};
+            search->match = (Match){.begin = thread.begin, .end = search->position};
         } else if (step->kind == STEP_FORK) {
             count = visit(search, count, at + (size_t)step->a);
             count = visit(search, count, at + (size_t)step->b);
@@ -69,6 +74,7 @@ static bool run_threads(const Regex *regex, String text, size_t from, void *work
         }
         if (search.position == text.size || (search.is_found && search.thread_count == 0)) {
             *match = search.match;
+            match->reach = search.position;
             return search.is_found;
         }
         Thread *current = search.threads;

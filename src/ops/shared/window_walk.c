@@ -221,8 +221,11 @@ void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor
     size_t wanted = divide_up(TASK_OUTPUTS, channels);
     size_t task_pixels = width <= 4 * MAX(wanted, FEWEST_PIXELS) ? round_up(wanted, width)
                                                                  : MAX(wanted, FEWEST_PIXELS);
+    const WindowAxis *last = &window->axes[window->rank - 1];
+    uint64_t taps = (uint64_t)line_limit(window) * (uint64_t)MIN(last->kernel, last->input);
+    uint64_t cost = size_product((taps + 4) * round_up(channels, 4), model->extra_cost + 1);
+    task_pixels = MIN(task_pixels, paced_task_items(cost));
     WholeWalk whole = {model, visit, finish, job, pixels, task_pixels};
-    uint64_t cost =
-        size_product(MIN(window_taps(window), MAX_ELEMENTS) + 4, task_pixels * channels);
-    parallel_for(divide_up(pixels, task_pixels), cost, walk_part, &whole);
+    paced_for(call_pace(model->call), divide_up(pixels, task_pixels), cost * task_pixels, walk_part,
+              &whole);
 }

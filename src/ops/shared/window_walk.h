@@ -10,11 +10,13 @@
 typedef struct {
     // The caller sets these. Tap t, at input pixel p of the batch, has the input offset
     // p * input_pixel + t * input_tap and the weight offset t * weight_tap.
+    const Call *call;
     const Window *window;
     WindowLine *lines; // The scratch that window_reserve_lines gave.
     size_t input_pixel;
     size_t input_tap;
     size_t weight_tap;
+    uint64_t extra_cost; // Of a tap of one channel, where that is more than a multiply-add.
 
     // The walk sets these for each run, and of `run` the pixels, the lines, the taps, the input
     // step and the taps' steps. The lines are relative to the two offsets.

@@ -101,8 +101,8 @@ static void convolve_rows(void *user, size_t begin, size_t end, int worker) {
 static Status causal_conv_run(Call *call) {
     const Plan *plan = call->plan;
     Job job = {call, adapt_input(call, &plan->weight), adapt_input(call, &plan->bias)};
-    parallel_ranges(shape_span(&call->in[IN_X]->shape, 0, 2), (uint64_t)plan->length * plan->taps,
-                    convolve_rows, &job);
+    paced_ranges(call_pace(call), shape_span(&call->in[IN_X]->shape, 0, 2),
+                 (uint64_t)plan->length * plan->taps, convolve_rows, &job);
     return OK;
 }
 

@@ -61,6 +61,7 @@ typedef struct {
 
     size_t shared; // Offsets in the scratch.
     size_t workers;
+    size_t flag;
     size_t worker_floats;
 } Winograd;
 

@@ -82,7 +82,8 @@ static void run_depthwise(const Call *call, const ConvPlan *plan, const ConvOper
                         plan->weights_are_half ? scratch_at(call, plan->buffer) : NULL);
     const float *image = repeat_channels(call, plan, operands->image);
     SumJob job = {f32_window_weighted_sum, image, weights, operands->epilogue, channels, channels};
-    WindowWalk walk = {.window = &plan->window,
+    WindowWalk walk = {.call = call,
+                       .window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
                        .input_pixel = channels,
                        .weight_tap = channels};
@@ -158,7 +159,8 @@ static void run_band(const Call *call, const ConvPlan *plan, const ConvOperands 
                       plan->filters,  channels};
         job.epilogue.output = (float *)job.epilogue.output + offset;
         job.epilogue.addend = job.epilogue.addend ? job.epilogue.addend + offset : NULL;
-        WindowWalk walk = {.window = band,
+        WindowWalk walk = {.call = call,
+                           .window = band,
                            .lines = scratch_at(call, plan->lines),
                            .input_pixel = plan->filters * plan->layout.taps,
                            .input_tap = channels};
@@ -238,10 +240,12 @@ static Status plan_in_float64(Call *call, ConvPlan *plan) {
 }
 
 static void run_in_float64(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
-    WindowWalk walk = {.window = &plan->window,
+    WindowWalk walk = {.call = call,
+                       .window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
                        .input_pixel = (size_t)plan->window.channels,
                        .weight_tap = 1,
+                       .extra_cost = (uint64_t)plan->window.channels / plan->groups * 16,
                        .run.channels = plan->filters};
     window_walk_all(&walk, sum_plainly, NULL, &(PlainJob){plan, operands});
 }

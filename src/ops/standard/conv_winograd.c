@@ -18,7 +18,7 @@ typedef struct {
     const float *image;
     float *shared;
     float *workers;
-    atomic_bool is_spoiled;
+    atomic_bool *is_spoiled; // In the scratch, so as to outlast a pause.
 } Job;
 
 // A worker's own memory.
@@ -171,7 +171,7 @@ static void finish_tile(Job *job, size_t tile, size_t filter, size_t filters, co
     target.addend = epilogue->addend ? epilogue->addend + offset : NULL;
     target.bias = job->operands->bias ? (const float *)job->operands->bias + filter : NULL;
     if (!f32_winograd_output(winograd->forms, row, winograd->product_stride, filters, &target)) {
-        atomic_store_explicit(&job->is_spoiled, true, memory_order_relaxed);
+        atomic_store_explicit(job->is_spoiled, true, memory_order_relaxed);
     }
 }
 
@@ -259,6 +259,7 @@ static Status plan_winograd(Call *call, ConvPlan *plan) {
     return winograd_pays(plan) ? winograd_plan(call, plan) : OK;
 }
 
+// False if the direct product has to take over.
 static bool run_in_points(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     const Winograd *winograd = &plan->winograd;
     Job job = {plan,
@@ -266,20 +267,27 @@ static bool run_in_points(const Call *call, const ConvPlan *plan, const ConvOper
                operands->image,
                scratch_at(call, winograd->shared),
                scratch_at(call, winograd->workers),
-               false};
+               scratch_at(call, winograd->flag)};
+    if (paced_turn(call_pace(call), 0)) {
+        atomic_store_explicit(job.is_spoiled, false, memory_order_relaxed);
+    }
     if (winograd->reads_padded_image) {
         job.image = conv_padded_image(call, plan, operands);
     }
     uint64_t depth = (uint64_t)winograd->points * winograd->pieces * winograd->channels;
     uint64_t cost = depth * winograd->tile_block * winograd->filter_block;
     if (winograd->shares_input) {
-        parallel_for(winograd->tiles, depth * 8, share_input, &job);
-        parallel_for(divide_up(plan->filters, PANEL_PAIR), cost, convolve_filters, &job);
+        paced_for(call_pace(call), winograd->tiles, depth * 8, share_input, &job);
+        paced_for(call_pace(call), divide_up(plan->filters, PANEL_PAIR), cost, convolve_filters,
+                  &job);
     } else {
-        parallel_for(divide_up(plan->filters, F32_PANEL_WIDTH), depth * 32, share_weights, &job);
-        parallel_for(divide_up(winograd->tiles, winograd->tile_block), cost, convolve_tiles, &job);
+        paced_for(call_pace(call), divide_up(plan->filters, F32_PANEL_WIDTH), depth * 32,
+                  share_weights, &job);
+        paced_for(call_pace(call), divide_up(winograd->tiles, winograd->tile_block), cost,
+                  convolve_tiles, &job);
     }
-    return !atomic_load_explicit(&job.is_spoiled, memory_order_relaxed);
+    return !pace_is_going(call_pace(call)) ||
+           !atomic_load_explicit(job.is_spoiled, memory_order_relaxed);
 }
 
 static void run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {

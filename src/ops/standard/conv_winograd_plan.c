@@ -4,6 +4,7 @@
 // inputs: that is a plain filter, whatever the stride and dilation. So outputs are cut into tiles
 // and taps into pieces of that kind, and the pieces add to the depth of the products.
 #include <math.h>
+#include <stdatomic.h>
 
 #include "base/memory.h"
 #include "ops/standard/conv.h"
@@ -180,6 +181,7 @@ Status winograd_plan(Call *call, ConvPlan *plan) {
                                               : 0;
     uint64_t per_worker = ((uint64_t)(own + winograd->product_stride) * winograd->points) + widened;
     winograd->worker_floats = (size_t)per_worker;
+    TRY(reserve_scratch(call, 1, sizeof(atomic_bool), &winograd->flag));
     TRY(reserve_scratch(call, (uint64_t)shared * winograd->points, sizeof(float),
                         &winograd->shared));
     return reserve_scratch(call, per_worker * (uint64_t)thread_count(), sizeof(float),

@@ -166,8 +166,8 @@ static Status sample_run(Call *call) {
     size_t channels = (size_t)call->in[0]->shape.dims[1];
     Sampling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->grid),
                     begin_result(call, &plan->result).output};
-    parallel_ranges(tensor_count(call->out[0]) / channels,
-                    (uint64_t)plan->tap_count * (channels + 64), sample_points, &job);
+    paced_ranges(call_pace(call), tensor_count(call->out[0]) / channels,
+                 (uint64_t)plan->tap_count * (channels + 64), sample_points, &job);
     finish_result(call, &plan->result);
     return OK;
 }

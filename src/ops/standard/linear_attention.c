@@ -167,7 +167,8 @@ static Status linear_attention_run(Call *call) {
         job.inputs[i] = adapt_input(call, &plan->inputs[i]);
     }
     int64_t heads = call->in[IN_QUERY]->shape.dims[0] * ((const LinearAttention *)call->op)->heads;
-    parallel_for((size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4, run_head, &job);
+    paced_for(call_pace(call), (size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4,
+              run_head, &job);
     return OK;
 }
 

@@ -9,6 +9,7 @@
 #include "ops/shared/window_walk.h"
 
 enum { POOL_MAX, POOL_AVERAGE, POOL_NORM };
+enum { PLAIN_TAP_COST = 64 };
 
 typedef struct {
     WindowAttributes window;
@@ -160,9 +161,11 @@ static Status pool_run(Call *call) {
         .output = begin_result(call, &plan->result).output,
         .indices = wants_output(call, 1) ? call->out[1]->data : NULL,
     };
-    WindowWalk walk = {.window = &plan->window,
+    WindowWalk walk = {.call = call,
+                       .window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
                        .input_pixel = (size_t)plan->window.channels,
+                       .extra_cost = job.type == WEFT_FLOAT64 ? PLAIN_TAP_COST : 0,
                        .run.channels = (size_t)plan->window.channels};
     window_walk_all(&walk, job.type == WEFT_FLOAT64 ? pool_plainly : pool_run_of_pixels, NULL,
                     &job);

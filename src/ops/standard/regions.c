@@ -1,11 +1,10 @@
 // RoiAlign and MaxRoiPool cut regions of an image into bins. They compute in float32 with the
-// channels last, and each row of bins is a task.
+// channels last, and the bins are shared among the threads.
 #include <math.h>
 
 #include "kernels/blend.h"
 #include "kernels/move.h"
 #include "ops/shared/adapters.h"
-#include "threads/pool.h"
 
 enum { ROI_ALIGN, ROI_POOL };
 
@@ -190,24 +189,40 @@ static void pool_bin(const Extent extents[2], const size_t bin[2], const float *
     }
 }
 
-static void pool_row(void *context, size_t row, int worker) {
+static void pool_bins(void *context, size_t begin, size_t end, int worker) {
     (void)worker;
     const Pooling *job = context;
     const Regions *op = job->call->op;
     const Shape *shape = &job->call->in[0]->shape;
     size_t channels = (size_t)shape->dims[1];
-    size_t region = row / (size_t)op->bins[0];
-    const float *image = job->image + (size_t)image_number(job, region) * shape_span(shape, 1, 4);
-    Extent extents[2] = {find_extent(job, region, 0), find_extent(job, region, 1)};
-    for (size_t column = 0; column < (size_t)op->bins[1]; column++) {
-        size_t bin[2] = {row % (size_t)op->bins[0], column};
-        float *result = job->output + (row * (size_t)op->bins[1] + column) * channels;
-        if (call_variant(job->call) == ROI_POOL) {
-            pool_bin(extents, bin, image, channels, result);
-        } else {
-            align_bin(op, extents, bin, image, channels, result);
+    size_t width = (size_t)op->bins[1];
+    size_t bins = (size_t)op->bins[0] * width;
+    for (size_t region = begin / bins; region * bins < end; region++) {
+        const float *image =
+            job->image + (size_t)image_number(job, region) * shape_span(shape, 1, 4);
+        Extent extents[2] = {find_extent(job, region, 0), find_extent(job, region, 1)};
+        for (; begin < MIN(end, (region + 1) * bins); begin++) {
+            size_t bin[2] = {begin % bins / width, begin % width};
+            float *result = job->output + begin * channels;
+            if (call_variant(job->call) == ROI_POOL) {
+                pool_bin(extents, bin, image, channels, result);
+            } else {
+                align_bin(op, extents, bin, image, channels, result);
+            }
         }
     }
+}
+
+// About how many pixels a bin of this region reads.
+static uint64_t bin_taps(const Pooling *job, size_t region) {
+    uint64_t taps = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        Extent extent = find_extent(job, region, axis);
+        taps *=
+            (uint64_t)(call_variant(job->call) == ROI_POOL ? fmin(extent.samples + 1, extent.length)
+                                                           : 2 * extent.samples + 1);
+    }
+    return taps;
 }
 
 static Status check_region(const Pooling *job, size_t region) {
@@ -229,10 +244,13 @@ static Status regions_run(Call *call) {
     const int64_t *dims = call->out[0]->shape.dims;
     Pooling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->boxes),
                    begin_result(call, &plan->result).output};
+    uint64_t most_taps = 0;
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
         TRY(check_region(&job, region));
+        most_taps = MAX(most_taps, bin_taps(&job, region));
     }
-    parallel_for((size_t)(dims[0] * dims[2]), (uint64_t)(dims[1] * dims[3]) * 32, pool_row, &job);
+    paced_ranges(call_pace(call), (size_t)(dims[0] * dims[2] * dims[3]),
+                 most_taps * (uint64_t)(dims[1] + 32), pool_bins, &job);
     finish_result(call, &plan->result);
     return OK;
 }

@@ -165,7 +165,8 @@ static Status stft_run(Call *call) {
     }
     fourier_run(call, &plan->fourier, window);
     size_t length = plan->fourier.length;
-    if (call->out[0]->type == WEFT_FLOAT32 && (length & (length - 1)) != 0) {
+    if (pace_is_going(call_pace(call)) && call->out[0]->type == WEFT_FLOAT32 &&
+        (length & (length - 1)) != 0) {
         round_above_branch_cut(call->out[0]);
     }
     return OK;

@@ -189,8 +189,10 @@ static Status match_run(Call *call) {
     size_t count = tensor_count(call->in[0]);
     for (size_t i = 0; i < count; i++) {
         Match match;
-        results[i] = regex_search(call->op, texts[i], 0, work, &match) && match.begin == 0 &&
-                     match.end == texts[i].size;
+        if (paced_turn(call_pace(call), regex_cost(call->op, texts[i].size))) {
+            results[i] = regex_search(call->op, texts[i], 0, work, &match) && match.begin == 0 &&
+                         match.end == texts[i].size;
+        }
     }
     return OK;
 }

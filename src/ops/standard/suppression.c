@@ -1,10 +1,15 @@
 // NonMaxSuppression. Each class of each image is a task of its own.
+//
+// Each candidate is compared with all the boxes kept so far. Where that could take long, a task is
+// done in rounds, with a pause allowed between them.
 #include <string.h>
 
 #include "kernels/overlap.h"
 #include "kernels/rank.h"
 #include "ops/operator.h"
 #include "ops/shared/task_slots.h"
+
+enum { ROUND_COMPARISONS = 1 << 27, COST_PER_BOX = 32 };
 
 typedef struct {
     const float *boxes;
@@ -18,8 +23,15 @@ typedef struct {
     bool has_score_threshold;
     float score_threshold;
 
-    // For each slot: two lists of candidates, and the boxes kept so far.
+    // The tasks that are under way together, and the candidates of the round that they are in.
+    size_t first_task;
+    size_t wave;
+    size_t first_candidate;
+    size_t round;
+
+    // For each slot: two lists of candidates, how many there are, and the boxes kept so far.
     Ranked *candidates;
+    size_t *candidate_counts;
     float *kept_groups;
     size_t kept_floats;
 
@@ -50,16 +62,22 @@ static size_t rank_candidates(const Suppression *job, const float *scores, Ranke
     return count;
 }
 
-static void suppress_class(void *context, size_t task, int worker) {
+static void suppress_class(void *context, size_t index, int worker) {
     const Suppression *job = context;
-    size_t slot = task_slot(job->task_count, task, worker);
+    size_t task = job->first_task + index;
+    size_t slot = task_slot(job->wave, index, worker);
     Ranked *candidates = job->candidates + slot * 2 * job->box_count;
     float *groups = job->kept_groups + slot * job->kept_floats;
     int32_t *result = job->results + task * (job->most_kept + 1);
     const float *boxes = job->boxes + task / job->class_count * job->box_count * 4;
-    size_t count = rank_candidates(job, job->scores + task * job->box_count, candidates);
-    size_t kept = 0;
-    for (size_t i = 0; i < count && kept < job->most_kept; i++) {
+    if (job->first_candidate == 0) {
+        job->candidate_counts[slot] =
+            rank_candidates(job, job->scores + task * job->box_count, candidates);
+        result[0] = 0;
+    }
+    size_t end = MIN(job->candidate_counts[slot], job->first_candidate + job->round);
+    size_t kept = (size_t)result[0];
+    for (size_t i = job->first_candidate; i < end && kept < job->most_kept; i++) {
         float box[BOX_FIELDS];
         read_box(job, boxes + candidates[i].index * 4, box);
         if (f32_box_overlaps(box, groups, divide_up(kept, BOX_GROUP), job->overlap_threshold)) {
@@ -131,16 +149,36 @@ static Status suppression_prepare(Setup *setup) {
     return OK;
 }
 
+static Status start_job(Call *call, Suppression *job) {
+    TRY(read_inputs(call, job));
+    uint64_t slots = task_slot_count(job->task_count);
+    uint64_t results = (uint64_t)job->task_count * (job->most_kept + 1);
+    job->round = MIN(job->box_count, divide_up(ROUND_COMPARISONS, job->most_kept + 1));
+    // A task of several rounds keeps its slot through them all.
+    job->wave = job->round < job->box_count ? (size_t)slots : job->task_count;
+    TRY_ALLOC(job->candidates = call_temporary(call, slots * 2 * job->box_count, sizeof(Ranked)));
+    TRY_ALLOC(job->candidate_counts = call_temporary(call, slots, sizeof(size_t)));
+    TRY_ALLOC(job->kept_groups = call_temporary(call, slots * job->kept_floats, sizeof(float)));
+    TRY_ALLOC(job->results = call_temporary(call, results, sizeof(int32_t)));
+    return OK;
+}
+
 static Status suppression_run(Call *call) {
-    Suppression job;
-    TRY(read_inputs(call, &job));
-    uint64_t slots = task_slot_count(job.task_count);
-    uint64_t results = (uint64_t)job.task_count * (job.most_kept + 1);
-    TRY_ALLOC(job.candidates = call_temporary(call, slots * 2 * job.box_count, sizeof(Ranked)));
-    TRY_ALLOC(job.kept_groups = call_temporary(call, slots * job.kept_floats, sizeof(float)));
-    TRY_ALLOC(job.results = call_temporary(call, results, sizeof(int32_t)));
-    parallel_for(job.task_count, (uint64_t)job.box_count * 32, suppress_class, &job);
-    return output_kept(call, &job);
+    Suppression *job = call->plan;
+    Pace *pace = call_pace(call);
+    if (paced_turn(pace, 0)) {
+        TRY(start_job(call, job));
+    }
+    uint64_t cost = (uint64_t)job->round * (job->most_kept + COST_PER_BOX);
+    for (job->first_task = 0; job->first_task < job->task_count && pace_is_going(pace);
+         job->first_task += job->wave) {
+        size_t tasks = MIN(job->wave, job->task_count - job->first_task);
+        for (job->first_candidate = 0; job->first_candidate < job->box_count;
+             job->first_candidate += job->round) {
+            paced_for(pace, tasks, cost, suppress_class, job);
+        }
+    }
+    return pace_is_going(pace) ? output_kept(call, job) : OK;
 }
 
 const Operator suppression_operators[] = {
@@ -150,6 +188,7 @@ const Operator suppression_operators[] = {
      .types = T_F32,
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(bool),
+     .plan_size = sizeof(Suppression),
      .infer = suppression_infer,
      .prepare = suppression_prepare,
      .run = suppression_run},

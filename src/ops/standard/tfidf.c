@@ -145,18 +145,26 @@ static void number_tokens(const TfIdf *op, const Tensor *input, size_t first, si
 }
 
 static Status tfidf_run(Call *call) {
+    enum { LOOKUP_COST = 64 };
     const TfIdf *op = call->op;
     const Tensor *input = call->in[0];
     int32_t *tokens = scratch_at(call, *(const size_t *)call->plan);
     size_t count = (size_t)input->shape.dims[input->shape.rank - 1];
     size_t total = tensor_count(input);
-    float *row = memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
+    Pace *pace = call_pace(call);
+    uint64_t gaps = MIN((uint64_t)op->most_skips + 1, count);
+    uint64_t lookups = gaps * MIN((uint64_t)op->longest, count);
+    float *row = call->out[0]->data;
+    if (paced_turn(pace, 0)) {
+        memset(row, 0, tensor_bytes(call->out[0]));
+    }
     for (size_t first = 0; first < total; first += count, row += op->width) {
-        number_tokens(op, input, first, count, tokens);
+        if (paced_turn(pace, (uint64_t)count * LOOKUP_COST)) {
+            number_tokens(op, input, first, count, tokens);
+        }
         for (size_t i = 0; i < count; i++) {
-            size_t most_steps = tokens[i] == NOT_FOUND ? 0 : count - i;
-            for (size_t step = 1; step <= most_steps && (int64_t)step - 1 <= op->most_skips;
-                 step++) {
+            bool is_due = paced_turn(pace, lookups * LOOKUP_COST) && tokens[i] != NOT_FOUND;
+            for (size_t step = 1; is_due && step <= MIN(gaps, count - i); step++) {
                 count_grams(op, tokens + i, count - i, step, row);
             }
         }

@@ -206,7 +206,7 @@ static Status mfcc_run(Call *call) {
     enum { COST_PER_ENTRY = 10 };
     const CepstrumPlan *plan = call->plan;
     uint64_t cost = cepstrum_bytes(&plan->key) / sizeof(double) * COST_PER_ENTRY;
-    parallel_for((size_t)call->in[0]->shape.dims[0], cost, mfcc_frame, call);
+    paced_for(call_pace(call), (size_t)call->in[0]->shape.dims[0], cost, mfcc_frame, call);
     return OK;
 }
 

@@ -131,7 +131,9 @@ Status pool_bags(Bags *bags) {
     for (size_t bag = 0; bag < bags->count; bag++) {
         Segment segment = bags->segments[bag];
         rows += segment.end - segment.begin + 1;
-        for (size_t position = segment.begin; position < segment.end; position++) {
+        // Segments may overlap, so even checking them can be long.
+        bool is_new = paced_turn(call_pace(bags->call), segment.end - segment.begin);
+        for (size_t position = segment.begin; is_new && position < segment.end; position++) {
             size_t row = 0;
             if ((uint64_t)row_at(bags, position) >= bags->table.count) {
                 TRY(read_index(bags->indices, position, bags->table.count, &row));
@@ -140,7 +142,7 @@ Status pool_bags(Bags *bags) {
     }
     if (bags->count > 0 && bags->table.width > 0) {
         uint64_t cost = rows / bags->count * (COST_PER_ROW + (uint64_t)bags->table.width * 4);
-        parallel_ranges(bags->count, cost, pool_range, bags);
+        paced_ranges(call_pace(bags->call), bags->count, cost, pool_range, bags);
     }
     return OK;
 }

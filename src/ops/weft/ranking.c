@@ -52,7 +52,7 @@ static void dot_sample(void *job, size_t sample, int worker) {
 static Status dot_run(Call *call) {
     const int64_t *dims = call->out[0]->shape.dims;
     uint64_t cost = (uint64_t)dims[1] * (uint64_t)call->in[0]->shape.dims[1];
-    parallel_for((size_t)dims[0], cost, dot_sample, call);
+    paced_for(call_pace(call), (size_t)dims[0], cost, dot_sample, call);
     return OK;
 }
 
@@ -83,8 +83,10 @@ static void feature_gradient(const Call *call, size_t feature, size_t sample) {
 
 static Status dot_gradient_run(Call *call) {
     size_t samples = (size_t)call->in[0]->shape.dims[0];
+    uint64_t cost = (uint64_t)tensor_count(call->in[1]) * (uint64_t)call->input_count * 4;
     for (int feature = 0; feature < call->output_count; feature++) {
-        for (size_t sample = 0; wants_output(call, feature) && sample < samples; sample++) {
+        bool is_new = wants_output(call, feature) && paced_turn(call_pace(call), cost);
+        for (size_t sample = 0; is_new && sample < samples; sample++) {
             feature_gradient(call, (size_t)feature, sample);
         }
     }

@@ -148,6 +148,18 @@ static void test_large_results_are_not_folded(void) {
 
 #define FILE_SAYS(contents, words) {contents, sizeof(contents) - 1, words}
 
+static void test_copies_of_a_long_string_count(void) {
+    enum { LENGTH = 50000 };
+    const char *word = memset(test_memory(LENGTH + 1), 'a', LENGTH);
+    const char *text =
+        "const w string[1] = \"%s\"; const s int64[1] = %d; y = Expand(w, s); output y;";
+    weft_model *model = load_model(formatted(text, word, 1000), NULL);
+    CHECK_EQUAL(count_nodes(model, "Expand"), 1);
+    weft_model_release(model);
+    check_refused(formatted(text, word, LENGTH), NULL,
+                  "strings of output 0 are past the limit of 2 GiB");
+}
+
 static void test_wrong_files_are_named(void) {
     const struct {
         const char *contents;
@@ -180,6 +192,7 @@ int main(void) {
     test_sparse_tensors_share_one_limit();
     test_a_run_that_runs_out_gives_its_memory_back();
     test_large_results_are_not_folded();
+    test_copies_of_a_long_string_count();
     test_wrong_files_are_named();
     return 0;
 }

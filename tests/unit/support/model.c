@@ -100,10 +100,30 @@ void check_output(weft_context *context, size_t index, const char *expected) {
     check_same_value(&actual, &wanted);
 }
 
+Status run_with_pauses(weft_context *context, const weft_value *inputs, int *pauses) {
+    Pace *pace = &context->workspace.pace;
+    TRY(weft_start(context, inputs));
+    pace->pauses_always = true;
+    Status status = WEFT_PENDING;
+    for (*pauses = 0; status == WEFT_PENDING; *pauses += pace_is_paused(pace)) {
+        status = weft_step(context, 0);
+    }
+    pace->pauses_always = false;
+    return status;
+}
+
+static void check_run(weft_context *context, const weft_value *inputs, bool has_pauses,
+                      const char *text) {
+    int pauses = 0;
+    Status status =
+        has_pauses ? run_with_pauses(context, inputs, &pauses) : weft_run(context, inputs);
+    CHECK_THAT(status == OK, "%s\nin: %s", weft_error(), text);
+}
+
 void check_model(const char *text, const char *const *inputs, const char *const *outputs) {
     for (size_t way = 0; way < COUNT_OF(both_ways); way++) {
         weft_context *context = open_model(text, &both_ways[way]);
-        CHECK_THAT(weft_run(context, values_of(inputs)) == OK, "%s\nin: %s", weft_error(), text);
+        check_run(context, values_of(inputs), way == 1, text);
         for (size_t i = 0; outputs[i]; i++) {
             check_output(context, i, outputs[i]);
         }
@@ -133,7 +153,7 @@ void check_rewrite(const char *text, const char *const *inputs, const char *type
     weft_context *contexts[COUNT_OF(both_ways)];
     for (size_t way = 0; way < COUNT_OF(both_ways); way++) {
         contexts[way] = open_model(text, &both_ways[way]);
-        CHECK_THAT(weft_run(contexts[way], values) == OK, "%s\nin: %s", weft_error(), text);
+        check_run(contexts[way], values, way == 0, text);
     }
     const weft_model *model = contexts[0]->model;
     CHECK_THAT(count_nodes(model, type) == count, "%d %s nodes are left, not %d, of: %s",

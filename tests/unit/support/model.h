@@ -23,7 +23,11 @@ weft_context *open_model(const char *text, const weft_options *options);
 void check_same_value(const weft_value *actual, const weft_value *expected);
 void check_output(weft_context *context, size_t index, const char *expected);
 
-// Each of these three tries the model with every pass on, and with none.
+// weft_run, with a pause wherever one can be. It counts those that are inside operators.
+weft_status run_with_pauses(weft_context *context, const weft_value *inputs, int *pauses);
+
+// Each of these three tries the model with every pass on, and with none. The first and the last
+// make one of their two runs with pauses.
 
 // The first outputs are `outputs`.
 void check_model(const char *text, const char *const *inputs, const char *const *outputs);
