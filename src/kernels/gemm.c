@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/status.h"
 #include "kernels/gemm_rows.h"
 #include "kernels/simd.h"
 
@@ -159,17 +160,125 @@ DEFINE_TILE(4, 8)
 DEFINE_TILE(5, 8)
 DEFINE_TILE(6, 8)
 
+// Under Cranelift even the shuffles take a fifth of the time. A wide band does without them: it
+// first spreads each value of A over a vector in memory, for all of its tiles to load.
+enum {
+    SPREAD_ROWS = 4,
+    SPREAD_DEPTH = 384, // The vectors stay in the first-level cache.
+    SPREAD_PANELS = 32,
+    SHORTEST_SPREAD = 64,
+    NARROWEST_SPREAD = 5 * F32_PANEL_WIDTH,
+};
+
+typedef f32x4 SpreadStep[SPREAD_ROWS];
+
+static SIMD_NOINLINE void spread_rows(SpreadStep *spread, const Band *band, size_t offset,
+                                      size_t depth) {
+    size_t k = 0;
+    SIMD_NO_UNROLL for (; k + 4 <= depth; k += 4, spread += 4) {
+        SIMD_OPAQUE(spread);
+        f32x4 quads[SPREAD_ROWS];
+        SIMD_UNROLL for (size_t row = 0; row < SPREAD_ROWS; row++) {
+            quads[row] = f32x4_load(band->a[row] + offset + k);
+        }
+        SIMD_UNROLL for (size_t i = 0; i < (size_t)4 * SPREAD_ROWS; i++) {
+            spread[i / SPREAD_ROWS][i % SPREAD_ROWS] =
+                f32x4_splat(quads[i % SPREAD_ROWS][i / SPREAD_ROWS]);
+        }
+    }
+    SIMD_NO_UNROLL for (; k < depth; k++, spread++) {
+        SIMD_UNROLL for (size_t row = 0; row < SPREAD_ROWS; row++) {
+            (*spread)[row] = f32x4_load_splat(band->a[row] + offset + k);
+        }
+    }
+}
+
+SIMD_INLINE void add_spread_run(Sums *sums, const SpreadStep *spread, const float *b,
+                                const float *end, size_t depth_stride) {
+    SIMD_NO_UNROLL for (;; spread += DEPTH_UNROLL) {
+        SIMD_OPAQUE(spread);
+        SIMD_UNROLL for (size_t k = 0; k < DEPTH_UNROLL; k++) {
+            f32x4 low = f32x4_load(b);
+            f32x4 high = f32x4_load(b + 4);
+            SIMD_UNROLL for (size_t row = 0; row < SPREAD_ROWS; row++) {
+                sums->at[row][0] = f32x4_madd(spread[k][row], low, sums->at[row][0]);
+                sums->at[row][1] = f32x4_madd(spread[k][row], high, sums->at[row][1]);
+            }
+            b += depth_stride;
+            SIMD_OPAQUE(b);
+            if (b == end) {
+                return;
+            }
+        }
+    }
+}
+
+static SIMD_NOINLINE void add_spread(Sums *kept, const SpreadStep *spread, const float *b,
+                                     size_t depth, size_t depth_stride) {
+    size_t rows = SPREAD_ROWS;
+    size_t panels = 1;
+    Sums sums;
+    FOR_EACH_SUM(row, vector) {
+        sums.at[row][vector] = kept->at[row][vector];
+    }
+    add_spread_run(&sums, spread, b, b + (depth * depth_stride), depth_stride);
+    FOR_EACH_SUM(row, vector) {
+        kept->at[row][vector] = sums.at[row][vector];
+    }
+}
+
+static SIMD_NOINLINE void f32_gemm_spread(const F32Gemm *gemm, const Band *band) {
+    size_t rows = SPREAD_ROWS;
+    size_t panels = 1;
+    const F32Panels *layout = &gemm->b;
+    _Alignas(64) SpreadStep spread[SPREAD_DEPTH];
+    Sums sums[SPREAD_PANELS];
+    size_t total = band->columns / F32_PANEL_WIDTH;
+    for (size_t first = 0; first < total; first += SPREAD_PANELS) {
+        size_t count = MIN(total - first, SPREAD_PANELS);
+        SIMD_NO_UNROLL for (size_t panel = 0; panel < count; panel++) {
+            FOR_EACH_SUM(row, vector) {
+                sums[panel].at[row][vector] = f32x4_splat(0.0F);
+            }
+        }
+        const float *b = band->b + (first * layout->panel_stride);
+        for (size_t tap = 0; tap < band->taps; tap++) {
+            for (size_t k = 0; k < gemm->depth; k += SPREAD_DEPTH) {
+                size_t depth = MIN(gemm->depth - k, SPREAD_DEPTH);
+                spread_rows(spread, band, band->tap_offsets[tap] + k, depth);
+                SIMD_NO_UNROLL for (size_t panel = 0; panel < count; panel++) {
+                    add_spread(&sums[panel], spread, b + (panel * layout->panel_stride), depth,
+                               layout->depth_stride);
+                }
+                b += depth * layout->depth_stride;
+            }
+        }
+        SIMD_NO_UNROLL for (size_t panel = 0; panel < count; panel++) {
+            finish_tile(rows, panels, &sums[panel], gemm, band, (first + panel) * F32_PANEL_WIDTH);
+        }
+    }
+}
+
+static bool spreads(const F32Gemm *gemm) {
+    return SIMD_FOR_CRANELIFT && gemm->depth >= SHORTEST_SPREAD &&
+           gemm->columns >= NARROWEST_SPREAD;
+}
+
 typedef void TileKernel(const F32Gemm *gemm, const Band *band);
 
 // The tiles of each height. Eight sums keep two multipliers busy, so low tiles span more panels.
+// Under Cranelift, only a band that spreads has four rows.
 static const struct {
     TileKernel *one_panel;
     TileKernel *widest;
     size_t widest_columns;
 } tiles[MAX_TILE_ROWS] = {
-    {f32_gemm_1x8, f32_gemm_1x32, 32}, {f32_gemm_2x8, f32_gemm_2x16, 16},
-    {f32_gemm_3x8, f32_gemm_3x8, 8},   {f32_gemm_4x8, f32_gemm_4x8, 8},
-    {f32_gemm_5x8, f32_gemm_5x8, 8},   {f32_gemm_6x8, f32_gemm_6x8, 8},
+    {f32_gemm_1x8, f32_gemm_1x32, 32},
+    {f32_gemm_2x8, f32_gemm_2x16, 16},
+    {f32_gemm_3x8, f32_gemm_3x8, 8},
+    {f32_gemm_4x8, SIMD_FOR_CRANELIFT ? f32_gemm_spread : f32_gemm_4x8, 8},
+    {f32_gemm_5x8, f32_gemm_5x8, 8},
+    {f32_gemm_6x8, f32_gemm_6x8, 8},
 };
 
 // The highest tile whose sums stay in registers. V8 has 15 vector registers on x86: twelve sums,
@@ -250,14 +359,14 @@ static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
 }
 
 // Shares the last rows evenly among the last three tiles, so that none is much lower than the rest.
-static size_t next_tile_rows(size_t remaining) {
-    if (remaining >= (size_t)3 * TILE_ROWS) {
-        return TILE_ROWS;
+static size_t next_tile_rows(size_t remaining, size_t most) {
+    if (remaining >= 3 * most) {
+        return most;
     }
-    if (remaining <= TILE_ROWS) {
+    if (remaining <= most) {
         return remaining;
     }
-    size_t count = (remaining + TILE_ROWS - 1) / TILE_ROWS;
+    size_t count = (remaining + most - 1) / most;
     return (remaining + count - 1) / count;
 }
 
@@ -266,7 +375,7 @@ void f32_gemm(const F32Gemm *gemm) {
         return;
     }
     for (size_t row = 0; row < gemm->rows;) {
-        size_t rows = next_tile_rows(gemm->rows - row);
+        size_t rows = next_tile_rows(gemm->rows - row, spreads(gemm) ? SPREAD_ROWS : TILE_ROWS);
         multiply_rows(gemm, row, rows);
         if (gemm->activation.kind > ACTIVATION_CLAMP) {
             f32_activate_rows(&gemm->activation, gemm->c + (row * gemm->c_stride), gemm->c_stride,

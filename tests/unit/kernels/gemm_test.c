@@ -51,6 +51,16 @@ static void check_result(const F32Gemm *gemm, const float *b, const float *befor
     }
 }
 
+// Products of sixteenths add up exactly, however long the sum.
+static float *random_factors(size_t count, size_t depth) {
+    enum { LONG_SUM = 32 };
+    float *values = random_array(count);
+    for (size_t i = 0; depth > LONG_SUM && i < count; i++) {
+        values[i] = roundf(values[i] * 16) / 16;
+    }
+    return values;
+}
+
 // The bits of `options` switch on the scale, the bias, the addend and the tables.
 static void check_product(size_t rows, size_t columns, size_t depth, uint32_t options) {
     static const Activation activations[] = {
@@ -64,8 +74,8 @@ static void check_product(size_t rows, size_t columns, size_t depth, uint32_t op
         row_offsets[row] = (uint32_t)((rows - 1 - row) * a_stride);
     }
     size_t c_count = matrix_count(rows, columns, columns + 3);
-    float *a = random_array(matrix_count(rows, depth, a_stride) + (indirect ? 5 : 0));
-    float *b = random_array(columns * total_depth);
+    float *a = random_factors(matrix_count(rows, depth, a_stride) + (indirect ? 5 : 0), depth);
+    float *b = random_factors(columns * total_depth, depth);
     float *packed = random_array(f32_packed_count(total_depth, columns));
     float *bias = random_array(columns);
     float *addend = random_array(matrix_count(rows, columns, columns + 2));
@@ -105,6 +115,19 @@ static void test_every_remainder(void) {
         for (size_t columns = 0; columns <= (rows <= 2 ? 66 : 17); columns++) {
             for (size_t depth = 0; depth <= 17; depth += depth < 9 ? 1 : 4) {
                 check_product(rows, columns, depth, random_bits(&generator));
+            }
+        }
+    }
+}
+
+// Around the sizes at which the WASI build spreads A, and past those of its blocks.
+static void test_long_and_wide_bands(void) {
+    static const size_t widths[] = {39, 40, 45, 267};
+    static const size_t depths[] = {63, 64, 66, 385, 771};
+    for (size_t rows = 4; rows <= 13; rows += 3) {
+        for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+            for (size_t j = 0; j < sizeof depths / sizeof *depths; j++) {
+                check_product(rows, widths[i], depths[j], random_bits(&generator));
             }
         }
     }
@@ -177,6 +200,7 @@ static void test_every_float16_widens(void) {
 
 int main(void) {
     test_every_remainder();
+    test_long_and_wide_bands();
     for (size_t depth = 1; depth <= 9; depth++) {
         for (size_t columns = 1; columns <= 17; columns++) {
             test_packing(depth, columns, columns + 1, 1);
