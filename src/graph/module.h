@@ -22,6 +22,8 @@ typedef struct OpenSource {
     struct OpenSource *next;
 } OpenSource;
 
+enum { TYPE_WORDS = 128 };
+
 struct Module {
     Arena arena;
     Arena nodes; // These two are apart from all else, so that the passes' walks read dense memory.
@@ -37,6 +39,7 @@ struct Module {
     size_t opset_count;
     int64_t ir_version;
     const char *producer;
+    uint32_t type_bits[TYPE_WORDS]; // A bit, by its hash, for each type that a node has had.
     size_t edits;      // Changes to its graphs, so that a driver can tell when there were none.
     size_t node_count; // Ever made, for the limit.
     uint64_t inlined;  // Operands and values ever copied, for the limit.

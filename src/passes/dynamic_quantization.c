@@ -142,6 +142,10 @@ static Status absorb_transpose(Node *product) {
 }
 
 Status fuse_dynamic_quantization(Graph *graph) {
+    if (!graph_may_have(graph, "internal:QuantizedMatMul") &&
+        !graph_may_have(graph, "internal:QuantizedConv")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         if (node_is(node, "internal:QuantizedMatMul")) {
             TRY(absorb_transpose(node));

@@ -54,6 +54,9 @@ static bool joined_pads(Node *conv, Node *pad, int rank, int64_t *pads) {
 }
 
 Status fold_pads(Graph *graph) {
+    if (!graph_may_have(graph, "Pad")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         Node *pad = node_is(node, "Conv") ? producer_of(node_input(node, 0), "Pad") : NULL;
         int rank = pad ? input_fact(node, 1)->shape.rank : UNKNOWN;

@@ -132,6 +132,9 @@ static Status fold(Node *node, int index, Product *product, size_t channels, flo
 }
 
 Status fold_scales(Graph *graph) {
+    if (!graph_may_have(graph, "Conv") && !graph_may_have(graph, "ConvTranspose")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         Product product;
         int index = can_fold(node, 0, &product) ? 0 : 1;

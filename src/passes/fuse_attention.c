@@ -408,6 +408,9 @@ static void drop_mask_expansion(Node *node) {
 }
 
 Status fuse_attention(Graph *graph) {
+    if (!graph_may_have(graph, "Softmax") && !graph_may_have(graph, "Expand")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         drop_mask_expansion(node);
     }

@@ -138,6 +138,9 @@ static bool fuse(LoopMatch *match, BagStyle style, Node *node) {
 }
 
 Status fuse_embedding_bags(Graph *graph) {
+    if (!graph_may_have(graph, "Loop") && !graph_may_have(graph, "ConcatFromSequence")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         if (!node_is(node, "Loop") && !node_is(node, "ConcatFromSequence")) {
             continue;

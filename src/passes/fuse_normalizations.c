@@ -181,6 +181,9 @@ static Status fuse_from_root(Node *root) {
 }
 
 Status fuse_normalizations(Graph *graph) {
+    if (!graph_may_have(graph, "Sqrt") && !graph_may_have(graph, "Pow")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         TRY(fuse_from_root(node));
     }

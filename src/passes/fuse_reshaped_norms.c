@@ -139,6 +139,10 @@ static Status fuse_rows(Node *batch) {
 }
 
 Status fuse_reshaped_norms(Graph *graph) {
+    if (!graph_may_have(graph, "InstanceNormalization") &&
+        !graph_may_have(graph, "BatchNormalization")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         if (node_is(node, "InstanceNormalization")) {
             TRY(fuse_groups(node));

@@ -44,6 +44,9 @@ static void share_heads(Node *node) {
 }
 
 Status grow_caches(Graph *graph) {
+    if (!graph_may_have(graph, "internal:Attention")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         if (node_is(node, "internal:Attention")) {
             share_heads(node);

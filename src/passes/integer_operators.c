@@ -186,6 +186,9 @@ static Status fuse_product(Node *node) {
 }
 
 Status make_integer_operators(Graph *graph) {
+    if (!graph_may_have(graph, "DequantizeLinear")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         if (node_is(node, "Add")) {
             TRY(fuse_add(node));

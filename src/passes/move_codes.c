@@ -125,6 +125,9 @@ static Status hoist_quantize(Node *quantize) {
 }
 
 Status move_codes(Graph *graph) {
+    if (!graph_may_have(graph, "QuantizeLinear") && !graph_may_have(graph, "DequantizeLinear")) {
+        return OK;
+    }
     FOR_EACH_NODE (node, graph) {
         TRY(node_is(node, "Gather") ? gather_codes(node) : hoist_quantize(node));
     }

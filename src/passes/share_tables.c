@@ -102,6 +102,10 @@ static Status share_with_products(Graph *graph, Table *products) {
 }
 
 Status share_tables(Graph *graph) {
+    if (!graph_may_have(graph, "com.microsoft:MatMulNBits") &&
+        !graph_may_have(graph, "internal:DequantizedMatMul")) {
+        return OK;
+    }
     Table products = {0};
     Status status = share_with_products(graph, &products);
     table_free(&products);
