@@ -5,12 +5,15 @@
 
 // Zero-initialized is empty.
 typedef struct {
-    struct TableEntry *entries;
-    size_t capacity;
+    uint32_t *slots;
+    struct TableEntry *entries; // In the order in which they came.
+    size_t capacity;            // Of the slots.
     size_t count;
 } Table;
 
 uint32_t hash_bytes(const void *bytes, size_t size);
+// The refusal of keys that were made to collide, which would take quadratic time.
+Status too_many_collisions(void);
 
 // The value stored under a key, or NULL.
 void *table_get(const Table *table, const void *key, size_t size);

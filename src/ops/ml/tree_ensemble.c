@@ -181,9 +181,9 @@ static Status index_nodes(Reader *reader, const uint32_t *trees, size_t count) {
         Key key = pair_key(trees[i], numbers[i]);
         REQUIRE(dictionary_find(&reader->positions, key) == NOT_FOUND, "tree %u has node %u twice",
                 trees[i], numbers[i]);
-        dictionary_put(&reader->positions, key, (int32_t)i);
+        TRY(dictionary_put(&reader->positions, key, (int32_t)i));
         if (dictionary_find(&known_trees, pair_key(trees[i], 0)) == NOT_FOUND) {
-            dictionary_put(&known_trees, pair_key(trees[i], 0), 0);
+            TRY(dictionary_put(&known_trees, pair_key(trees[i], 0), 0));
             reader->roots[reader->forest->tree_count++] = i;
         }
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/table.h"
 
 typedef struct DictionarySlot {
@@ -52,36 +53,46 @@ Status dictionary_create(Arena *arena, size_t capacity, Dictionary *dictionary) 
 }
 
 // Floats differ in their high bits and integers in their low ones, and both must reach the slot.
+// After one round, evenly spaced keys still crowd together.
 static uint32_t hash_number(uint64_t bits) {
-    uint64_t product = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15U;
-    return (uint32_t)(product >> 32 ^ product >> 47);
+    for (int round = 0; round < 2; round++) {
+        bits = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15U;
+    }
+    return (uint32_t)(bits >> 32);
 }
 
-// The slot that holds `key`, or the empty one where it belongs.
+// The slot that holds `key`, or the empty one where it belongs, or NULL if that is too far.
 static DictionarySlot *probe(const Dictionary *dictionary, Key key) {
     size_t index = key.text ? hash_bytes(key.text, (size_t)key.bits) : hash_number(key.bits);
-    for (;; index++) {
-        DictionarySlot *slot = &dictionary->slots[index & dictionary->mask];
+    for (size_t step = 0; step < MAX_COLLISIONS; step++) {
+        DictionarySlot *slot = &dictionary->slots[(index + step) & dictionary->mask];
         if (!slot->successor || (slot->bits == key.bits && !slot->text == !key.text &&
                                  (!key.text || !memcmp(slot->text, key.text, (size_t)key.bits)))) {
             return slot;
         }
     }
+    return NULL;
 }
 
-void dictionary_put(Dictionary *dictionary, Key key, int32_t value) {
-    *probe(dictionary, key) = (DictionarySlot){key.bits, key.text, (uint32_t)value + 1};
+Status dictionary_put(Dictionary *dictionary, Key key, int32_t value) {
+    DictionarySlot *slot = probe(dictionary, key);
+    if (!slot) {
+        return too_many_collisions();
+    }
+    *slot = (DictionarySlot){key.bits, key.text, (uint32_t)value + 1};
+    return OK;
 }
 
 int32_t dictionary_find(const Dictionary *dictionary, Key key) {
-    return (int32_t)(probe(dictionary, key)->successor - 1);
+    const DictionarySlot *slot = probe(dictionary, key);
+    return slot ? (int32_t)(slot->successor - 1) : NOT_FOUND;
 }
 
 Status dictionary_of(Arena *arena, const Tensor *keys, Dictionary *dictionary) {
     size_t count = tensor_count(keys);
     TRY(dictionary_create(arena, count, dictionary));
     for (size_t i = 0; i < count; i++) {
-        dictionary_put(dictionary, element_key(keys, i), (int32_t)i);
+        TRY(dictionary_put(dictionary, element_key(keys, i), (int32_t)i));
     }
     return OK;
 }

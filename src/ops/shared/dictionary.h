@@ -32,5 +32,5 @@ Status dictionary_create(Arena *arena, size_t capacity, Dictionary *dictionary);
 // Maps each element of `keys` to its position, or to the last one if it is repeated.
 Status dictionary_of(Arena *arena, const Tensor *keys, Dictionary *dictionary);
 // `value` must not be negative, nor may there come to be more keys than the capacity.
-void dictionary_put(Dictionary *dictionary, Key key, int32_t value);
+Status dictionary_put(Dictionary *dictionary, Key key, int32_t value);
 int32_t dictionary_find(const Dictionary *dictionary, Key key);

@@ -137,7 +137,7 @@ static Status normalizer_prepare(Setup *setup) {
     for (size_t i = 0; i < words.count; i++) {
         String word;
         TRY(change_case(setup->arena, op->comparison, words.values[i], &word));
-        dictionary_put(&op->stop_words, string_key(word), 0);
+        TRY(dictionary_put(&op->stop_words, string_key(word), 0));
     }
     return OK;
 }

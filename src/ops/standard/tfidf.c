@@ -34,8 +34,8 @@ static Status add_gram(TfIdf *op, const Tensor *pool, size_t first, size_t lengt
     for (size_t i = first + 1; i < first + length; i++) {
         int32_t token = dictionary_find(&op->tokens, element_key(pool, i));
         if (extend(op, prefix, token) == NOT_FOUND) {
-            dictionary_put(&op->prefixes, pair_key((uint32_t)prefix, (uint32_t)token),
-                           op->prefix_count++);
+            TRY(dictionary_put(&op->prefixes, pair_key((uint32_t)prefix, (uint32_t)token),
+                               op->prefix_count++));
         }
         prefix = extend(op, prefix, token);
     }

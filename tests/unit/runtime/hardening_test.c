@@ -1,7 +1,10 @@
 // Failed allocations, limits, and files that are not models.
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
+#include "base/table.h"
+#include "ops/shared/dictionary.h"
 #include "support/model.h"
 
 typedef struct {
@@ -160,6 +163,29 @@ static void test_copies_of_a_long_string_count(void) {
                   "strings of output 0 are past the limit of 2 GiB");
 }
 
+static void test_keys_that_collide_are_refused(void) {
+    enum { COUNT = 2 * MAX_COLLISIONS, SLOTS = 2 * COUNT, CROWDED_SLOTS = 256 };
+    uint32_t *keys = test_memory(COUNT * sizeof(uint32_t));
+    Table table = {0};
+    Arena arena = {0};
+    Dictionary dictionary;
+    CHECK_OK(dictionary_create(&arena, COUNT, &dictionary));
+    Status statuses[2] = {OK, OK};
+    for (uint32_t i = 0, key = 0; i < COUNT && (statuses[0] == OK || statuses[1] == OK); i++) {
+        do {
+            keys[i] = key++;
+        } while (hash_bytes(&keys[i], sizeof key) % SLOTS >= CROWDED_SLOTS);
+        statuses[0] = table_put(&table, &keys[i], sizeof key, &keys[i]);
+        statuses[1] = dictionary_put(&dictionary, (Key){(const char *)&keys[i], sizeof key}, 7);
+    }
+    CHECK(statuses[0] == WEFT_INVALID && statuses[1] == WEFT_INVALID);
+    CHECK_CONTAINS(weft_error(), "collide in a hash table are past the limit of 8192");
+    CHECK(table_get(&table, &keys[100], sizeof *keys) == &keys[100]);
+    CHECK_EQUAL(dictionary_find(&dictionary, (Key){(const char *)&keys[100], sizeof *keys}), 7);
+    table_free(&table);
+    arena_free(&arena);
+}
+
 static void test_wrong_files_are_named(void) {
     const struct {
         const char *contents;
@@ -193,6 +219,7 @@ int main(void) {
     test_a_run_that_runs_out_gives_its_memory_back();
     test_large_results_are_not_folded();
     test_copies_of_a_long_string_count();
+    test_keys_that_collide_are_refused();
     test_wrong_files_are_named();
     return 0;
 }
