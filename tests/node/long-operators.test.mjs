@@ -7,7 +7,7 @@ import { Tensor } from "weft-onnx";
 import { configure, elements, open } from "./support/fixtures.mjs";
 import { model, node, tensor, tensorType } from "./support/onnx.mjs";
 
-const opsets = { "": 27, "com.microsoft": 1 };
+const opsets = { "": 27, "com.microsoft": 1, "ai.onnx.ml": 3, "ai.weft": 1 };
 const fillers = {
   float32: tensor("float32", [1], Float32Array.of(1)),
   uint8: tensor("uint8", [1], Uint8Array.of(1)),
@@ -61,6 +61,26 @@ async function assertStopsInside(session, feeds = {}) {
 
 const wideWindow = { kernel_shape: [499, 499], pads: [249, 249, 249, 249] };
 
+/** A tree that is one long branch, with its only leaf at the end. */
+function tallTree(height = 20_000) {
+  const ids = Array.from({ length: height }, (_, i) => i);
+  const children = ids.map((id) => (id + 1) % height);
+  return {
+    nodes_treeids: ids.map(() => 0),
+    nodes_nodeids: ids,
+    nodes_featureids: ids.map(() => 0),
+    nodes_modes: children.map((child) => (child ? "BRANCH_LEQ" : "LEAF")),
+    nodes_values: { floats: ids },
+    nodes_truenodeids: children,
+    nodes_falsenodeids: children,
+    n_targets: 1,
+    target_treeids: [0],
+    target_nodeids: [height - 1],
+    target_ids: [0],
+    target_weights: { floats: [1] },
+  };
+}
+
 /** Those whose operands take at most 1 MiB are also candidates for folding. */
 const graphs = {
   MaxPool: onOnes("MaxPool", [["float32", 1, 1, 500, 500]], wideWindow),
@@ -104,6 +124,10 @@ const graphs = {
     ],
     { mode: "cubic" },
   ),
+  TreeEnsemble: onOnes("ai.onnx.ml:TreeEnsembleRegressor", [["float32", 250_000, 1]], tallTree()),
+  AdaptiveAvgPool: onOnes("ai.weft:AdaptiveAvgPool", [["float32", 1, 1, 250_000, 1]], {
+    output_size: [1, 250_000],
+  }),
   Det: onOnes("Det", [["float32", 3000, 3000]]),
   TfIdfVectorizer: onOnes("TfIdfVectorizer", [["int64", 120_000]], {
     mode: "TF",

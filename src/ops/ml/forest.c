@@ -88,10 +88,10 @@ typedef struct {
 } Layout;
 
 // Removes nodes that nothing leads to, until only cycles and what hangs from them are left.
-static Status check_acyclic(const TreeNode *nodes, size_t count, Arena *temporary) {
-    uint32_t *parents = arena_alloc(temporary, count, 2 * sizeof(uint32_t));
+// `freed` then lists each node before its children.
+static Status sort_nodes(const TreeNode *nodes, size_t count, Arena *temporary, uint32_t *freed) {
+    uint32_t *parents = arena_alloc(temporary, count, sizeof(uint32_t));
     TRY_ALLOC(parents);
-    uint32_t *freed = parents + count;
     size_t freed_count = 0;
     for (size_t i = 0; i < 2 * count; i++) {
         parents[nodes[i / 2].children[i % 2]] += nodes[i / 2].test != TEST_LEAF;
@@ -128,6 +128,31 @@ static uint64_t pair_count(const TreeNode *node) {
         return 0;
     }
     return is_order(node) ? 1 : 2 * (uint64_t)node->value_count + 1;
+}
+
+// Sets the cost of a row to that of each tree's longest way, its leaf's votes included.
+static Status measure_trees(Forest *forest, const TreeNode *nodes, size_t count,
+                            const uint32_t *roots, Arena *temporary) {
+    enum { COST_PER_STEP = 16 };
+    uint32_t *order = arena_alloc(temporary, count, sizeof(uint32_t));
+    uint64_t *steps = arena_alloc(temporary, count, sizeof(uint64_t));
+    TRY_ALLOC(order && steps);
+    TRY(sort_nodes(nodes, count, temporary, order));
+    for (size_t i = count; i-- > 0;) {
+        const TreeNode *node = &nodes[order[i]];
+        uint64_t *own = &steps[order[i]];
+        if (node->test != TEST_LEAF) {
+            *own = pair_count(node) + MAX(steps[node->children[0]], steps[node->children[1]]);
+            continue;
+        }
+        for (uint32_t vote = node->first_vote; vote; vote = forest->votes[vote].next) {
+            ++*own;
+        }
+    }
+    for (size_t tree = 0; tree < forest->tree_count; tree++) {
+        forest->predictor.cost += (steps[roots[tree]] + 1) * COST_PER_STEP;
+    }
+    return OK;
 }
 
 static Branch entry_of(const TreeNode *node, uint32_t first_pair) {
@@ -179,11 +204,10 @@ static void place_children(const Layout *layout, const TreeNode *node, uint32_t 
 
 Status forest_build(Forest *forest, const TreeNode *nodes, size_t node_count, const uint32_t *roots,
                     Arena *arena, Arena *temporary) {
-    enum { COST_PER_TREE = 200 };
     Predictor *predictor = &forest->predictor;
     Layout layout = {forest, nodes, arena_alloc(temporary, node_count, sizeof(Branch))};
     TRY_ALLOC(layout.entries);
-    TRY(check_acyclic(nodes, node_count, temporary));
+    TRY(measure_trees(forest, nodes, node_count, roots, temporary));
 
     uint64_t branch_count = forest->tree_count;
     for (size_t i = 0; i < node_count; i++) {
@@ -209,6 +233,5 @@ Status forest_build(Forest *forest, const TreeNode *nodes, size_t node_count, co
     predictor->allows_more_features = true;
     // A leaf reads feature 0, even in a forest that is all leaves.
     predictor->work_size = 2 * sizeof(double) * (uint64_t)MAX(predictor->feature_count, 1);
-    predictor->cost = (uint64_t)forest->tree_count * COST_PER_TREE;
     return OK;
 }

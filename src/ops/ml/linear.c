@@ -282,6 +282,8 @@ static Status read_contests(Node *node, Machine *op) {
     Predictor *predictor = &op->predictor;
     uint64_t pairs = (uint64_t)op->classes * (op->classes - 1) / 2;
     TRY(read_floats(node, "rho", pairs, &op->intercepts));
+    enum { COST_PER_PAIR = 200 };
+    predictor->cost += (pairs * COST_PER_PAIR) + ((uint64_t)op->classes * op->vector_count * 4);
     predictor->score = score_contests;
     predictor->work_size += ((uint64_t)op->classes * (op->classes + 1) + 1) * sizeof(double);
     Floats list = node_floats(node, "prob_a");

@@ -77,9 +77,13 @@ static Status binary_run(Call *call) {
         }
     }
     // Min and Max take any number of inputs, and leave a value alone when it meets itself.
-    TRY(apply_binary(kind, in[0], in[call->input_count > 1], call->out[0]));
-    for (int i = 2; i < call->input_count; i++) {
-        TRY(apply_binary(kind, call->out[0], in[i], call->out[0]));
+    if (call->input_count <= 2) {
+        return apply_binary(kind, in[0], in[call->input_count - 1], call->out[0]);
+    }
+    for (int i = 1; i < call->input_count; i++) {
+        if (paced_turn(call_pace(call), (uint64_t)tensor_count(call->out[0]) * 4)) {
+            TRY(apply_binary(kind, i == 1 ? in[0] : call->out[0], in[i], call->out[0]));
+        }
     }
     return OK;
 }

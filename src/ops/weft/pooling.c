@@ -98,7 +98,11 @@ static Status adaptive_run(Call *call) {
     for (size_t cell = 0; cell < plan->planes * height * width; cell++) {
         Segment rows = adaptive_window(cell / width % height, height, plan->height);
         Segment columns = adaptive_window(cell % width, width, plan->width);
-        float area = (float)(length_of(rows) * length_of(columns));
+        size_t pixels = length_of(rows) * length_of(columns);
+        if (!paced_turn(call_pace(call), (uint64_t)pixels * (plan->inner + 64))) {
+            continue;
+        }
+        float area = (float)pixels;
         size_t plane = cell / (height * width) * plan->height * plan->width * plan->inner;
         sum_window(plan, input + plane, rows, columns, sums);
         for (size_t i = 0; i < plan->inner; i++) {
@@ -199,7 +203,9 @@ static Status gradient_run(Call *call) {
     const Tensor *output = call->out[0];
     const float *gradients = call->in[0]->data;
     size_t count = tensor_count(call->in[0]);
-    memset(output->data, 0, tensor_bytes(output));
+    if (paced_turn(call_pace(call), 0)) {
+        memset(output->data, 0, tensor_bytes(output));
+    }
     for (size_t cell = 0; cell < count; cell++) {
         Segment window[SPATIAL];
         double divisor = 1;
@@ -216,7 +222,10 @@ static Status gradient_run(Call *call) {
             rest /= cells;
         }
         REQUIRE(divisor > 0, "the window of output cell %zu holds only padding", cell);
-        add_to_window(output, rest, window, (float)(gradients[cell] / divisor));
+        uint64_t size = length_of(window[0]) * length_of(window[1]) * length_of(window[2]);
+        if (paced_turn(call_pace(call), size * 4)) {
+            add_to_window(output, rest, window, (float)(gradients[cell] / divisor));
+        }
     }
     return OK;
 }

@@ -47,6 +47,9 @@ static const char *const cases[][2] = {
             "max_skip_count=3 ngram_counts=[0,2] ngram_indexes=[0,1,2] pool_int64s=[0,1,0,1]"},
     {"9,8", "const i int64[6] = 0 8 3 3 1 2; const l int32[4] = 2 0 3 1;"
             "y = ai.weft:SparseLengthsSum(x, i, l)"},
+    {"3,9", "const a float32[9]; const b float32[3,1]; n = Neg(x); y = Max(n, a, b, x)"},
+    {"1,2,5,6", "y = ai.weft:AdaptiveAvgPool(x) output_size=[2,4]"},
+    {"1,2,3,3", "const s int64[4] = 1 2 4 4; y = ai.weft:AvgPoolGrad(x, s) kernel_shape=[2,2]"},
     // The product needs only the shape, so the walk computes it.
     {"150,96", "s = Shape(x); a = ConstantOfShape(s) value=tensor float32[1] = 0.5;"
                "const w float32[96,700]; p = MatMul(a, w); q = MatMul(x, w); y = Add(p, q)"},
