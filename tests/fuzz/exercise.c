@@ -11,8 +11,10 @@
 #include "runtime/context.h"
 #include "support/check.h"
 
-// A model may ask for large tensors and endless loops in good faith, so both are cut short.
-enum { LARGEST_BLOCK = 1 << 20, MOST_ELEMENTS = 1 << 14, MOST_STEPS = 2000, RUNS = 3 };
+// A model may ask for large tensors, endless loops and long operators in good faith, so all are
+// cut short.
+enum { LARGEST_BLOCK = 1 << 20, MOST_ELEMENTS = 1 << 14, MOST_STEPS = 2000, MOST_COST = 1 << 25 };
+enum { RUNS = 3 };
 
 static void fill(Random *random, DType type, void *elements, size_t count) {
     static const double odd[] = {0,    -0.0,  1,   -1,    2,        0.5,       255,
@@ -68,6 +70,9 @@ static Status run_once(const weft_model *model, weft_context *context, Random *r
     Status status = WEFT_PENDING;
     for (int step = 0; step < MOST_STEPS && status == WEFT_PENDING; step++) {
         status = weft_step(context, 0);
+        if (context->workspace.pace.progress.spent >= MOST_COST) {
+            break;
+        }
     }
     weft_cancel(context);
     for (size_t i = 0; status == OK && i < weft_output_count(model); i++) {
