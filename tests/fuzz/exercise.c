@@ -14,7 +14,7 @@
 // A model may ask for large tensors, endless loops and long operators in good faith, so all are
 // cut short.
 enum { LARGEST_BLOCK = 1 << 20, MOST_ELEMENTS = 1 << 14, MOST_STEPS = 2000, MOST_COST = 1 << 25 };
-enum { RUNS = 3 };
+enum { RUNS = 3, MOST_FORCED_PAUSES = 40 };
 
 static void fill(Random *random, DType type, void *elements, size_t count) {
     static const double odd[] = {0,    -0.0,  1,   -1,    2,        0.5,       255,
@@ -67,10 +67,12 @@ static Status run_once(const weft_model *model, weft_context *context, Random *r
                         : *tensor;
     }
     TRY(weft_start(context, values));
+    Pace *pace = &context->workspace.pace;
     Status status = WEFT_PENDING;
     for (int step = 0; step < MOST_STEPS && status == WEFT_PENDING; step++) {
         status = weft_step(context, 0);
-        if (context->workspace.pace.progress.spent >= MOST_COST) {
+        pace->pauses_always &= step < MOST_FORCED_PAUSES;
+        if (pace->progress.spent >= MOST_COST) {
             break;
         }
     }

@@ -45,7 +45,7 @@ static Status determinant_run(Call *call) {
     size_t size = order * order;
     double *matrix = call->scratch;
     Pace *pace = call_pace(call);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && pace_is_going(pace); i++) {
         if (paced_turn(pace, size)) {
             load_doubles(input, i * size, size, matrix);
         }

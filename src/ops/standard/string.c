@@ -187,7 +187,7 @@ static Status match_run(Call *call) {
     const String *texts = call->in[0]->data;
     bool *results = call->out[0]->data;
     size_t count = tensor_count(call->in[0]);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && pace_is_going(call_pace(call)); i++) {
         Match match;
         if (paced_turn(call_pace(call), regex_cost(call->op, texts[i].size))) {
             results[i] = regex_search(call->op, texts[i], 0, work, &match) && match.begin == 0 &&

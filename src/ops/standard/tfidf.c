@@ -158,11 +158,11 @@ static Status tfidf_run(Call *call) {
     if (paced_turn(pace, 0)) {
         memset(row, 0, tensor_bytes(call->out[0]));
     }
-    for (size_t first = 0; first < total; first += count, row += op->width) {
+    for (size_t first = 0; first < total && pace_is_going(pace); first += count, row += op->width) {
         if (paced_turn(pace, (uint64_t)count * LOOKUP_COST)) {
             number_tokens(op, input, first, count, tokens);
         }
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && pace_is_going(pace); i++) {
             bool is_due = paced_turn(pace, lookups * LOOKUP_COST) && tokens[i] != NOT_FOUND;
             for (size_t step = 1; is_due && step <= MIN(gaps, count - i); step++) {
                 count_grams(op, tokens + i, count - i, step, row);

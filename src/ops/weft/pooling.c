@@ -95,11 +95,12 @@ static Status adaptive_run(Call *call) {
     float *sums = scratch_at(call, plan->sums_offset);
     size_t height = (size_t)op->size[0];
     size_t width = (size_t)op->size[1];
-    for (size_t cell = 0; cell < plan->planes * height * width; cell++) {
+    Pace *pace = call_pace(call);
+    for (size_t cell = 0; cell < plan->planes * height * width && pace_is_going(pace); cell++) {
         Segment rows = adaptive_window(cell / width % height, height, plan->height);
         Segment columns = adaptive_window(cell % width, width, plan->width);
         size_t pixels = length_of(rows) * length_of(columns);
-        if (!paced_turn(call_pace(call), (uint64_t)pixels * (plan->inner + 64))) {
+        if (!paced_turn(pace, (uint64_t)pixels * (plan->inner + 64))) {
             continue;
         }
         float area = (float)pixels;
@@ -203,10 +204,11 @@ static Status gradient_run(Call *call) {
     const Tensor *output = call->out[0];
     const float *gradients = call->in[0]->data;
     size_t count = tensor_count(call->in[0]);
-    if (paced_turn(call_pace(call), 0)) {
+    Pace *pace = call_pace(call);
+    if (paced_turn(pace, 0)) {
         memset(output->data, 0, tensor_bytes(output));
     }
-    for (size_t cell = 0; cell < count; cell++) {
+    for (size_t cell = 0; cell < count && pace_is_going(pace); cell++) {
         Segment window[SPATIAL];
         double divisor = 1;
         size_t rest = cell;
@@ -223,7 +225,7 @@ static Status gradient_run(Call *call) {
         }
         REQUIRE(divisor > 0, "the window of output cell %zu holds only padding", cell);
         uint64_t size = length_of(window[0]) * length_of(window[1]) * length_of(window[2]);
-        if (paced_turn(call_pace(call), size * 4)) {
+        if (paced_turn(pace, size * 4)) {
             add_to_window(output, rest, window, (float)(gradients[cell] / divisor));
         }
     }
