@@ -8,7 +8,6 @@
 
 #include "base/memory.h"
 #include "ops/standard/conv.h"
-#include "threads/pool.h"
 
 enum { PANEL_PAIR = 2 * F32_PANEL_WIDTH };
 
