@@ -5,6 +5,8 @@
 // order. It is rounded a group at a time, and a group is short enough for sums in 16 bits.
 #include "kernels/nbits_layout.h"
 
+#include <float.h>
+
 #include "kernels/byte_lanes.h"
 #include "kernels/relaxed_dot.h"
 
@@ -29,8 +31,10 @@ uint8_t *nbits_round_to_bytes(const NBitsLayout *layout, const float *values, ui
     i16x8 ones = i16x8_constant(1);
     size_t size = group_size(layout);
     SIMD_NO_UNROLL for (const float *end = values + layout->block_size; values != end;) {
-        float scale = 0;
-        float factor = nbits_rounding_factor(values, size, INT8_MAX, &scale);
+        f32x4 range = (f32x4)i32x4_splat(nbits_largest_magnitude(values, size, INT32_MAX));
+        float largest = range[0] < NBITS_SMALLEST_RANGE ? NBITS_SMALLEST_RANGE : range[0];
+        float scale = largest <= FLT_MAX ? largest / INT8_MAX : NAN;
+        float factor = INT8_MAX / largest;
         i32x4 sums = {0};
         SIMD_NO_UNROLL for (size_t k = 0; k < size; k += STEP_DEPTH, values += STEP_DEPTH) {
             f32x4 low = f32x4_load(values) * factor;

@@ -1,6 +1,12 @@
-// The two paths of the n-bit matrix product, which give the same bits. A lone row takes the codes
-// straight from the pack. For more rows, each panel is first widened to 16 bits.
+// The tiles of the n-bit matrix product, which give the same bits, and the walk over a panel's
+// rows. A lone row takes the codes straight from the pack. For more rows, each panel is first
+// widened to 16 bits; for rows that are not rounded, it is decoded.
 #include "kernels/nbits_layout.h"
+
+#include "base/status.h"
+#include "kernels/gemm.h"
+
+_Static_assert((int)NBITS_PANEL_WIDTH == (int)F32_PANEL_WIDTH, "a decoded panel is a float32 one");
 
 // The highest codes of a lane need no mask.
 SIMD_INLINE i16x8 codes_at(uint32_t bits, u16x8 lanes, uint32_t shift, i16x8 mask) {
@@ -73,15 +79,14 @@ static SIMD_NOINLINE void widen_panel(const NBitsLayout *given, const uint8_t *b
     size_t codes_size = nbits_codes_size(&layout);
     SIMD_NO_UNROLL for (uint32_t block = 0; block < layout.blocks; block++) {
         const uint8_t *codes = b + NBITS_SCALES_SIZE;
-        u16x8 zeros = nbits_load_zeros(&layout, codes + codes_size);
-        i16x8 low_zeros = (i16x8)__builtin_shufflevector(zeros, zeros, 0, 0, 1, 1, 2, 2, 3, 3);
-        i16x8 high_zeros = (i16x8)__builtin_shufflevector(zeros, zeros, 4, 4, 5, 5, 6, 6, 7, 7);
+        i16x8 zeros[2];
+        nbits_load_zero_pairs(&layout, codes + codes_size, zeros);
         SIMD_NO_UNROLL for (size_t step = 0; step < codes_size; step += NBITS_STEP_SIZE) {
             u16x8 low = (u16x8)u8x16_load(codes + step);
             u16x8 high = (u16x8)u8x16_load(codes + step + 16);
             SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += layout.bits) {
-                u8x16_store(wide, (u8x16)(((i16x8)(low >> shift) & mask) - low_zeros));
-                u8x16_store(wide + 16, (u8x16)(((i16x8)(high >> shift) & mask) - high_zeros));
+                u8x16_store(wide, (u8x16)(((i16x8)(low >> shift) & mask) - zeros[0]));
+                u8x16_store(wide + 16, (u8x16)(((i16x8)(high >> shift) & mask) - zeros[1]));
                 wide += NBITS_STEP_SIZE;
             }
         }
@@ -152,6 +157,23 @@ static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_
     }
 }
 
+static SIMD_NOINLINE void add_outliers(const NBitsLayout *given, const NBitsOutliers *outliers,
+                                       const float *a, const uint8_t *panel, NBitsRow *totals) {
+    NBitsLayout layout = *given;
+    size_t block_bytes = nbits_block_bytes(&layout);
+    int block_bits = __builtin_ctz(layout.block_size);
+    NBitsRow sums = *totals;
+    SIMD_NO_UNROLL for (uint32_t i = 0; i < outliers->count; i++) {
+        uint32_t k = outliers->depths[i];
+        NBitsRow weights = nbits_weights_at(&layout, panel + ((k >> block_bits) * block_bytes),
+                                            k & (layout.block_size - 1));
+        f32x4 value = f32x4_load_splat(a + k);
+        sums.half[0] = f32x4_madd(value, weights.half[0], sums.half[0]);
+        sums.half[1] = f32x4_madd(value, weights.half[1], sums.half[1]);
+    }
+    *totals = sums;
+}
+
 static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const NBitsRow *totals) {
     size_t end = gemm->first_column + gemm->columns;
     for (size_t half = 0, column = first; half < 2 && column < end; half++, column += 4) {
@@ -163,37 +185,98 @@ static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const NBi
     }
 }
 
-static void multiply_panel(const NBitsGemm *gemm, NBitsTiles tiles, size_t column,
-                           const uint8_t *panel) {
+// One panel of the weights, and the forms of it that rows have needed so far.
+typedef struct {
+    size_t column;
+    const uint8_t *packed;
+    const uint8_t *widened;
+    const float *decoded;
+} Panel;
+
+static void multiply_rounded(const NBitsGemm *gemm, NBitsTiles tiles, Panel *panel, size_t row,
+                             size_t end) {
     const NBitsLayout *layout = &gemm->layout;
     size_t row_bytes = nbits_row_bytes(layout);
-    const uint8_t *shared_panel = panel;
-    if (gemm->rows >= NBITS_TILE_ROWS && gemm->byte_dot == RELAXED_DOT_ABSENT) {
-        widen_panel(layout, panel, gemm->scratch);
-        shared_panel = gemm->scratch;
+    if (end - row >= NBITS_TILE_ROWS && !panel->widened) {
+        uint8_t *widened = (uint8_t *)gemm->scratch +
+                           ((size_t)layout->blocks * layout->block_size * sizeof(NBitsRow));
+        widen_panel(layout, panel->packed, widened);
+        panel->widened = widened;
     }
-    for (size_t row = 0; row < gemm->rows;) {
+    while (row < end) {
         NBitsRow totals[NBITS_TILE_ROWS];
-        size_t rows = gemm->rows - row < NBITS_TILE_ROWS ? 1 : NBITS_TILE_ROWS;
+        const uint8_t *rounded = gemm->rounded + (row * row_bytes);
+        size_t rows = end - row < NBITS_TILE_ROWS ? 1 : NBITS_TILE_ROWS;
         if (rows == 1) {
-            tiles.one_row(layout, gemm->rounded + (row * row_bytes), panel, totals);
+            tiles.one_row(layout, rounded, panel->packed, totals);
         } else {
-            tiles.all_rows(layout, gemm->rounded + (row * row_bytes), shared_panel, totals);
+            tiles.all_rows(layout, rounded, panel->widened, totals);
         }
-        SIMD_NO_UNROLL for (size_t i = 0; i < rows; i++) {
-            store_row(gemm, row++, column, &totals[i]);
+        SIMD_NO_UNROLL for (size_t i = 0; i < rows; i++, row++, rounded += row_bytes) {
+            const NBitsOutliers *outliers = nbits_outliers(layout, rounded);
+            if (outliers->count) {
+                add_outliers(layout, outliers, gemm->a + (row * gemm->depth), panel->packed,
+                             &totals[i]);
+            }
+            store_row(gemm, row, panel->column, &totals[i]);
         }
     }
 }
 
+static void multiply_floats(const NBitsGemm *gemm, Panel *panel, size_t row, size_t end) {
+    if (!panel->decoded) {
+        nbits_decode_blocks(&gemm->layout, panel->packed, gemm->layout.blocks, gemm->scratch);
+        panel->decoded = gemm->scratch;
+    }
+    f32_gemm(&(F32Gemm){
+        .rows = end - row,
+        .columns = MIN(gemm->first_column + gemm->columns - panel->column, NBITS_PANEL_WIDTH),
+        .depth = gemm->depth,
+        .a = gemm->a + (row * gemm->depth),
+        .a_stride = gemm->depth,
+        .b = f32_packed_panels(panel->decoded, gemm->depth),
+        .c = gemm->c + (row * gemm->c_stride) + panel->column,
+        .c_stride = gemm->c_stride,
+        .scale = 1,
+        .bias = gemm->bias ? gemm->bias + panel->column : NULL,
+    });
+}
+
+// The first row from `row` on that is not of the given kind.
+static size_t end_of_run(const NBitsGemm *gemm, size_t row, bool are_rounded) {
+    const NBitsLayout *layout = &gemm->layout;
+    for (; row < gemm->rows; row++) {
+        const uint8_t *rounded = gemm->rounded + (row * nbits_row_bytes(layout));
+        if ((nbits_outliers(layout, rounded)->count <= nbits_most_outliers(layout)) !=
+            are_rounded) {
+            break;
+        }
+    }
+    return row;
+}
+
 void nbits_gemm(const NBitsGemm *gemm) {
     static NBitsTile *const by_bits[] = {nbits2_gemm_1x8, nbits4_gemm_1x8, nbits8_gemm_1x8};
-    NBitsTiles tiles = gemm->byte_dot == RELAXED_DOT_ABSENT
-                           ? (NBitsTiles){by_bits[gemm->layout.bits / 4], nbits_gemm_5x8}
-                           : nbits_byte_tiles(gemm->byte_dot);
-    size_t panel_size = gemm->layout.blocks * nbits_block_bytes(&gemm->layout);
+    bool has_bytes = gemm->byte_dot != RELAXED_DOT_ABSENT;
+    NBitsTiles tiles = has_bytes ? nbits_byte_tiles(gemm->byte_dot)
+                                 : (NBitsTiles){by_bits[gemm->layout.bits / 4], nbits_gemm_5x8};
+    size_t first_run = gemm->rounded ? end_of_run(gemm, 0, true) : 0;
     size_t end = gemm->first_column + gemm->columns;
     for (size_t column = gemm->first_column; column < end; column += NBITS_PANEL_WIDTH) {
-        multiply_panel(gemm, tiles, column, gemm->pack + (column / NBITS_PANEL_WIDTH * panel_size));
+        size_t index = column / NBITS_PANEL_WIDTH;
+        const uint8_t *packed = gemm->pack + (index * nbits_panel_bytes(&gemm->layout));
+        // The tiles for bytes read the pack as it is.
+        Panel panel = {column, packed, has_bytes ? packed : NULL, NULL};
+        if (!gemm->rounded || !(has_bytes || gemm->even_panels[index])) {
+            multiply_floats(gemm, &panel, 0, gemm->rows);
+            continue;
+        }
+        multiply_rounded(gemm, tiles, &panel, 0, first_run);
+        for (size_t row = first_run; row < gemm->rows;) {
+            size_t middle = end_of_run(gemm, row, false);
+            multiply_floats(gemm, &panel, row, middle);
+            row = end_of_run(gemm, middle, true);
+            multiply_rounded(gemm, tiles, &panel, middle, row);
+        }
     }
 }

@@ -1,9 +1,13 @@
 // The product of float32 rows and weights of 2, 4 or 8 bits that are scaled a block at a time.
 //
-// Each block of a row of A is rounded to 16 bits with a scale of its own, an error of at most 2^-16
-// of the block's largest value, and multiplied in integers. A block that is not finite gives NaN.
-// An element of C is one sum in order of depth, so it does not depend on how rows and columns are
-// cut. The caller owns every buffer. The functions hold no state and are safe on any thread.
+// Each block of a row of A is rounded to 16 bits with a scale of its own, and multiplied in
+// integers. That error follows the block's largest value, so two guards keep it small beside an
+// output's own terms. Values that would make it too large are outliers, which are taken out of
+// their blocks and multiplied in float32. And a row with too many outliers, or a panel with uneven
+// weights, is multiplied in float32 throughout.
+//
+// An element of C does not depend on how rows and columns are cut. The caller owns every buffer.
+// The functions hold no state and are safe on any thread.
 #pragma once
 
 #include "kernels/relaxed_dot.h"
@@ -34,6 +38,10 @@ static inline size_t nbits_block_bytes(const NBitsLayout *layout) {
     return NBITS_PANEL_WIDTH * (sizeof(float) + codes + (layout->has_zeros ? 1 : 0));
 }
 
+static inline size_t nbits_panel_bytes(const NBitsLayout *layout) {
+    return layout->blocks * nbits_block_bytes(layout);
+}
+
 // One block of one column. The codes are packed as in a file, from the lowest bits up.
 typedef struct {
     float scale;
@@ -44,6 +52,9 @@ typedef struct {
 // Columns that are never put must be zeroed memory.
 void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t index,
                const NBitsBlock *block);
+// Whether each column of a finished panel spreads its weight over most of the depth and over both
+// signs, as trained weights do. Only then do the errors of a rounded row average out.
+bool nbits_panel_is_even(const NBitsLayout *layout, const uint8_t *panel, size_t depth);
 // The first `depth` weights of a column.
 void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t column, size_t depth,
                       float *weights);
@@ -51,30 +62,41 @@ void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t col
 // Whether it would be faster to round A to 8 bits, where that much error is allowed.
 bool nbits_gains_from_bytes(const NBitsLayout *layout);
 
-// The room for one rounded row of A.
-static inline size_t nbits_row_bytes(const NBitsLayout *layout) {
-    return layout->blocks * ((layout->block_size * sizeof(int16_t)) + (2 * sizeof(float)));
+// With more outliers than this, a row is no faster than in float32.
+static inline size_t nbits_most_outliers(const NBitsLayout *layout) {
+    return (size_t)layout->blocks * layout->block_size / 8;
 }
 
-// `depth` may end inside the last block.
-void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *row, size_t depth,
+// The room for one rounded row of A: its blocks, and then the count and depths of its outliers.
+static inline size_t nbits_row_bytes(const NBitsLayout *layout) {
+    return (layout->blocks * ((layout->block_size * sizeof(int16_t)) + (2 * sizeof(float)))) +
+           ((1 + nbits_most_outliers(layout)) * sizeof(uint32_t));
+}
+
+// `depth` may end inside the last block. Rounding to bytes takes out no outliers, and a group that
+// is not finite gives NaN.
+void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *values, size_t depth,
                      uint8_t *rounded);
 
-// The scratch that a product needs: one panel of weights in 16 bits.
+// The scratch that a product needs: one panel of weights in 16 bits, and one in float32.
 static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
     return (uint64_t)layout->blocks * NBITS_PANEL_WIDTH *
-           ((layout->block_size * sizeof(int16_t)) + sizeof(float));
+           ((layout->block_size * (sizeof(int16_t) + sizeof(float))) + sizeof(float));
 }
 
-// C = A * B + bias, for some columns. `pack`, `bias` and `c` all start at column zero.
+// C = A * B + bias, for some columns. `pack`, `even_panels`, `bias` and `c` all start at column
+// zero.
 typedef struct {
     NBitsLayout layout;
     RelaxedDot byte_dot; // What the CPU has if A was rounded to bytes, and else absent.
     size_t rows;
     size_t first_column; // A multiple of the panel's width.
     size_t columns;
-    const uint8_t *rounded;
+    size_t depth;
+    const float *a;
+    const uint8_t *rounded; // NULL to multiply every row in float32.
     const uint8_t *pack;
+    const bool *even_panels;
     const float *bias; // May be NULL.
     float *c;
     size_t c_stride;

@@ -1,9 +1,9 @@
-// Lays out both operands of the n-bit matrix product.
+// Lays out the weights of the n-bit matrix product.
 #include "kernels/nbits_layout.h"
 
-#include "kernels/byte_lanes.h"
-
 #include <float.h>
+
+#include "base/status.h"
 
 static size_t block_offset(const NBitsLayout *layout, size_t column, size_t index) {
     return ((column / NBITS_PANEL_WIDTH * layout->blocks) + index) * nbits_block_bytes(layout);
@@ -63,56 +63,72 @@ void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t col
     }
 }
 
-// Compared as integers, magnitudes keep their order and NaN is the largest.
-static float largest_magnitude(const float *values, size_t count) {
-    i32x4 largest = {0};
-    SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 4) {
-        largest = i32x4_max(largest, (i32x4)f32x4_abs(f32x4_load(values + k)));
-    }
-    largest = i32x4_max(largest, __builtin_shufflevector(largest, largest, 2, 3, 0, 1));
-    largest = i32x4_max(largest, __builtin_shufflevector(largest, largest, 1, 0, 3, 2));
-    return ((f32x4)largest)[0];
-}
-
-float nbits_rounding_factor(const float *values, size_t count, float largest_code, float *scale) {
-    // Below this, the factor would overflow or the scale would be denormal.
-    const float smallest = 0x1p-110F;
-    float largest = largest_magnitude(values, count);
-    largest = largest < smallest ? smallest : largest;
-    *scale = largest <= FLT_MAX ? largest / largest_code : NAN;
-    return largest_code / largest;
-}
-
-// Gives the place of the next block.
-static SIMD_NOINLINE uint8_t *round_block(const float *values, size_t count, uint8_t *rounded) {
-    float scale = 0;
-    float factor = nbits_rounding_factor(values, count, INT16_MAX, &scale);
-    Rounding rounding = rounding_to((ByteOutput){0});
-    i16x8 ones = i16x8_constant(1);
-    i32x4 sums = {0};
-    SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 8) {
-        i16x8 codes = round_to_16_bits(&rounding, f32x4_load(values + k) * factor,
-                                       f32x4_load(values + k + 4) * factor);
-        sums += i32x4_dot_i16x8(codes, ones);
-        u8x16_store(rounded + (k * sizeof(int16_t)), (u8x16)codes);
-    }
-    RoundedTail tail = {scale, i32x4_sum_lanes(sums)};
-    memcpy(rounded + (count * sizeof(int16_t)), &tail, sizeof tail);
-    return rounded + (count * sizeof(int16_t)) + sizeof tail;
-}
-
-void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *row, size_t depth,
-                     uint8_t *rounded) {
-    size_t size = layout->block_size;
-    for (size_t first = 0; first < depth; first += size) {
-        float padded[NBITS_LARGEST_BLOCK];
-        const float *values = row + first;
-        if (depth - first < size) {
-            memset(padded, 0, sizeof padded);
-            memcpy(padded, values, (depth - first) * sizeof(float));
-            values = padded;
+void nbits_decode_blocks(const NBitsLayout *layout, const uint8_t *block, size_t count,
+                         float *weights) {
+    NBitsLayout own = *layout;
+    i16x8 mask = i16x8_constant((1 << own.bits) - 1);
+    SIMD_NO_UNROLL for (; count > 0; count--, block += nbits_block_bytes(&own)) {
+        const uint8_t *codes = block + NBITS_SCALES_SIZE;
+        const uint8_t *end = codes + nbits_codes_size(&own);
+        i16x8 zeros[2];
+        nbits_load_zero_pairs(&own, end, zeros);
+        f32x4 scales[2] = {(f32x4)u8x16_load(block), (f32x4)u8x16_load(block + sizeof(f32x4))};
+        SIMD_NO_UNROLL for (; codes != end; codes += NBITS_STEP_SIZE) {
+            SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += own.bits) {
+                SIMD_UNROLL for (size_t half = 0; half < 2; half++) {
+                    u16x8 lanes = (u16x8)u8x16_load(codes + (half * sizeof lanes));
+                    u32x4 pairs = (u32x4)(((i16x8)(lanes >> shift) & mask) - zeros[half]);
+                    f32x4_store(weights + (4 * half),
+                                f32x4_from_i32x4((i32x4)(pairs << 16) >> 16) * scales[half]);
+                    f32x4_store(weights + NBITS_PANEL_WIDTH + (4 * half),
+                                f32x4_from_i32x4((i32x4)pairs >> 16) * scales[half]);
+                }
+                weights += (size_t)2 * NBITS_PANEL_WIDTH;
+                SIMD_OPAQUE(weights);
+            }
         }
-        rounded = SIMD_RELAXED_DOT && to_bytes ? nbits_round_to_bytes(layout, values, rounded)
-                                               : round_block(values, size, rounded);
     }
+}
+
+// Over the weights of four columns.
+typedef struct {
+    f32x4 sum;
+    f32x4 magnitudes;
+    f32x4 squares;
+    i32x4 zeros;
+} Moments;
+
+SIMD_INLINE void add_moments(Moments *moments, f32x4 weights) {
+    moments->sum += weights;
+    moments->magnitudes += f32x4_abs(weights);
+    moments->squares += weights * weights;
+    moments->zeros -= weights == 0;
+}
+
+// Normal weights in four bits have a fifth of zeros, and count as 0.6 of their number when each is
+// weighed by its size. Their sum is about the root of their squares.
+static bool are_even(const Moments *moments, float depth) {
+    f32x4 norm = f32x4_sqrt(moments->squares);
+    i32x4 is_dense = f32x4_from_i32x4(moments->zeros) <= 0.45F * depth;
+    i32x4 is_spread = moments->magnitudes >= sqrtf(0.2F * depth) * norm;
+    i32x4 is_balanced = f32x4_abs(moments->sum) <= (moments->magnitudes / 8) + (5 * norm);
+    i32x4 is_measured = (norm > 0) & (norm <= FLT_MAX);
+    return !i32x4_any(~(is_dense & is_spread & is_balanced & is_measured) &
+                      (moments->magnitudes != 0));
+}
+
+bool nbits_panel_is_even(const NBitsLayout *layout, const uint8_t *panel, size_t depth) {
+    float weights[NBITS_LARGEST_BLOCK * NBITS_PANEL_WIDTH];
+    Moments low = {0};
+    Moments high = {0};
+    for (size_t first = 0; first < depth; first += layout->block_size) {
+        nbits_decode_blocks(layout, panel, 1, weights);
+        panel += nbits_block_bytes(layout);
+        size_t count = MIN(layout->block_size, depth - first);
+        SIMD_NO_UNROLL for (size_t k = 0; k < count; k++) {
+            add_moments(&low, f32x4_load(weights + (k * NBITS_PANEL_WIDTH)));
+            add_moments(&high, f32x4_load(weights + (k * NBITS_PANEL_WIDTH) + 4));
+        }
+    }
+    return are_even(&low, (float)depth) && are_even(&high, (float)depth);
 }

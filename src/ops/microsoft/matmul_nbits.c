@@ -135,7 +135,11 @@ static Status read_attributes(Node *node, BlockProduct *op) {
     int64_t level = node_int(node, "accuracy_level", 0);
     REQUIRE(level >= 0 && level <= 4, "accuracy_level must be from 0 to 4, but it is %" PRId64,
             level);
-    op->allows_bytes = level == 4;
+    // The level is the narrowest type that the input may take: any, float32, float16, bfloat16,
+    // int8.
+    static const InputPrecision precisions[] = {
+        INPUT_IN_16_BITS, INPUT_IN_FLOAT32, INPUT_IN_16_BITS, INPUT_IN_16_BITS, INPUT_IN_8_BITS};
+    op->precision = precisions[level];
     if (node_int(node, "weight_prepacked", 0)) {
         return unsupported("the weights were packed for a GPU (weight_prepacked)");
     }

@@ -34,12 +34,27 @@ typedef struct {
     BlockPacker *packer;
 } PackKey;
 
+static size_t panel_count(const BlockWeights *weights) {
+    return divide_up(weights->columns, NBITS_PANEL_WIDTH);
+}
+
+// A pack is its panels, and then whether each of them is even.
+static bool *even_panels(const BlockWeights *weights, const uint8_t *pack) {
+    return (bool *)(pack + (panel_count(weights) * nbits_panel_bytes(&weights->layout)));
+}
+
 static Status fill_pack(const Constant *codes, const void *key, void *pack) {
     const PackKey *format = key;
+    const BlockWeights *weights = &format->weights;
     ReadBuffer buffers[3] = {0};
-    Status status = format->packer(codes, &format->weights, buffers, pack);
+    Status status = format->packer(codes, weights, buffers, pack);
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         mem_free(buffers[i].memory);
+    }
+    for (size_t i = 0; status == OK && i < panel_count(weights); i++) {
+        const uint8_t *panel = (uint8_t *)pack + (i * nbits_panel_bytes(&weights->layout));
+        even_panels(weights, pack)[i] =
+            nbits_panel_is_even(&weights->layout, panel, weights->depth);
     }
     return status;
 }
@@ -60,7 +75,7 @@ Status pack_block_weights(Setup *setup, bool has_zeros, BlockPacker *packer) {
     uint64_t panel_size = (uint64_t)weights->layout.blocks * nbits_block_bytes(&weights->layout);
     PackKey key = {*weights, packer};
     PackFormat format = {fill_pack, &key, sizeof key,
-                         size_product(divide_up(weights->columns, NBITS_PANEL_WIDTH), panel_size)};
+                         size_product(panel_count(weights), panel_size + sizeof(bool))};
     return pack_input(setup, BLOCK_CODES, &format, &op->pack);
 }
 
@@ -103,7 +118,7 @@ Status block_product_reshape(Call *call) {
             "the input has shape %s, but the weights take rows of %zu", shape_text(&shape).text,
             weights->depth);
     *plan = (BlockPlan){.rows = shape_span(&shape, 0, shape.rank - 1)};
-    if (op->allows_bytes && nbits_gains_from_bytes(&weights->layout)) {
+    if (op->precision == INPUT_IN_8_BITS && nbits_gains_from_bytes(&weights->layout)) {
         plan->byte_dot = relaxed_dot_probe();
     }
     if (op->bias_index) {
@@ -156,13 +171,17 @@ static void multiply_codes(void *job, size_t index, int worker) {
     const BlockWeights *weights = &product->op->weights;
     size_t row = index / product->column_parts * plan->block_rows;
     size_t column = index % product->column_parts * plan->task_columns;
+    bool is_rounded = product->op->precision != INPUT_IN_FLOAT32;
     nbits_gemm(&(NBitsGemm){.layout = weights->layout,
                             .byte_dot = plan->byte_dot,
                             .rows = MIN(plan->rows - row, plan->block_rows),
                             .first_column = column,
                             .columns = MIN(weights->columns - column, plan->task_columns),
-                            .rounded = rounded_row(product, row),
+                            .depth = weights->depth,
+                            .a = product->input + (row * weights->depth),
+                            .rounded = is_rounded ? rounded_row(product, row) : NULL,
                             .pack = product->op->pack,
+                            .even_panels = even_panels(weights, product->op->pack),
                             .bias = product->bias,
                             .c = product->output + (row * weights->columns),
                             .c_stride = weights->columns,
@@ -208,7 +227,9 @@ Status block_product_run(Call *call) {
                        .column_parts = divide_up(weights->columns, plan->task_columns)};
     // Reading a weight costs about as much as two rows' use of it, and decoding one as twenty.
     if (weights->layout.bits) {
-        parallel_ranges(plan->rows, (uint64_t)weights->depth * 8, round_rows, &product);
+        if (op->precision != INPUT_IN_FLOAT32) {
+            parallel_ranges(plan->rows, (uint64_t)weights->depth * 16, round_rows, &product);
+        }
         paced_for(call_pace(call), divide_up(plan->rows, plan->block_rows) * product.column_parts,
                   (uint64_t)(MIN(plan->rows, plan->block_rows) + 2) * plan->task_columns *
                       weights->depth,

@@ -28,13 +28,16 @@ typedef struct {
 // Writes one column's weights. It runs in the pool, under the rules for a Task.
 typedef void ColumnDecoder(const Call *call, size_t column, float *weights);
 
+// What the input may be rounded to before it meets packed weights.
+typedef enum { INPUT_IN_16_BITS, INPUT_IN_8_BITS, INPUT_IN_FLOAT32 } InputPrecision;
+
 // An operator's `op` is one of these, or starts with one.
 typedef struct {
     BlockWeights weights;
     const void *pack;
     ColumnDecoder *decode; // For weights that are not packed.
     int bias_index;        // The input that holds the bias, which may be omitted; 0 for none.
-    bool allows_bytes;     // The input may be rounded to 8 bits.
+    InputPrecision precision;
 } BlockProduct;
 
 typedef struct {

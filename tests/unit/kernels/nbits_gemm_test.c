@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     NBitsLayout layout;
@@ -14,41 +13,72 @@ typedef struct {
     size_t depth;
     size_t columns;
     uint8_t *pack;
+    bool *even_panels;
     float *plain; // A row for each column.
 } Weights;
 
 static Random generator = {11};
 
-// Extreme weights have the largest code and the smallest zero point.
-static Weights make_weights(NBitsLayout layout, RelaxedDot byte_dot, size_t depth, size_t columns,
-                            bool is_extreme) {
-    layout.blocks = (uint32_t)divide_up(depth, layout.block_size);
-    size_t size =
-        divide_up(columns, NBITS_PANEL_WIDTH) * layout.blocks * nbits_block_bytes(&layout);
-    Weights weights = {layout,  byte_dot,        depth,
-                       columns, calloc(size, 1), malloc(depth * columns * sizeof(float))};
-    int32_t top = (1 << layout.bits) - 1;
-    for (size_t i = 0; i < columns * layout.blocks; i++) {
-        size_t n = i / layout.blocks;
-        size_t first = i % layout.blocks * layout.block_size;
-        uint8_t codes[NBITS_LARGEST_BLOCK] = {0};
-        NBitsBlock block = {.scale = random_float(&generator, -0.1F, 0.1F), .codes = codes};
-        block.zero = (uint8_t)(layout.has_zeros ? random_int(&generator, 0, is_extreme ? 0 : top)
-                                                : (top + 1) / 2);
-        for (size_t k = 0; k < layout.block_size; k++) {
-            int32_t code = random_int(&generator, is_extreme ? top : 0, top);
-            codes[k * layout.bits / 8] |= (uint8_t)(code << (k * layout.bits % 8));
-            if (first + k < depth) {
-                weights.plain[(n * depth) + first + k] = (float)(code - block.zero) * block.scale;
-            }
+typedef enum {
+    RANDOM,
+    EXTREME,     // The largest code and the smallest zero point.
+    WHOLE,       // Every scale is 1.
+    SOME_UNUSED, // Zeros at every sixteenth depth.
+    MOST_UNUSED, // Zeros at all the other depths.
+} Kind;
+
+static bool is_unused(Kind kind, size_t k) {
+    return kind == SOME_UNUSED ? k % 16 == 5 : kind == MOST_UNUSED && k % 16 != 5;
+}
+
+static void put_block(Weights *weights, Kind kind, size_t column, size_t index) {
+    const NBitsLayout *layout = &weights->layout;
+    int32_t top = (1 << layout->bits) - 1;
+    int32_t middle = (top + 1) / 2;
+    uint8_t codes[NBITS_LARGEST_BLOCK] = {0};
+    NBitsBlock block = {.scale = 1, .zero = (uint8_t)middle, .codes = codes};
+    if (kind != WHOLE) {
+        block.scale = random_float(&generator, 0.03F, 0.1F) * (index % 2 ? -1.0F : 1.0F);
+    }
+    if (layout->has_zeros) {
+        block.zero = kind == EXTREME ? 0 : (uint8_t)(middle - random_int(&generator, 0, 1));
+    }
+    for (size_t i = 0, k = index * layout->block_size; i < layout->block_size; i++, k++) {
+        int32_t code = random_int(&generator, kind == EXTREME ? top : 0, top);
+        code = is_unused(kind, k) ? block.zero : code;
+        codes[i * layout->bits / 8] |= (uint8_t)(code << (i * layout->bits % 8));
+        if (k < weights->depth) {
+            weights->plain[(column * weights->depth) + k] =
+                (float)(code - block.zero) * block.scale;
         }
-        nbits_put(&layout, weights.pack, n, i % layout.blocks, &block);
+    }
+    nbits_put(layout, weights->pack, column, index, &block);
+}
+
+static Weights make_weights(NBitsLayout layout, RelaxedDot byte_dot, size_t depth, size_t columns,
+                            Kind kind) {
+    layout.blocks = (uint32_t)divide_up(depth, layout.block_size);
+    size_t panels = divide_up(columns, NBITS_PANEL_WIDTH);
+    Weights weights = {layout,
+                       byte_dot,
+                       depth,
+                       columns,
+                       calloc(panels, nbits_panel_bytes(&layout)),
+                       malloc(panels * sizeof(bool)),
+                       malloc(depth * columns * sizeof(float))};
+    for (size_t i = 0; i < columns * layout.blocks; i++) {
+        put_block(&weights, kind, i / layout.blocks, i % layout.blocks);
+    }
+    for (size_t i = 0; i < panels; i++) {
+        weights.even_panels[i] =
+            nbits_panel_is_even(&layout, weights.pack + (i * nbits_panel_bytes(&layout)), depth);
     }
     return weights;
 }
 
 static void free_weights(Weights *weights) {
     free(weights->pack);
+    free(weights->even_panels);
     free(weights->plain);
 }
 
@@ -63,8 +93,11 @@ static float *multiply(const Weights *weights, const float *a, size_t rows, cons
     NBitsGemm gemm = {.layout = *layout,
                       .byte_dot = weights->byte_dot,
                       .rows = rows,
+                      .depth = weights->depth,
+                      .a = a,
                       .rounded = rounded,
                       .pack = weights->pack,
+                      .even_panels = weights->even_panels,
                       .bias = bias,
                       .c = malloc(rows * weights->columns * sizeof(float)),
                       .c_stride = weights->columns,
@@ -78,26 +111,35 @@ static float *multiply(const Weights *weights, const float *a, size_t rows, cons
     return gemm.c;
 }
 
-// No element of `a` is larger than `magnitude`, which bounds the error of rounding it.
-static void check_product(const Weights *weights, const float *a, size_t rows, float magnitude) {
+// An output may err by `tolerance` of its own terms. With bytes, it may err by half a step in each
+// term instead, where no element of `a` is larger than `magnitude`.
+static void check_product(const Weights *weights, const float *a, size_t rows, float magnitude,
+                          double tolerance) {
     size_t depth = weights->depth;
     size_t columns = weights->columns;
-    float *bias = rows % 2 ? malloc(columns * sizeof(float)) : NULL;
+    float *bias = rows % 2 && tolerance > 0 ? malloc(columns * sizeof(float)) : NULL;
     random_floats(&generator, bias, bias ? columns : 0, -magnitude / 64, magnitude / 64);
     float *c = multiply(weights, a, rows, bias);
     for (size_t i = 0; i < rows * columns; i++) {
         double sum = bias ? bias[i % columns] : 0;
+        double terms = fabs(sum);
         double weight = 0.001;
         for (size_t k = 0; k < depth; k++) {
             float b = weights->plain[(i % columns * depth) + k];
             sum += (double)a[(i / columns * depth) + k] * b;
+            terms += fabs((double)a[(i / columns * depth) + k] * b);
             weight += fabsf(b);
         }
-        CHECK_NEAR(c[i], sum, weight * magnitude * (weights->byte_dot ? 0x1.1p-8 : 0x1.1p-16));
+        CHECK_NEAR(c[i], sum,
+                   weights->byte_dot ? weight * magnitude * 0x1.1p-8 : terms * tolerance);
     }
-    float *alone = multiply(weights, a, 1, bias);
-    CHECK(memcmp(alone, c, columns * sizeof(float)) == 0);
-    free(alone);
+    for (size_t row = 0; row < rows; row += 3) {
+        float *alone = multiply(weights, a + (row * depth), 1, bias);
+        for (size_t i = 0; i < columns; i++) {
+            CHECK_NEAR(alone[i], c[(row * columns) + i], 0);
+        }
+        free(alone);
+    }
     free(c);
     free(bias);
 }
@@ -117,12 +159,12 @@ static void check_remainders(NBitsLayout layout, RelaxedDot byte_dot) {
     static const float magnitudes[] = {1, 1e-25F, 1e25F};
     for (size_t columns = 1; columns <= 22; columns++) {
         size_t rows = 1 + (columns % 11);
-        size_t depth = (size_t)random_int(&generator, 1, 3 * (int32_t)layout.block_size);
+        size_t depth = (size_t)random_int(&generator, 1, 3 * NBITS_LARGEST_BLOCK);
         float magnitude = magnitudes[columns % COUNT_OF(magnitudes)];
-        Weights weights = make_weights(layout, byte_dot, depth, columns, false);
+        Weights weights = make_weights(layout, byte_dot, depth, columns, RANDOM);
         float *a = malloc(rows * depth * sizeof(float));
         random_floats(&generator, a, rows * depth, -magnitude, magnitude);
-        check_product(&weights, a, rows, magnitude);
+        check_product(&weights, a, rows, magnitude, 1e-4);
         check_columns(&weights);
         free(a);
         free_weights(&weights);
@@ -132,19 +174,19 @@ static void check_remainders(NBitsLayout layout, RelaxedDot byte_dot) {
 static void check_extremes(NBitsLayout layout, RelaxedDot byte_dot) {
     enum { ROWS = 6, DEPTH = 1024 };
     static float a[ROWS * DEPTH];
-    Weights weights = make_weights(layout, byte_dot, DEPTH, 3, true);
+    Weights weights = make_weights(layout, byte_dot, DEPTH, 3, EXTREME);
     for (int value = -1; value <= 1; value++) {
         for (size_t i = 0; i < COUNT_OF(a); i++) {
             a[i] = (float)value;
         }
-        check_product(&weights, a, ROWS, (float)abs(value));
+        check_product(&weights, a, ROWS, (float)abs(value), 1e-4);
     }
     a[DEPTH + 17] = NAN;
     a[(2 * DEPTH) + 300] = -INFINITY;
     float *c = multiply(&weights, a, ROWS, NULL);
     for (size_t i = 0; i < ROWS * weights.columns; i++) {
         size_t row = i / weights.columns;
-        CHECK_EQUAL(isnan(c[i]) != 0, row == 1 || row == 2);
+        CHECK_EQUAL(!isfinite(c[i]), row == 1 || row == 2);
     }
     free(c);
     free_weights(&weights);
@@ -157,8 +199,52 @@ static void check_exact_bytes(NBitsLayout layout, RelaxedDot byte_dot) {
     for (size_t i = 0; i < COUNT_OF(a); i++) {
         a[i] = i % 16 == i / 16 % 16 ? -127 : (float)random_int(&generator, -127, 127);
     }
-    Weights weights = make_weights(layout, byte_dot, DEPTH, COLUMNS, false);
-    check_product(&weights, a, ROWS, 0.5F);
+    Weights weights = make_weights(layout, byte_dot, DEPTH, COLUMNS, RANDOM);
+    check_product(&weights, a, ROWS, 0.5F, 1e-4);
+    free_weights(&weights);
+}
+
+// Rows take turns at being gentle, so that tiles hold rows of both kinds.
+static void check_outliers(NBitsLayout layout, Kind kind) {
+    enum { ROWS = 14, DEPTH = 500, COLUMNS = 12 };
+    static const float outliers[] = {30, 1e3F, -1e5F, 1e9F, 1e20F, -1e33F, INFINITY};
+    static float a[ROWS * DEPTH];
+    Weights weights = make_weights(layout, RELAXED_DOT_ABSENT, DEPTH, COLUMNS, kind);
+    CHECK(layout.bits == 2 || weights.even_panels[0] == (kind != MOST_UNUSED));
+    for (size_t period = 1; period <= 64; period *= 8) {
+        random_floats(&generator, a, COUNT_OF(a), -1, 1);
+        for (size_t i = 0; i < COUNT_OF(a); i++) {
+            size_t row = i / DEPTH;
+            bool is_place = kind == RANDOM ? i % 7 == 0 : is_unused(kind, i % DEPTH);
+            if (row % 2 && is_place && random_int(&generator, 1, (int32_t)period) == 1) {
+                a[i] *= outliers[row / 2];
+            }
+        }
+        check_product(&weights, a, ROWS, 1, 1e-4);
+    }
+    free_weights(&weights);
+}
+
+// Equal values all round the same way, so their errors do not average out against equal weights.
+static void check_constants(NBitsLayout layout) {
+    enum { DEPTH = 2048 };
+    static float a[DEPTH];
+    Weights weights = make_weights(layout, RELAXED_DOT_ABSENT, DEPTH, 3, EXTREME);
+    for (size_t k = 0; k < DEPTH; k++) {
+        a[k] = k % 16 ? 0.10003F : 2;
+    }
+    check_product(&weights, a, 1, 1, 1e-4);
+    free_weights(&weights);
+}
+
+static void check_whole_numbers(NBitsLayout layout) {
+    enum { ROWS = 6, DEPTH = 256, COLUMNS = 9 };
+    static float a[ROWS * DEPTH];
+    for (size_t i = 0; i < COUNT_OF(a); i++) {
+        a[i] = i % DEPTH == 77 ? 40001 : (float)random_int(&generator, -300, 300);
+    }
+    Weights weights = make_weights(layout, RELAXED_DOT_ABSENT, DEPTH, COLUMNS, WHOLE);
+    check_product(&weights, a, ROWS, 0, 0);
     free_weights(&weights);
 }
 
@@ -173,6 +259,11 @@ static void check_layout(NBitsLayout layout) {
             check_exact_bytes(layout, dots[i]);
         }
     }
+    check_outliers(layout, RANDOM);
+    check_outliers(layout, SOME_UNUSED);
+    check_outliers(layout, MOST_UNUSED);
+    check_constants(layout);
+    check_whole_numbers(layout);
 }
 
 int main(void) {
