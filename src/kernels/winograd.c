@@ -103,8 +103,7 @@ typedef struct {
     float high;
 } Pass;
 
-// Returns zero, or NaN if it finished an output that is not finite.
-typedef float PassKernel(const Pass *pass);
+typedef void PassKernel(const Pass *pass);
 
 // Stepping one pointer along takes fewer registers than a pointer for each position.
 SIMD_INLINE f32x4 load_next(const float **source, size_t step) {
@@ -178,10 +177,9 @@ SIMD_INLINE void weights_vector(size_t pairs, size_t taps, const Pass *pass, con
     f32x4_store(target, weights[taps - 1]);
 }
 
-// Stores a vector of each output. If `bias` is not NULL it also finishes them, and gives NaN if one
-// is not finite; every point reaches the first output or the last.
-SIMD_INLINE f32x4 output_vector(size_t pairs, size_t outputs, const Pass *pass, const float *source,
-                                float *target, const f32x4 *bias, const float *addend) {
+// Stores a vector of each output. If `bias` is not NULL it also finishes them.
+SIMD_INLINE void output_vector(size_t pairs, size_t outputs, const Pass *pass, const float *source,
+                               float *target, const f32x4 *bias, const float *addend) {
     f32x4 parts[2][MAX_PAIRS];
     f32x4 origin = load_next(&source, pass->source.step);
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
@@ -190,7 +188,6 @@ SIMD_INLINE f32x4 output_vector(size_t pairs, size_t outputs, const Pass *pass, 
         parts[0][k] = plus + minus;
         parts[1][k] = plus - minus;
     }
-    f32x4 ends = f32x4_splat(-0.0F);
     SIMD_UNROLL for (size_t j = 0; j < outputs; j++) {
         const Points *set = pass->set;
         f32x4 factor = set->outputs[j * MAX_PAIRS];
@@ -201,10 +198,8 @@ SIMD_INLINE f32x4 output_vector(size_t pairs, size_t outputs, const Pass *pass, 
         }
         if (j == 0) {
             sum = pairs % 2 ? sum - origin : sum + origin;
-            ends = sum;
         } else if (j == outputs - 1) {
             sum += f32x4_load(source);
-            ends += sum;
         }
         if (bias) {
             sum += load_next(&addend, pass->addend.step);
@@ -212,7 +207,6 @@ SIMD_INLINE f32x4 output_vector(size_t pairs, size_t outputs, const Pass *pass, 
         }
         store_next(&target, pass->target.step, sum);
     }
-    return ends * f32x4_splat(0.0F);
 }
 
 // Both axes of a 3x3 filter at once, to 6x6 points. Layers with few tiles spend much of their time
@@ -245,9 +239,8 @@ SIMD_INLINE void square_filter_vector(const Pass *pass, const float *source, flo
 
 typedef enum { INPUT, WEIGHTS, OUTPUT, FINISH, SQUARE_FILTER, PASS_KINDS } PassKind;
 
-SIMD_INLINE float sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
+SIMD_INLINE void sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
     size_t pairs = (outputs + taps - 3) / 2;
-    f32x4 poison = f32x4_splat(0.0F);
     // The few constants of six points' input can stay in registers. Others are loaded as needed.
     bool keeps_constants = pairs == 2 && kind <= WEIGHTS;
     Points kept;
@@ -276,7 +269,7 @@ SIMD_INLINE float sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
                 output_vector(pairs, outputs, &pass, source, target, NULL, NULL);
             } else if (kind == FINISH) {
                 f32x4 biases = f32x4_load(bias);
-                poison += output_vector(pairs, outputs, &pass, source, target, &biases, addend);
+                output_vector(pairs, outputs, &pass, source, target, &biases, addend);
                 bias += 4;
                 addend += 4;
             } else {
@@ -288,12 +281,11 @@ SIMD_INLINE float sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
             SIMD_OPAQUE(target);
         }
     }
-    return kind == FINISH ? f32x4_sum_lanes(poison) : 0;
 }
 
-#define DEFINE_PASS(name, kind, outputs, taps)          \
-    static SIMD_NOINLINE float name(const Pass *pass) { \
-        return sweep(kind, outputs, taps, *pass);       \
+#define DEFINE_PASS(name, kind, outputs, taps)         \
+    static SIMD_NOINLINE void name(const Pass *pass) { \
+        sweep(kind, outputs, taps, *pass);             \
     }
 #define DEFINE_FORM(outputs, taps)                                               \
     DEFINE_PASS(f32_winograd_weights_##outputs##_##taps, WEIGHTS, outputs, taps) \
@@ -325,9 +317,9 @@ static PassKernel *const pass_kernels[WINOGRAD_MAX_AXIS_TAPS][PASS_KINDS] = {
     {PASSES(8, 4, 5)},
 };
 
-static float run_pass(PassKind kind, const WinogradForm *form, Pass *pass) {
+static void run_pass(PassKind kind, const WinogradForm *form, Pass *pass) {
     pass->set = form->points == 6 ? &six_points : &eight_points;
-    return pass_kernels[form->points == 6 ? 0 : form->taps - 1][kind](pass);
+    pass_kernels[form->points == 6 ? 0 : form->taps - 1][kind](pass);
 }
 
 // Chunks are whole vectors. What is left over is a vector that overlaps the chunk before.
@@ -417,12 +409,11 @@ void f32_winograd_weights(const WinogradForm forms[2], const float *taps,
 }
 
 // For a tile that the image's edge cuts short: its sums are made whole, and only some are kept.
-static SIMD_NOINLINE float finish_part(const WinogradForm *form, Pass *pass, size_t outputs) {
+static SIMD_NOINLINE void finish_part(const WinogradForm *form, Pass *pass, size_t outputs) {
     float block[WINOGRAD_MAX_POINTS * CHUNK];
     Lines target = pass->target;
     pass->target = (Lines){block, CHUNK, form->outputs * CHUNK};
     run_pass(OUTPUT, form, pass);
-    f32x4 poison = f32x4_splat(0.0F);
     for (size_t line = 0; line < pass->lines; line++) {
         for (size_t j = 0; j < outputs; j++) {
             const float *sums = block + (((line * form->outputs) + j) * CHUNK);
@@ -431,14 +422,12 @@ static SIMD_NOINLINE float finish_part(const WinogradForm *form, Pass *pass, siz
             float *output = target.data + (line * target.line_step) + (j * target.step);
             SIMD_NO_UNROLL for (size_t at = 0; at < pass->count; at += 4) {
                 f32x4 sum = f32x4_load(sums + at) + f32x4_load(pass->bias + at);
-                poison += sum * f32x4_splat(0.0F);
                 f32x4_store(output + at,
                             f32x4_clamp(sum + f32x4_load(addend + at), f32x4_splat(pass->low),
                                         f32x4_splat(pass->high)));
             }
         }
     }
-    return f32x4_sum_lanes(poison);
 }
 
 static void activate_tile(const WinogradTile *tile, size_t channels) {
@@ -449,7 +438,7 @@ static void activate_tile(const WinogradTile *tile, size_t channels) {
     }
 }
 
-bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_t point_stride,
+void f32_winograd_output(const WinogradForm forms[2], const float *points, size_t point_stride,
                          size_t channels, const WinogradTile *tile) {
     float between[WINOGRAD_MAX_POINTS * CHUNK];
     bool clamps = tile->activation.kind == ACTIVATION_CLAMP;
@@ -459,7 +448,6 @@ bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_
     Pass pass;
     pass.low = clamps ? tile->activation.alpha : -INFINITY;
     pass.high = clamps ? tile->activation.beta : INFINITY;
-    float poison = 0;
     for (size_t first = 0; first < channels; first += pass.count) {
         pass.count = next_chunk(&first, channels);
         pass.bias = tile->bias ? tile->bias + first : zeros;
@@ -476,11 +464,13 @@ bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_
         pass.target = (Lines){tile->output + first, step, line_step};
         pass.lines = tile->spans[1 - last].end;
         size_t outputs = tile->spans[last].end;
-        poison += outputs == forms[last].outputs ? run_pass(FINISH, &forms[last], &pass)
-                                                 : finish_part(&forms[last], &pass, outputs);
+        if (outputs == forms[last].outputs) {
+            run_pass(FINISH, &forms[last], &pass);
+        } else {
+            finish_part(&forms[last], &pass, outputs);
+        }
     }
     if (tile->activation.kind > ACTIVATION_CLAMP) {
         activate_tile(tile, channels);
     }
-    return poison == 0;
 }

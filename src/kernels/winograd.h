@@ -4,7 +4,8 @@
 // outputs * taps: a patch of the input and the filter are each transformed to that many points,
 // multiplied point by point, and the products are transformed back. Points are numbered in
 // row-major order, and point p lies at p * point_stride floats. The caller owns every buffer, and
-// none may overlap. Every count of channels is at least 4. The functions are safe on any thread.
+// none may overlap. Every count of channels is at least WINOGRAD_FEWEST_CHANNELS. The functions are
+// safe on any thread.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +14,7 @@
 #include "kernels/activation.h"
 
 enum {
+    WINOGRAD_FEWEST_CHANNELS = 4,
     WINOGRAD_MAX_AXIS_POINTS = 8,
     WINOGRAD_MAX_AXIS_TAPS = 5,
     // With more, the rounding error passes 1e-5 of the largest output.
@@ -60,7 +62,6 @@ typedef struct {
     Activation activation;
 } WinogradTile;
 
-// False if a result was not finite. The transforms spread an infinity or a NaN to neighbours that a
-// direct sum would not reach, so the caller must then compute the convolution that way.
-bool f32_winograd_output(const WinogradForm forms[2], const float *points, size_t point_stride,
+// Every input of the tile reaches every output as rounding error: see winograd_guard.h.
+void f32_winograd_output(const WinogradForm forms[2], const float *points, size_t point_stride,
                          size_t channels, const WinogradTile *tile);

@@ -15,6 +15,7 @@ typedef struct {
     size_t groups;
     Activation activation;
     PackedWeights packed;
+    WinogradSurvey survey; // Of the packed weights, if that method suits them.
 } Conv;
 
 // A few filters for each channel would leave a product's panels mostly empty. They are computed as
@@ -57,6 +58,19 @@ static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout
     return OK;
 }
 
+static Status survey_weights(Setup *setup, const WeightLayout *layout, const Shape *weights) {
+    Conv *op = setup->op;
+    op->survey = winograd_survey_shape(layout, weights);
+    float *memory = arena_alloc(
+        setup->arena, winograd_survey_floats(op->survey.taps, op->survey.channels), sizeof(float));
+    TRY_ALLOC(memory);
+    float *workspace = mem_alloc(winograd_survey_workspace(&op->survey), sizeof(float));
+    TRY_ALLOC(workspace);
+    winograd_survey(&op->packed, layout->rows, memory, workspace, &op->survey);
+    mem_free(workspace);
+    return OK;
+}
+
 static Status conv_prepare(Setup *setup) {
     Conv *op = setup->op;
     Node *node = setup->node;
@@ -76,7 +90,9 @@ static Status conv_prepare(Setup *setup) {
         layout.scales = node_constant(node, SCALES);
         consume_input(setup, SCALES);
     }
-    return pack_weights(setup, WEIGHTS, &layout, &op->packed);
+    TRY(pack_weights(setup, WEIGHTS, &layout, &op->packed));
+    const Shape *shape = &weights->tensor.shape;
+    return winograd_suits(&layout, shape) ? survey_weights(setup, &layout, shape) : OK;
 }
 
 Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns) {
@@ -97,15 +113,19 @@ Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns) {
     };
 }
 
+Status conv_plan_padded_image(Call *call, ConvPlan *plan) {
+    const Window *window = &plan->window;
+    uint64_t pixels = window_has_padding(window) ? window_padded_pixels(window) : 0;
+    return reserve_scratch(call, size_product(pixels, (uint64_t)window->channels), sizeof(float),
+                           &plan->buffer);
+}
+
 // Each output pixel is a row of the product, which the indirection tables find in the padded image.
 static Status plan_product(Call *call, ConvPlan *plan) {
     const Window *window = &plan->window;
     Indirection indirection;
     TRY(window_indirection(call, window, plan->groups == 1, &indirection));
-    if (window_has_padding(window)) {
-        TRY(reserve_scratch(call, window_padded_pixels(window) * (uint64_t)window->channels,
-                            sizeof(float), &plan->buffer));
-    }
+    TRY(conv_plan_padded_image(call, plan));
     Gemm *gemm = &plan->gemm;
     *gemm = conv_group_product(plan, (size_t)window->batch * window_output_pixels(window),
                                plan->filters / plan->groups);
@@ -178,11 +198,43 @@ static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
     if (is_depthwise(op, &call->in[WEIGHTS]->shape)) {
         return &conv_depthwise;
     }
-    return op->window.is_transposed ? &conv_transposed : &conv_by_winograd;
+    if (op->window.is_transposed) {
+        return &conv_transposed;
+    }
+    bool may_use_winograd = op->packed.type
+                                ? op->survey.is_usable
+                                : winograd_suits(&plan->layout, &call->in[WEIGHTS]->shape);
+    return may_use_winograd && winograd_pays(plan) ? &conv_by_winograd : &conv_by_product;
 }
 
 static bool packs_late(const Conv *op, const ConvPlan *plan) {
     return !op->packed.type && plan->result.type == WEFT_FLOAT32;
+}
+
+static Status plan_late_weights(Call *call, ConvPlan *plan) {
+    if (plan->method == &conv_by_winograd) {
+        WinogradSurvey shape = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
+        TRY(reserve_scratch(call, winograd_survey_floats(shape.taps, shape.channels), sizeof(float),
+                            &plan->late_survey));
+        TRY(reserve_scratch(call, winograd_survey_workspace(&shape), sizeof(float),
+                            &plan->survey_workspace));
+    }
+    return reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
+                           &plan->late_weights);
+}
+
+// Does for weights that arrive with a run what `prepare` does for constants.
+static Status take_late_weights(const Call *call, const ConvPlan *plan, PackedWeights *packed,
+                                WinogradSurvey *survey) {
+    float *panels = scratch_at(call, plan->late_weights);
+    TRY(pack_late_weights(call->in[WEIGHTS], &plan->layout, panels));
+    *packed = (PackedWeights){panels, WEFT_FLOAT32};
+    if (plan->method == &conv_by_winograd) {
+        *survey = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
+        winograd_survey(packed, plan->filters, scratch_at(call, plan->late_survey),
+                        scratch_at(call, plan->survey_workspace), survey);
+    }
+    return OK;
 }
 
 static Status conv_reshape(Call *call) {
@@ -194,11 +246,10 @@ static Status conv_reshape(Call *call) {
     }
     TRY(plan_input(call, 0, plan->result.type, !op->window.channels_last, &plan->image));
     TRY(plan_input(call, BIAS, plan->result.type, false, &plan->bias));
-    if (packs_late(op, plan)) {
-        TRY(reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
-                            &plan->late_weights));
-    }
     plan->method = choose_method(call, plan);
+    if (packs_late(op, plan)) {
+        TRY(plan_late_weights(call, plan));
+    }
     TRY(plan->method->plan(call, plan));
     const Window *window = &plan->window;
     size_t pixels =
@@ -210,16 +261,16 @@ static Status conv_reshape(Call *call) {
 static Status conv_run(Call *call) {
     const Conv *op = call->op;
     const ConvPlan *plan = call->plan;
+    WinogradSurvey survey = op->survey;
     ConvOperands operands = {
         .image = adapt_input(call, &plan->image),
         .weights = op->packed,
         .bias = adapt_input(call, &plan->bias),
         .epilogue = begin_result(call, &plan->result),
+        .survey = &survey,
     };
     if (packs_late(op, plan)) {
-        float *panels = scratch_at(call, plan->late_weights);
-        TRY(pack_late_weights(call->in[WEIGHTS], &plan->layout, panels));
-        operands.weights = (PackedWeights){panels, WEFT_FLOAT32};
+        TRY(take_late_weights(call, plan, &operands.weights, &survey));
     } else if (!op->packed.type) {
         operands.weights.data = call->in[WEIGHTS]->data;
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/winograd.h"
+#include "kernels/winograd_guard.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/gemm.h"
 #include "ops/shared/window.h"
@@ -15,6 +16,7 @@ typedef struct {
     PackedWeights weights; // For float64, the tensor's own elements.
     const void *bias;      // Or NULL.
     Epilogue epilogue;
+    const WinogradSurvey *survey; // Of the weights, for that method.
 } ConvOperands;
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
 } ConvMethod;
 
 extern const ConvMethod conv_by_product;
-extern const ConvMethod conv_by_winograd; // Where that does not pay, it is the product.
+extern const ConvMethod conv_by_winograd;
 extern const ConvMethod conv_depthwise;
 extern const ConvMethod conv_transposed;
 extern const ConvMethod conv_in_float64;
@@ -39,7 +41,20 @@ typedef struct {
 } WinogradAxis;
 
 typedef struct {
-    size_t channels; // Of one tap; zero if the method is not used.
+    WinogradGuardAxis axes[2];
+    Gemm gemm; // For one batch of doubtful pixels.
+
+    size_t energies; // Offsets in the scratch.
+    size_t supports;
+    size_t marks;
+    size_t mark_count;
+    size_t pixels;
+    size_t windows;
+    size_t results;
+} WinogradGuardPlan;
+
+typedef struct {
+    size_t channels; // Of one tap.
     bool reads_padded_image;
     WinogradForm forms[2];
     WinogradAxis axes[2];
@@ -61,8 +76,9 @@ typedef struct {
 
     size_t shared; // Offsets in the scratch.
     size_t workers;
-    size_t flag;
     size_t worker_floats;
+
+    WinogradGuardPlan guard;
 } Winograd;
 
 struct ConvPlan {
@@ -77,6 +93,8 @@ struct ConvPlan {
     InputAdapter bias;
     ResultAdapter result;
     size_t late_weights; // Offsets in the scratch.
+    size_t late_survey;
+    size_t survey_workspace;
 
     // The methods'.
     size_t lines;
@@ -91,10 +109,35 @@ struct ConvPlan {
 // For the methods that are a product for each group: `rows` pixels of the input by `columns`.
 Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns);
 
-// The image with its padding in place, for a plan that conv_by_product has made.
+// The image with its padding in place, and the room for it.
+Status conv_plan_padded_image(Call *call, ConvPlan *plan);
 const float *conv_padded_image(const Call *call, const ConvPlan *plan,
                                const ConvOperands *operands);
 
-// Picks the cheapest form of Winograd's method, if any beats the product; and then its blocks.
+// Whether Winograd's method can take such weights, of an ordinary convolution.
+bool winograd_suits(const WeightLayout *layout, const Shape *weights);
+// Picks the cheapest form of the method, if any beats the product; and then its blocks.
 bool winograd_pays(ConvPlan *plan);
 Status winograd_plan(Call *call, ConvPlan *plan);
+
+// The method has two axes. A convolution of one has only the second.
+WindowAxis winograd_axis(const ConvPlan *plan, int index);
+// The first position of a group of `size`, `step` apart. Neighbouring groups interleave.
+static inline size_t winograd_group_start(size_t group, size_t size, size_t step) {
+    return (group / step * size * step) + (group % step);
+}
+
+// A survey starts as its shape. It is made in a workspace of so many floats, and lasts in `memory`,
+// which has winograd_survey_floats.
+WinogradSurvey winograd_survey_shape(const WeightLayout *layout, const Shape *weights);
+uint64_t winograd_survey_workspace(const WinogradSurvey *shape);
+void winograd_survey(const PackedWeights *weights, size_t filters, float *memory, float *workspace,
+                     WinogradSurvey *survey);
+
+Status winograd_plan_guard(Call *call, ConvPlan *plan);
+// Marks the doubtful pixels, and tells whether they are few. The tiles read `tiled_image`.
+bool winograd_is_worthwhile(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                            const float *tiled_image);
+// Computes the doubtful pixels, or all, by the direct product.
+void winograd_compute_rest(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                           bool only_doubtful);

@@ -4,8 +4,6 @@
 // lasting memory, and for large layers it is no slower than fetching four times as many from
 // memory. One operand is transformed whole and shared, and each task transforms its own part of the
 // other: the weights are shared if there are many tiles, and the input if there are few.
-#include <stdatomic.h>
-
 #include "base/memory.h"
 #include "ops/standard/conv.h"
 
@@ -17,7 +15,6 @@ typedef struct {
     const float *image;
     float *shared;
     float *workers;
-    atomic_bool *is_spoiled; // In the scratch, so as to outlast a pause.
 } Job;
 
 // A worker's own memory.
@@ -33,11 +30,6 @@ static Buffers buffers_of(const Job *job, int worker) {
     float *products = job->workers + ((size_t)worker * winograd->worker_floats);
     float *transformed = products + (winograd->points * winograd->product_stride);
     return (Buffers){products, transformed, transformed + (winograd->points * stride)};
-}
-
-// The first position of a group of `size`, `step` apart. Neighbouring groups interleave.
-static size_t group_start(size_t group, size_t size, size_t step) {
-    return (group / step * size * step) + (group % step);
 }
 
 // Which of `count` positions, `step` apart from `first` on, lie in an axis of `extent` whose
@@ -66,7 +58,7 @@ static TilePlace place_tile(const Winograd *winograd, size_t tile) {
     for (int i = 1; i >= 0; i--) {
         const WinogradAxis *axis = &winograd->axes[i];
         place.outputs[i] =
-            group_start(tile % axis->tiles, winograd->forms[i].outputs, axis->output_step);
+            winograd_group_start(tile % axis->tiles, winograd->forms[i].outputs, axis->output_step);
         tile /= axis->tiles;
     }
     place.image = tile;
@@ -75,8 +67,8 @@ static TilePlace place_tile(const Winograd *winograd, size_t tile) {
 
 static size_t first_tap(const Winograd *winograd, int index, size_t piece) {
     size_t across = winograd->axes[1].pieces;
-    return group_start(index ? piece % across : piece / across, winograd->forms[index].taps,
-                       winograd->axes[index].tap_step);
+    return winograd_group_start(index ? piece % across : piece / across,
+                                winograd->forms[index].taps, winograd->axes[index].tap_step);
 }
 
 // Makes the tile's row of each point's left operand: [piece, channel].
@@ -169,9 +161,7 @@ static void finish_tile(Job *job, size_t tile, size_t filter, size_t filters, co
     target.output = (float *)epilogue->output + offset;
     target.addend = epilogue->addend ? epilogue->addend + offset : NULL;
     target.bias = job->operands->bias ? (const float *)job->operands->bias + filter : NULL;
-    if (!f32_winograd_output(winograd->forms, row, winograd->product_stride, filters, &target)) {
-        atomic_store_explicit(job->is_spoiled, true, memory_order_relaxed);
-    }
+    f32_winograd_output(winograd->forms, row, winograd->product_stride, filters, &target);
 }
 
 // ---- Many tiles ----
@@ -253,26 +243,11 @@ static void convolve_filters(void *context, size_t index, int worker) {
     }
 }
 
-static Status plan_winograd(Call *call, ConvPlan *plan) {
-    TRY(conv_by_product.plan(call, plan));
-    return winograd_pays(plan) ? winograd_plan(call, plan) : OK;
-}
-
-// False if the direct product has to take over.
-static bool run_in_points(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static void run_in_points(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                          const float *image) {
     const Winograd *winograd = &plan->winograd;
-    Job job = {plan,
-               operands,
-               operands->image,
-               scratch_at(call, winograd->shared),
-               scratch_at(call, winograd->workers),
-               scratch_at(call, winograd->flag)};
-    if (paced_turn(call_pace(call), 0)) {
-        atomic_store_explicit(job.is_spoiled, false, memory_order_relaxed);
-    }
-    if (winograd->reads_padded_image) {
-        job.image = conv_padded_image(call, plan, operands);
-    }
+    Job job = {plan, operands, image, scratch_at(call, winograd->shared),
+               scratch_at(call, winograd->workers)};
     uint64_t depth = (uint64_t)winograd->points * winograd->pieces * winograd->channels;
     uint64_t cost = depth * winograd->tile_block * winograd->filter_block;
     if (winograd->shares_input) {
@@ -285,14 +260,16 @@ static bool run_in_points(const Call *call, const ConvPlan *plan, const ConvOper
         paced_for(call_pace(call), divide_up(winograd->tiles, winograd->tile_block), cost,
                   convolve_tiles, &job);
     }
-    return !pace_is_going(call_pace(call)) ||
-           !atomic_load_explicit(job.is_spoiled, memory_order_relaxed);
 }
 
 static void run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
-    if (!plan->winograd.channels || !run_in_points(call, plan, operands)) {
-        conv_by_product.run(call, plan, operands);
+    const float *image = plan->winograd.reads_padded_image ? conv_padded_image(call, plan, operands)
+                                                           : operands->image;
+    bool is_worthwhile = winograd_is_worthwhile(call, plan, operands, image);
+    if (is_worthwhile) {
+        run_in_points(call, plan, operands, image);
     }
+    winograd_compute_rest(call, plan, operands, is_worthwhile);
 }
 
-const ConvMethod conv_by_winograd = {plan_winograd, run_winograd};
+const ConvMethod conv_by_winograd = {winograd_plan, run_winograd};

@@ -4,7 +4,6 @@
 // inputs: that is a plain filter, whatever the stride and dilation. So outputs are cut into tiles
 // and taps into pieces of that kind, and the pieces add to the depth of the products.
 #include <math.h>
-#include <stdatomic.h>
 
 #include "base/memory.h"
 #include "ops/standard/conv.h"
@@ -17,7 +16,6 @@
 #define LEAST_SAVING 0.88 // Below this share of the direct cost, the larger error is worth having.
 
 enum {
-    FEWEST_CHANNELS = 4,
     // With fewer channels than this, as in a first layer, a row of taps may serve as channels.
     FEW_CHANNELS = 16,
     // Up to this many tiles, the transformed input is kept whole instead of the weights.
@@ -106,25 +104,31 @@ static Winograd with_joined_taps(Winograd winograd) {
     return winograd;
 }
 
+bool winograd_suits(const WeightLayout *layout, const Shape *weights) {
+    return weights->rank <= 4 && layout->groups == 1 && !layout->rows_are_depth &&
+           layout->taps > 1 && layout->rows >= WINOGRAD_FEWEST_CHANNELS &&
+           layout->channels * (size_t)weights->dims[weights->rank - 1] >= WINOGRAD_FEWEST_CHANNELS;
+}
+
+WindowAxis winograd_axis(const ConvPlan *plan, int index) {
+    index -= 2 - plan->window.rank;
+    return index < 0 ? (WindowAxis){1, 1, 1, 1, 1, 0, 0} : plan->window.axes[index];
+}
+
 bool winograd_pays(ConvPlan *plan) {
     const Window *window = &plan->window;
     plan->winograd.channels = 0;
-    if (window->rank > 2 || plan->groups > 1 || plan->layout.taps == 1 ||
-        plan->filters < FEWEST_CHANNELS) {
-        return false;
-    }
     Winograd plain = {.channels = (size_t)window->channels};
-    plain.axes[0].window = window->rank == 2 ? window->axes[0] : (WindowAxis){1, 1, 1, 1, 1, 0, 0};
-    plain.axes[1].window = window->axes[window->rank - 1];
+    plain.axes[0].window = winograd_axis(plan, 0);
+    plain.axes[1].window = winograd_axis(plan, 1);
     double least =
         LEAST_SAVING * product_cost((double)window->batch * (double)window_output_pixels(window),
                                     (double)(plan->layout.taps * plain.channels), plan->filters);
-    if (plain.channels >= FEWEST_CHANNELS) {
+    if (plain.channels >= WINOGRAD_FEWEST_CHANNELS) {
         try_forms(plain, plan, &plan->winograd, &least);
     }
     Winograd joined = with_joined_taps(plain);
-    if (plain.channels < FEW_CHANNELS && plain.axes[1].window.dilation == 1 &&
-        joined.channels >= FEWEST_CHANNELS) {
+    if (plain.channels < FEW_CHANNELS && plain.axes[1].window.dilation == 1) {
         try_forms(joined, plan, &plan->winograd, &least);
     }
     return plan->winograd.channels > 0;
@@ -181,7 +185,10 @@ Status winograd_plan(Call *call, ConvPlan *plan) {
                                               : 0;
     uint64_t per_worker = ((uint64_t)(own + winograd->product_stride) * winograd->points) + widened;
     winograd->worker_floats = (size_t)per_worker;
-    TRY(reserve_scratch(call, 1, sizeof(atomic_bool), &winograd->flag));
+    if (winograd->reads_padded_image) {
+        TRY(conv_plan_padded_image(call, plan));
+    }
+    TRY(winograd_plan_guard(call, plan));
     TRY(reserve_scratch(call, (uint64_t)shared * winograd->points, sizeof(float),
                         &winograd->shared));
     return reserve_scratch(call, per_worker * (uint64_t)thread_count(), sizeof(float),

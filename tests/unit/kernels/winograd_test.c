@@ -83,15 +83,13 @@ static void check_tile(const WinogradForm forms[2], size_t channels) {
                          random_size(0, 1) ? extras.values + count : NULL,
                          random_size(0, 1) ? extras.values : NULL,
                          activations[random_size(0, 2)]};
-    CHECK(f32_winograd_output(forms, points, channels, channels, &tile));
+    f32_winograd_output(forms, points, channels, channels, &tile);
     for (size_t i = 0; i < output.spans[0].end * output.spans[0].step; i++) {
         double sum = direct_sum(&patch, &filter, i / output.spans[0].step,
                                 i % output.spans[0].step / channels, i % channels);
         sum += (tile.bias ? tile.bias[i % channels] : 0) + (tile.addend ? tile.addend[i] : 0);
         CHECK_NEAR(output.values[i], activated(&tile.activation, sum), 1e-4);
     }
-    points[channels - 1] = INFINITY;
-    CHECK(!f32_winograd_output(forms, points, channels, channels, &tile));
     float *arrays[] = {patch.values, filter.values, output.values, extras.values, points, weights};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         free(arrays[i]);
