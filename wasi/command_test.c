@@ -1,5 +1,5 @@
 // Runs cases in the format of ONNX's backend tests: a folder with model.onnx, perhaps data.json,
-// and subfolders of input_N.pb and output_N.pb.
+// and subfolders of input_N.pb, output_N.pb and perhaps tolerance_N.pb.
 #include "commands.h"
 #include "compare.h"
 #include "files.h"
@@ -62,10 +62,28 @@ static Status read_tolerance(Case *test) {
     return status;
 }
 
+// Reads tolerance_NUMBER.pb, if there is one.
+static Status read_bounds(Case *test, const char *folder, size_t number, const weft_port *port,
+                          const weft_value *expected, weft_value *bounds) {
+    const char *path = arena_format(&test->arena, "%s/tolerance_%zu.pb", folder, number);
+    TRY_ALLOC(path);
+    if (!is_file(path)) {
+        return OK;
+    }
+    const char *name = NULL;
+    TRY(session_read_value(&test->session, path, port, bounds, &name));
+    Status status = check_bounds(bounds, expected);
+    if (status != OK) {
+        prefix_error("%s: ", path);
+    }
+    return status;
+}
+
 // Reads STEM_0.pb, STEM_1.pb and so on into `values`, which has one for each port. A file belongs
-// to the port whose name it holds, and otherwise to the one with its number.
+// to the port whose name it holds, and otherwise to the one with its number. `bounds`, unless it is
+// null, receives the tolerances that go with each value.
 static Status read_numbered(Case *test, const char *folder, const char *stem, PortAt *port_at,
-                            weft_value *values, size_t *count) {
+                            weft_value *values, weft_value *bounds, size_t *count) {
     const weft_model *model = test->session.model;
     for (*count = 0;; ++*count) {
         const char *path = arena_format(&test->arena, "%s/%s_%zu.pb", folder, stem, *count);
@@ -79,7 +97,12 @@ static Status read_numbered(Case *test, const char *folder, const char *stem, Po
         const char *name = NULL;
         TRY(session_read_value(&test->session, path, port, &value, &name));
         size_t named = find_port(model, port_at, name);
-        values[named == SIZE_MAX ? *count : named] = value;
+        size_t index = named == SIZE_MAX ? *count : named;
+        values[index] = value;
+        if (bounds) {
+            bounds[index] = (weft_value){.kind = WEFT_NONE};
+            TRY(read_bounds(test, folder, *count, port, &value, &bounds[index]));
+        }
     }
 }
 
@@ -88,17 +111,21 @@ static Status run_data_set(Case *test, const char *folder) {
     size_t output_count = weft_output_count(session->model);
     weft_value *expected = arena_alloc(&test->arena, output_count, sizeof *expected);
     TRY_ALLOC(expected);
+    weft_value *bounds = arena_alloc(&test->arena, output_count, sizeof *bounds);
+    TRY_ALLOC(bounds);
     memset(session->inputs, 0, weft_input_count(session->model) * sizeof *session->inputs);
     size_t count = 0;
-    TRY(read_numbered(test, folder, "input", weft_input_port, session->inputs, &count));
-    TRY(read_numbered(test, folder, "output", weft_output_port, expected, &count));
+    TRY(read_numbered(test, folder, "input", weft_input_port, session->inputs, NULL, &count));
+    TRY(read_numbered(test, folder, "output", weft_output_port, expected, bounds, &count));
     REQUIRE(count == output_count, "%s/output_%zu.pb is missing", folder, count);
 
     TRY(weft_run(session->context, session->inputs));
     for (size_t i = 0; i < output_count; i++) {
         weft_value actual;
         TRY(weft_output(session->context, i, &actual));
-        Status status = compare_values(&actual, &expected[i], test->tolerance);
+        Tolerance tolerance = test->tolerance;
+        tolerance.bounds = bounds[i].kind == WEFT_NONE ? NULL : &bounds[i];
+        Status status = compare_values(&actual, &expected[i], tolerance);
         if (status != OK) {
             test->is_wrong = true;
             prefix_error("%s: output '%s': ", strrchr(folder, '/') + 1,

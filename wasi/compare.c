@@ -7,6 +7,11 @@
 
 enum { FLOAT32_DIGITS = 9 };
 
+static double bound_at(Tolerance tolerance, size_t index, double expected) {
+    return tolerance.bounds ? value_number(tolerance.bounds, index)
+                            : tolerance.absolute + tolerance.relative * fabs(expected);
+}
+
 static bool elements_agree(const weft_value *actual, size_t actual_index,
                            const weft_value *expected, size_t index, Tolerance tolerance) {
     if (expected->type == WEFT_STRING) {
@@ -24,7 +29,7 @@ static bool elements_agree(const weft_value *actual, size_t actual_index,
     if (!isfinite(b)) {
         return a == b || (isnan(a) && isnan(b));
     }
-    return fabs(a - b) <= tolerance.absolute + tolerance.relative * fabs(b);
+    return fabs(a - b) <= bound_at(tolerance, index, b);
 }
 
 static Status fail_with(Text *text) {
@@ -62,18 +67,43 @@ static Status compare_elements(const weft_value *actual, const weft_value *expec
     describe_element(&text, actual, first, FLOAT32_DIGITS);
     text_add(&text, ", not ");
     describe_element(&text, expected, first, FLOAT32_DIGITS);
+    if (tolerance.bounds && dtype_in(expected->type, T_FLOAT | T_SMALL_FLOAT)) {
+        text_add(&text, " within %.3g", value_number(tolerance.bounds, first));
+    }
     text_add(&text, " (%zu of %zu differ)", misses, count);
     return fail_with(&text);
 }
 
-static bool forms_agree(const weft_value *a, const weft_value *b) {
+static bool shapes_agree(const weft_value *a, const weft_value *b) {
     if (a->kind != b->kind || a->kind == WEFT_NONE) {
         return a->kind == b->kind;
     }
-    if (a->rank != b->rank || (a->kind == WEFT_TENSOR && a->type != b->type)) {
-        return false;
+    return a->rank == b->rank &&
+           (a->rank == 0 || memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0);
+}
+
+static bool forms_agree(const weft_value *a, const weft_value *b) {
+    return shapes_agree(a, b) && (a->kind != WEFT_TENSOR || a->type == b->type);
+}
+
+Status check_bounds(const weft_value *bounds, const weft_value *expected) {
+    REQUIRE(expected->kind == WEFT_TENSOR || expected->kind == WEFT_SEQUENCE,
+            "only tensors and sequences of them can have tolerances");
+    REQUIRE(shapes_agree(bounds, expected), "its shape is not that of the expected output");
+    size_t count = value_count(bounds);
+    if (bounds->kind == WEFT_SEQUENCE) {
+        const weft_value *items = bounds->data;
+        const weft_value *expected_items = expected->data;
+        for (size_t i = 0; i < count; i++) {
+            TRY(check_bounds(&items[i], &expected_items[i]));
+        }
+        return OK;
     }
-    return a->rank == 0 || memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
+    REQUIRE(dtype_in(bounds->type, T_FLOAT), "it holds %s, not floats", dtype_name(bounds->type));
+    for (size_t i = 0; i < count; i++) {
+        REQUIRE(value_number(bounds, i) >= 0, "element %zu is not a number of 0 or more", i);
+    }
+    return OK;
 }
 
 // A map has no order, so each expected key is looked for among the actual ones.
@@ -113,7 +143,9 @@ Status compare_values(const weft_value *actual, const weft_value *expected, Tole
     if (expected->kind == WEFT_MAP) {
         return compare_maps(actual_items, expected_items, tolerance);
     }
+    const weft_value *item_bounds = tolerance.bounds ? tolerance.bounds->data : NULL;
     for (size_t i = 0; expected->kind == WEFT_SEQUENCE && i < value_count(expected); i++) {
+        tolerance.bounds = item_bounds ? &item_bounds[i] : NULL;
         Status status = compare_values(&actual_items[i], &expected_items[i], tolerance);
         if (status != OK) {
             prefix_error("item %zu: ", i);
