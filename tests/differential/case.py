@@ -60,6 +60,11 @@ class Case:
         # the outputs themselves where both do.
         self.use_reference = False
         self.expected: list[Any] | None = None
+        # Tolerances are traced through the graph, unless `expected` is set. Then `terms` gives the
+        # sum of the magnitudes of each element's terms, if that is not just its own magnitude.
+        self.terms: list[Any] | None = None
+        # Set it where plain float32 loops make no rounding error.
+        self.is_exact = False
 
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []

@@ -6,7 +6,6 @@ folders named MODULE-FUNCTION-SEED. A case depends on nothing but that name.
 
 import argparse
 import importlib
-import json
 import warnings
 import zlib
 from pathlib import Path
@@ -16,14 +15,13 @@ import numpy as np
 import onnx
 import onnxruntime
 from case import GENERATORS, Case, Generator
+from evaluation import open_oracle, type_of
 from onnx import helper, numpy_helper
-from onnx.reference import ReferenceEvaluator
-from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
+from tolerance import Tracer, tolerance_of_terms
 
 RUNS = 4
 FATAL_ONLY = 4
 IR_VERSION = 11
-TOLERANCE = {"atol": 1e-5, "largest_tol": 1e-4, "rtol": 1e-3}
 
 
 def declare_input(name: str, runs: list[Case], symbols: dict[tuple[int, ...], str]) -> Any:
@@ -55,18 +53,6 @@ def build_model(runs: list[Case], outputs: list[str]) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
 
-def open_oracle(model: onnx.ModelProto, use_reference: bool) -> Any:
-    if not use_reference:
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.intra_op_num_threads = 1
-        try:
-            return onnxruntime.InferenceSession(model.SerializeToString(), options)
-        except MissingKernel:
-            pass
-    return ReferenceEvaluator(model)
-
-
 def expected_outputs(model: onnx.ModelProto, runs: list[Case]) -> list[list[Any] | None]:
     """The outputs of each run, or None where the oracle cannot handle its empty inputs."""
     if runs[0].expected is not None:
@@ -83,12 +69,14 @@ def expected_outputs(model: onnx.ModelProto, runs: list[Case]) -> list[list[Any]
     return results
 
 
-def declare_output(port: onnx.ValueInfoProto, value: Any) -> None:
-    """A reader needs to know which outputs are sequences, as their files do not say."""
-    items = value if isinstance(value, list) else [value]
-    dtype = np.asarray(items[0]).dtype if items else np.dtype(np.float32)
-    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), None)
-    port.type.CopyFrom(helper.make_sequence_type_proto(tensor) if items is value else tensor)
+def tolerances(tracer: Tracer, run: Case, expected: list[Any]) -> list[Any]:
+    """How far each element of each output may be off. None for an output that has no floats."""
+    if run.is_exact:
+        return [tolerance_of_terms(value, None) for value in expected]
+    if run.expected is None:
+        return tracer.tolerances(run.feeds, expected, run.run_rng)
+    pairs = zip(expected, run.terms or expected, strict=True)
+    return [tolerance_of_terms(value, terms) for value, terms in pairs]
 
 
 def report_dimensions(graph: onnx.GraphProto, results: list[list[Any]]) -> None:
@@ -117,6 +105,8 @@ def report_dimensions(graph: onnx.GraphProto, results: list[list[Any]]) -> None:
 
 def write_values(folder: Path, kind: str, values: list[Any]) -> None:
     for index, value in enumerate(values):
+        if value is None:
+            continue
         is_sequence = isinstance(value, list)
         proto = (
             numpy_helper.from_list(value)
@@ -132,18 +122,21 @@ def write_case(folder: Path, generator: Generator) -> None:
     model = build_model(runs, [outputs] if isinstance(outputs, str) else list(outputs))
     results = expected_outputs(model, runs)
     answered = [(run, [*got]) for run, got in zip(runs, results, strict=True) if got is not None]
+    tracer = Tracer(model, runs[0].use_reference)
+    bounds = [tolerances(tracer, run, expected) for run, expected in answered]
     if runs[0].rng.random() < 0.5:
         report_dimensions(model.graph, [got for _, got in answered])
     for port, value in zip(model.graph.output, answered[0][1], strict=True):
-        declare_output(port, value)
+        # A reader needs to know which outputs are sequences, as their files do not say.
+        port.type.CopyFrom(type_of(value))
     folder.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
-    (folder / "data.json").write_text(json.dumps(TOLERANCE))
     for index, (run, expected) in enumerate(answered):
         data_set = folder / f"test_data_set_{index}"
         data_set.mkdir()
         write_values(data_set, "input", list(run.feeds.values()))
         write_values(data_set, "output", expected)
+        write_values(data_set, "tolerance", bounds[index])
 
 
 def main() -> None:
