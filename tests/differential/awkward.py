@@ -14,11 +14,13 @@ Rng = np.random.Generator
 Place = tuple[slice, ...]
 
 LARGEST = 37  # The exponent of the largest outlier. A few such terms still add up in float32.
+# Each of these, times its float32 reciprocal, is less than 1.
+DIVISORS = (41, 47, 55, 61, 82, 97)
 
 
 def span(rng: Rng, length: int) -> slice:
     size = int(rng.integers(1, max(2 * length // 3, 1), endpoint=True))
-    start = int(rng.choice([0, length - size, rng.integers(0, length - size, endpoint=True)]))
+    start = int(rng.choice([0, length - size, int(rng.integers(length - size + 1))]))
     return slice(start, start + size)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
-from oracle import Oracle
+from oracle import Oracle, Terms
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -118,6 +118,11 @@ class Case:
         """A shape that broadcasts to `shape`."""
         kept = shape[self.pick(0, self.integer(0, len(shape))) :]
         return [1 if self.chance(0.3) else dim for dim in kept]
+
+    def expect(self, compute: Callable[[Oracle], Array], dtype: DTypeLike) -> None:
+        """Takes the one output from the oracle, and its terms likewise."""
+        self.expected = [compute(self.oracle).astype(dtype)]
+        self.terms = [compute(Terms())]
 
     # Values.
 

@@ -25,11 +25,10 @@ def open_oracle(model: onnx.ModelProto, use_reference: bool) -> Any:
     return ReferenceEvaluator(model)
 
 
-def type_of(value: Any) -> onnx.TypeProto:
-    """Of any shape."""
+def type_of(value: Any, shape: list[int] | None = None) -> onnx.TypeProto:
     items = value if isinstance(value, list) else [value]
     dtype = np.asarray(items[0]).dtype if items else np.dtype(np.float32)
-    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), None)
+    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)
     return helper.make_sequence_type_proto(tensor) if items is value else tensor
 
 
@@ -55,10 +54,12 @@ class LoneNode:
         self.inputs = [name for name in read if can_be_fed(values[name])]
         self.outputs = [name for name in node.output if name]
         self.fixed = {name: values[name] for name in read if name not in self.inputs}
+        # onnxruntime refuses some operators unless it knows the shapes of their constants.
+        shapes = {tensor.name: list(tensor.dims) for tensor in model.graph.initializer}
         graph = helper.make_graph(
             [node],
             "lone",
-            [helper.make_value_info(name, type_of(values[name])) for name in self.inputs],
+            [helper.make_value_info(n, type_of(values[n], shapes.get(n))) for n in self.inputs],
             [helper.make_empty_tensor_value_info(name) for name in self.outputs],
             [numpy_helper.from_array(value, name) for name, value in self.fixed.items()],
         )

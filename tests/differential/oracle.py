@@ -64,6 +64,9 @@ def saturate(values: Array, dtype: Any) -> Array:
 
 
 class Oracle:
+    def decode(self, codes: Array, parameters: Array, bits: int) -> Array:
+        return dequantize(codes, parameters, bits)
+
     def segment_sums(self, data: Array, lengths: Array) -> Array:
         return self.pool(data, Bags(np.arange(len(data)), np.cumsum([0, *lengths])))
 
@@ -94,7 +97,7 @@ class Oracle:
     def pool_fused(self, rows: Array, bits: int, parameter_type: Any, bags: Bags) -> Array:
         trailer = 2 * np.dtype(parameter_type).itemsize
         parameters = reinterpret(rows[:, -trailer:], parameter_type)
-        return self.pool(dequantize(rows[:, :-trailer], parameters, bits), bags)
+        return self.pool(self.decode(rows[:, :-trailer], parameters, bits), bags)
 
     def embedding(self, table: Array, indices: Array, padding: int) -> Array:
         return np.where((indices == padding)[..., None], 0, table[indices])
@@ -115,7 +118,7 @@ class Oracle:
                 values = reinterpret(table.rows, [np.float32, np.float16][table.coding])
             else:
                 parameters = reinterpret(table.rows[:, :4], np.float16)
-                values = dequantize(table.rows[:, 4:], parameters, 32 >> table.coding)
+                values = self.decode(table.rows[:, 4:], parameters, 32 >> table.coding)
             part = bags.part(number * batch, batch)
             columns.append(self.pool(values[:, : table.width], part, mode))
         return np.hstack(columns)
@@ -234,4 +237,42 @@ class Oracle:
         filters = np.maximum(0, 1 - np.abs(mel(bins * step)[:, None] - peaks[1:-1]) / spacing)
         energies = np.maximum(np.sqrt(power[:, bins]) @ filters, 1e-12)
         turns = np.outer(np.arange(count) + 0.5, np.arange(options["dct_coefficient_count"]))
-        return np.asarray(np.log(energies) @ np.cos(np.pi * turns / count) * np.sqrt(2 / count))
+        sums = self.cosine_transform(np.log(energies), turns / count)
+        return np.asarray(sums * np.sqrt(2 / count))
+
+    def cosine_transform(self, logarithms: Array, turns: Array) -> Array:
+        return np.asarray(logarithms @ np.cos(np.pi * turns))
+
+
+class Terms(Oracle):
+    """For each result, the sum of the magnitudes of its terms."""
+
+    def decode(self, codes: Array, parameters: Array, bits: int) -> Array:
+        return dequantize(codes, np.abs(parameters), bits)
+
+    def pool(self, table: Array, bags: Bags, mode: int = SUM, padding: int = -1) -> Array:
+        if mode == MAX:
+            return np.abs(super().pool(table, bags, mode, padding))
+        weights = None if bags.weights is None else np.abs(bags.weights)
+        return super().pool(np.abs(table), Bags(bags.indices, bags.bounds, weights), mode, padding)
+
+    def adaptive_average(self, x: Array, size: Sequence[int]) -> Array:
+        return super().adaptive_average(np.abs(x, dtype=np.float64), size)
+
+    def pool_gradient(
+        self, gradient: Array, shape: Sequence[int], options: dict[str, Any]
+    ) -> Array:
+        return super().pool_gradient(np.abs(gradient), shape, options)
+
+    def pairwise_dots(self, features: Array, gradient: Array) -> list[Array]:
+        return super().pairwise_dots(np.abs(features), np.abs(gradient))
+
+    def spectrogram(self, samples: Array, window: int, stride: int, is_squared: bool) -> Array:
+        totals = super().spectrogram(np.abs(samples), window, stride, False)[:, :1]
+        magnitudes = super().spectrogram(samples, window, stride, False)
+        # A square is off by twice its root times the root's error, plus the square of that.
+        return totals * (2 * magnitudes + 1e-4 * totals if is_squared else np.ones_like(magnitudes))
+
+    def cosine_transform(self, logarithms: Array, turns: Array) -> Array:
+        # An energy that is off by a share of itself moves its logarithm by that share of 1.
+        return np.asarray((np.abs(logarithms) + 1) @ np.abs(np.cos(np.pi * turns)))

@@ -14,7 +14,7 @@ import onnx
 from case import Array
 from evaluation import LoneNode, Values
 from onnx import numpy_helper
-from terms import AROUND_ONE, DECIDING, EXACT, STEPS, summed_terms
+from terms import EXACT, STEPS, deciding_inputs, is_around_one, summed_terms
 
 SHARE = 1e-4  # Of the sum of the terms' magnitudes.
 ERROR_AROUND_ONE = 1e-6
@@ -40,11 +40,10 @@ def finite_magnitude(array: Array) -> Array:
 
 
 def rounding(array: Array) -> Array:
-    """One or two units in the last place, which matters for float16 and for denormals."""
-    limits = np.finfo(array.dtype)
-    least = limits.smallest_subnormal if array.dtype == np.float16 else limits.tiny
-    size = finite_magnitude(array)
-    return np.where(size > 0, np.maximum(size * 1.5 * float(limits.eps), least), 0)
+    """A unit in the last place of float16. In wider types, only that a denormal may be zero."""
+    if array.dtype == np.float16:
+        return np.where(array != 0, finite_magnitude(np.spacing(np.abs(array))), 0)
+    return np.where(array != 0, 2 * np.finfo(array.dtype).tiny, 0)
 
 
 def allowance(array: Array, terms: Array, share: float = SHARE) -> Array:
@@ -81,7 +80,8 @@ class Trial:
         spread = self.rng.random(array.shape, np.float32) - np.float32(0.5)
         factor = spread / 2 + np.copysign(np.float32(0.75), spread)
         moved = np.asarray(array + self.sign * factor * reach).astype(array.dtype)
-        return np.where(np.isfinite(moved), moved, array)
+        # The lowest float is a mask. It swallows what is added to it, in any order of rounding.
+        return np.where(np.isfinite(moved) & (array != np.finfo(array.dtype).min), moved, array)
 
     def run(self, steps: list[Step], plain: Values) -> Values:
         values = dict(plain)
@@ -101,20 +101,18 @@ def plan_step(lone: LoneNode, plain: Values) -> Step | None:
     results = [name for name in lone.outputs if has_floats(plain[name])]
     if op in STEPS or not results:
         return None
-    deciding = [name for i, name in enumerate(lone.node.input) if i in DECIDING.get(op, ())]
+    deciding = deciding_inputs(lone.node)
     varying = [name for name in lone.inputs if has_floats(plain[name]) and name not in deciding]
     if op in EXACT:
         return Step(lone, varying, {}, {})
     terms = summed_terms(lone, plain)
     if terms is not None:
         return Step(lone, varying, {}, {results[0]: allowance(plain[results[0]], terms)})
-
-    def half_share(array: Array) -> Array:
-        return allowance(array, array, SHARE / 2)
-
-    floor = ERROR_AROUND_ONE if op in AROUND_ONE else 0
-    before = {name: each(half_share, plain[name]) for name in varying}
-    after = {name: each(lambda y: half_share(y) + floor, plain[name]) for name in results}
+    floor = ERROR_AROUND_ONE if is_around_one(lone) else 0
+    before = {
+        name: each(lambda x: SHARE / 2 * finite_magnitude(x), plain[name]) for name in varying
+    }
+    after = {n: each(lambda y: allowance(y, y, SHARE / 2) + floor, plain[n]) for n in results}
     return Step(lone, varying, before, after)
 
 

@@ -141,7 +141,7 @@ def counting(c: Case) -> Value:
 @cases(4)
 def counts_divided(c: Case) -> Value:
     """The divisor must not be folded into the weights as its reciprocal."""
-    layer, divisor = any_layer(c), c.pick(41, 47, 55, 61)
+    layer, divisor = any_layer(c), c.pick(*awkward.DIVISORS)
     x = c.feed(awkward.counts(c, layer.input, 1) * divisor)
     y = layer.apply(c, x, c.constant(awkward.whole_weights(c, layer.weights)))
     shape = c.pick([], [layer.filters] + [1] * (len(layer.input) - 2))

@@ -14,7 +14,7 @@ from oracle import (
     Bags,
     Oracle,
     PackedTable,
-    dequantize,
+    Terms,
     reinterpret,
 )
 
@@ -62,7 +62,7 @@ def lengths_sum(c: Case) -> Value:
     lengths = np.diff(random_bags(c, 1).bounds)
     dtype = real_type(c)
     x = c.input([lengths.sum(), *c.shape(c.integer(0, 2), low=1)], dtype)
-    c.expected = [c.oracle.segment_sums(c.feeds[x], lengths).astype(dtype)]
+    c.expect(lambda oracle: oracle.segment_sums(c.feeds[x], lengths), dtype)
     return c.op(c.pick(WEFT, GLOW, CAFFE2) + "LengthsSum", x, c.feed(lengths))
 
 
@@ -71,7 +71,7 @@ def sparse_lengths_sum(c: Case) -> Value:
     dtype = real_type(c)
     table = random_table(c, dtype, *c.pick([], [3, 7], [c.pick(*WIDTHS)], [c.pick(*WIDTHS)]))
     bags = random_bags(c, len(table), c.pick(None, dtype), surplus=c.pick(0, 3))
-    c.expected = [c.oracle.pool(table, bags).astype(dtype)]
+    c.expect(lambda oracle: oracle.pool(table, bags), dtype)
     name = f"{c.pick(WEFT, GLOW, CAFFE2)}SparseLengths{weighted(bags)}Sum"
     return c.op(name, c.either(table), *by_lengths(c, bags), length1=0, average_lookup_length=2.0)
 
@@ -83,7 +83,7 @@ def rowwise_sum(c: Case) -> Value:
     pairs = (c.rng.uniform(-1, 1, [len(codes), 2]) * [0.01, 1]).astype(dtype)
     pairs[0, 0] = 0
     bags = random_bags(c, len(codes), None if is_caffe2 and c.chance() else dtype)
-    c.expected = [c.oracle.pool(dequantize(codes, pairs, 8), bags).astype(dtype)]
+    c.expect(lambda oracle: oracle.pool(oracle.decode(codes, pairs, 8), bags), dtype)
     if is_caffe2:
         name = f"{c.pick(GLOW, CAFFE2)}SparseLengths{weighted(bags)}Sum8BitsRowwise"
         return c.op(name, c.either(codes), *by_lengths(c, bags), c.constant(pairs))
@@ -100,8 +100,8 @@ def fused_rows(c: Case) -> Value:
     rows = c.oracle.quantize_table(table, bits, parameter_type)
     weight_type = c.pick(None, np.float32, np.float16)
     bags = random_bags(c, len(rows), weight_type)
-    pooled = c.oracle.pool_fused(rows, bits, parameter_type, bags)
-    c.expected = [pooled.astype(weight_type or np.float32)]
+    dtype = weight_type or np.float32
+    c.expect(lambda oracle: oracle.pool_fused(rows, bits, parameter_type, bags), dtype)
 
     if form == "caffe2":
         name = f"{c.pick(GLOW, CAFFE2)}SparseLengths{weighted(bags)}SumFused{bits}BitRowwise"
@@ -120,7 +120,7 @@ def embedding_bag(c: Case) -> Value:
     dtype, has_end = real_type(c), c.chance()
     table = random_table(c, dtype, c.pick(*WIDTHS))
     bags = random_bags(c, len(table), dtype, surplus=c.pick(0, 2) if has_end else 0)
-    c.expected = [c.oracle.pool(table, bags).astype(dtype)]
+    c.expect(lambda oracle: oracle.pool(table, bags), dtype)
     inputs = [c.either(table), *by_offsets(c, bags, has_end)]
     return c.op(c.pick(WEFT, GLOW) + "EmbeddingBag", *inputs, HasEndOffset=has_end)
 
@@ -132,6 +132,7 @@ def aten(c: Case) -> list[Value]:
     bags = random_bags(c, len(table))
     padding = c.pick(-1, c.integer(0, len(table) - 1))
     c.expected = [c.oracle.pool(table, bags, mode, padding).astype(dtype), table[bags.indices]]
+    c.terms = [Terms().pool(table, bags, mode, padding), None]
     name = c.pick("ATen", "org.pytorch.aten:ATen")
     inputs = [c.either(table), *by_offsets(c, bags, has_end)[1:]]
     options = {"mode": mode, "include_last_offset": has_end, "padding_idx": padding, "sparse": 0}
@@ -156,7 +157,7 @@ def unary_bags(c: Case) -> Value:
     weights = random_array(c.rng, [c.integer(1, 3), sum(heights), 1], real_type(c), -1, 1)
     bags = random_bags(c, heights)
     bounds = np.cumsum([0, *heights]).astype(bags.indices.dtype)
-    c.expected = [c.oracle.pool_unary(weights, bounds, bags).astype(weights.dtype)]
+    c.expect(lambda oracle: oracle.pool_unary(weights, bounds, bags), weights.dtype)
     inputs = [c.either(weights), c.either(bounds), c.feed(bags.bounds), c.feed(bags.indices)]
     return c.op(c.pick(WEFT, GLOW) + "BatchedUnaryEmbeddingsBags", *inputs)
 
@@ -177,8 +178,8 @@ def split_tables(c: Case) -> Value:
     tables = [packed_table(c) for _ in range(c.integer(1, 5))]
     bags = random_bags(c, [len(table.rows) for table in tables], c.pick(None, np.float32))
     mode, is_half = c.pick(SUM, MEAN), c.chance(0.3)
-    pooled = c.oracle.pool_split(tables, bags, mode)
-    c.expected = [pooled.astype(np.float16 if is_half else np.float32)]
+    dtype = np.float16 if is_half else np.float32
+    c.expect(lambda oracle: oracle.pool_split(tables, bags, mode), dtype)
 
     placements = [c.integer(1, 3) for _ in tables]
     buffers, starts = [bytearray(), bytearray()], []
@@ -195,7 +196,7 @@ def split_tables(c: Case) -> Value:
         c.feed(bags.indices),
         c.feed(bags.bounds),
         None if bags.weights is None else c.feed(bags.weights),
-        TotalDims=pooled.shape[1],
+        TotalDims=sum(table.width for table in tables),
         PoolingMode=mode,
         OutputDType=is_half,
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from case import Case, Value, cases, random_array
-from oracle import round_away, saturate
+from oracle import Terms, round_away, saturate
 
 WEFT, GLOW, CAFFE2 = "ai.weft:", "", "org.pytorch._caffe2:"
 
@@ -132,6 +132,7 @@ def dynamic_layer(c: Case) -> Value:
     codes = saturate(np.nan_to_num(np.rint(rows / steps)), np.int8)
     sums = c.oracle.integer_product(codes, 0, weights, zeros)
     c.expected = [(sums * (steps * scales) + bias).astype(x.dtype)]
+    c.terms = [np.abs(sums * (steps * scales)) + np.abs(bias)]
     name = f"{WEFT}Dynamic{'Rowwise' if is_rowwise else ''}QuantizedFullyConnected"
     return c.op(name, c.feed(x), *map(c.either, (weights, bias, scales, zeros)))
 
@@ -148,6 +149,7 @@ def adaptive_pool(c: Case) -> Value:
         inputs += [*affine_inputs(c, 0.0271828, 9, dtype), *affine_inputs(c, 0.0141421, -4, dtype)]
         means = saturate(round_away((means - 9) * (0.0271828 / 0.0141421) - 4), dtype)
     c.expected = [means.astype(dtype)]
+    c.terms = [Terms().adaptive_average(x, size).transpose(order)]
     return c.op(name + "AdaptiveAvgPool", *inputs, output_size=size, channels_last=flag)
 
 
@@ -165,7 +167,7 @@ def pool_gradient(c: Case) -> Value:
     shape = [*c.shape(2, low=1, high=3), *c.shape(rank, low=4, high=8)]
     room = np.reshape(options["pads"], [2, rank]).sum(axis=0) + shape[2:] - kernel
     gradient = c.input([*shape[:2], *(room // options["strides"] + 1)])
-    c.expected = [c.oracle.pool_gradient(c.feeds[gradient], shape, options).astype(np.float32)]
+    c.expect(lambda oracle: oracle.pool_gradient(c.feeds[gradient], shape, options), np.float32)
     return c.op(WEFT + "AvgPoolGrad", gradient, c.feed(shape, np.int64), **options)
 
 
@@ -185,6 +187,7 @@ def pairwise_dots(c: Case) -> list[Value]:
     stacked = np.stack([c.feeds[name] for name in features], axis=1)
     results = c.oracle.pairwise_dots(stacked, c.feeds[gradient])
     c.expected = [result.astype(np.float32) for result in results]
+    c.terms = Terms().pairwise_dots(stacked, c.feeds[gradient])
     return [
         c.op(WEFT + "BatchedPairwiseDotProduct", *features),
         *c.multi(WEFT + "BatchedPairwiseDotProductGrad", count, gradient, *features),
@@ -230,6 +233,8 @@ def box_transform(c: Case) -> list[Value]:
     flat = [count, classes * coordinates]
     splits = np.bincount(owners, minlength=images)
     c.expected = [boxes.reshape(flat).astype(dtype), splits.astype(dtype)]
+    # A coordinate is a sum of the region's own, each times a factor of about 1.
+    c.terms = [(np.abs(boxes) + np.abs(rois).max(axis=1)[:, None, None]).reshape(flat), None]
 
     listed = rois if images == 1 and c.chance() else np.column_stack([owners, rois])
     inputs = [c.feed(values, dtype) for values in (listed, deltas.reshape(flat), information)]
@@ -240,8 +245,8 @@ def box_transform(c: Case) -> list[Value]:
 def spectrogram(c: Case) -> Value:
     window, stride, is_squared = c.pick(2, 3, 64, 400, 640), c.integer(1, 320), c.chance()
     x = c.input([*c.pick([], [1]), window + c.dim(1, 1000) - 1], low=-1, high=1)
-    c.expected = [c.oracle.spectrogram(c.feeds[x].flatten(), window, stride, is_squared)]
-    c.expected[0] = c.expected[0].astype(np.float32)
+    samples = c.feeds[x].flatten()
+    c.expect(lambda oracle: oracle.spectrogram(samples, window, stride, is_squared), np.float32)
     name, tables = c.pick((WEFT, 0), (GLOW, 4))
     inputs = [x, *(c.weights([3]) for _ in range(tables))]
     options = {"window_size": window, "stride": stride, "magnitude_squared": is_squared}
@@ -259,7 +264,7 @@ def mfcc(c: Case) -> Value:
     }
     power = random_array(c.run_rng, [c.dim(2), c.pick(33, 257, 513)], np.float32, 0, 50)
     power[0] = 0
-    c.expected = [c.oracle.mfcc(power, rate, options).astype(np.float32)]
+    c.expect(lambda oracle: oracle.mfcc(power, rate, options), np.float32)
     name, tables = c.pick((WEFT, 0), (GLOW, 3))
     inputs = [c.feed(power), *(c.weights([3]) for _ in range(tables))]
     return c.op(name + "MFCC", *inputs, sample_rate=float(rate), **options)
