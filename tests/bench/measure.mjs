@@ -71,7 +71,7 @@ async function open(host, work, side) {
     return inFreshProcesses(work, side);
   }
   if (side.runtime === "wasmtime") {
-    return underWasmtime(work);
+    return underWasmtime(work, side);
   }
   const copies = Array.from({ length: side.processes ?? 1 }, () => host.start({ work, side }));
   return together(await Promise.all(copies));

@@ -11,6 +11,7 @@ const USAGE = `npm run bench -- [ROW...] [options]
   --simd best|plain     plain rules out relaxed SIMD (best)
   --pairs N             pairs of samples in a row (11)
   --self RUNTIME        time weft or onnxruntime-web against itself, which must read 1.00
+  --against FOLDER      time Weft against the dist/ of another checkout, in Node
   --profile             show Weft's time by operator and by node, and compare nothing
   --json FILE           write every sample
   --chart FILE          draw the ratios as SVG
@@ -24,6 +25,7 @@ const FLAGS = /** @type {const} */ ({
   simd: { type: "string", default: "best" },
   pairs: { type: "string", default: "11" },
   self: { type: "string" },
+  against: { type: "string" },
   profile: { type: "boolean" },
   json: { type: "string" },
   chart: { type: "string" },
@@ -42,6 +44,9 @@ export function readOptions() {
   const rows = named.filter((row) => host === "node" || !row.nodeOnly);
   if (rows.length === 0) {
     throw new Failure("These rows run only in Node");
+  }
+  if (values.against && host !== "node") {
+    throw new Failure("--against works only in Node");
   }
   const runtimes = /** @type {const} */ (["weft", "onnxruntime-web"]);
   return {

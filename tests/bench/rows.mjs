@@ -16,6 +16,7 @@
  * @property {number} threads
  * @property {"best" | "plain"} simd
  * @property {number} [processes] Independent copies that share the work.
+ * @property {string} [checkout] The folder whose dist/ it runs, if not this one.
  * @property {string} [model] Which of the row's models it runs, if the sides differ in that.
  */
 

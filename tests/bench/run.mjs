@@ -1,7 +1,7 @@
 // npm run bench: see docs/benchmarks.md, or pass --help.
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { installDependencies } from "../../scripts/lib/dependencies.mjs";
 import { buildPackage } from "../../scripts/lib/package.mjs";
 import { Failure, main, root } from "../../scripts/lib/process.mjs";
@@ -24,6 +24,19 @@ const pins = JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).depe
 
 /** @type {(options: Options) => Side} */
 const sideOf = ({ self = "weft", threads, simd }) => ({ runtime: self, threads, simd });
+
+/**
+ * @param {import("./rows.mjs").Row} row
+ * @param {Options} options
+ */
+function sidesOf(row, options) {
+  const side = sideOf(options);
+  if (options.against) {
+    const [candidate = side] = row.sides(side);
+    return [candidate, { ...candidate, checkout: resolve(options.against) }];
+  }
+  return options.self ? [side, side] : row.sides(side);
+}
 
 /**
  * @param {Host} host
@@ -49,11 +62,10 @@ function describeConditions(host, { threads, simd }) {
 async function compare(host, options) {
   const conditions = describeConditions(host, options);
   console.log(`${conditions}\n\n${tableHeader}`);
-  const side = sideOf(options);
   const results = [];
   for (const row of options.rows) {
     try {
-      const sides = options.self ? [side, side] : row.sides(side);
+      const sides = sidesOf(row, options);
       const result = await measure(host, row, sides, options.pairs);
       console.log(tableLine(result));
       results.push(result);

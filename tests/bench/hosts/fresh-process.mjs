@@ -2,7 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { capture } from "../../../scripts/lib/process.mjs";
 import { node24 } from "../../../scripts/lib/tools.mjs";
-import { moduleUrl } from "./modules.mjs";
+import { nodeModuleUrl } from "./modules.mjs";
 
 const script = fileURLToPath(new URL("first-answer.mjs", import.meta.url));
 
@@ -13,7 +13,7 @@ const script = fileURLToPath(new URL("first-answer.mjs", import.meta.url));
  */
 export function inFreshProcesses(work, side) {
   const node = node24();
-  const task = JSON.stringify({ work, side, moduleUrl: moduleUrl("node", side.runtime) });
+  const task = JSON.stringify({ work, side, moduleUrl: nodeModuleUrl(side) });
   return {
     sample: async () => JSON.parse(capture(node, [script, task]))[work.kind],
     close: async () => {},

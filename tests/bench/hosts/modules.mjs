@@ -18,6 +18,14 @@ const modulePaths = {
 };
 
 /**
+ * The module that a side loads in Node.
+ * @param {import("../rows.mjs").Side} side
+ */
+export function nodeModuleUrl({ runtime, checkout = root }) {
+  return moduleUrl("node", runtime, pathToFileURL(checkout).href);
+}
+
+/**
  * @param {keyof typeof modulePaths} host
  * @param {string} runtime
  * @param {string} [base] The URL of the project's root.

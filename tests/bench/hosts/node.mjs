@@ -3,7 +3,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { capture } from "../../../scripts/lib/process.mjs";
 import { node24 } from "../../../scripts/lib/tools.mjs";
-import { moduleUrl } from "./modules.mjs";
+import { moduleUrl, nodeModuleUrl } from "./modules.mjs";
 import { RELAXED_SIMD_PROBE, relaxedDotProbe } from "./probe.mjs";
 
 /** @typedef {import("../contestant.mjs").Contestant & { close(): Promise<unknown> }} Remote */
@@ -25,7 +25,7 @@ export async function openNode() {
     name: `Node ${capture(execPath, ["--print", "process.versions.node"])}`,
     hasRelaxedSimd: capture(execPath, ["--print", RELAXED_SIMD_PROBE]) === "true",
     relaxedDot: capture(execPath, ["--eval", printDot]),
-    start: (task) => start(execPath, { ...task, moduleUrl: moduleUrl("node", task.side.runtime) }),
+    start: (task) => start(execPath, { ...task, moduleUrl: nodeModuleUrl(task.side) }),
     close: async () => {},
   };
 }
