@@ -103,6 +103,12 @@ SIMD_INLINE void finish_tile(size_t rows, size_t panels, Sums *sums, const F32Ge
             sums->at[row][vector] *= scale;
         }
     }
+    if (gemm->divisor != 0.0F) {
+        f32x4 divisor = f32x4_splat(gemm->divisor);
+        FOR_EACH_SUM(row, vector) {
+            sums->at[row][vector] /= divisor;
+        }
+    }
     if (band->bias) {
         const float *bias = band->bias + column;
         FOR_EACH_SUM(row, vector) {

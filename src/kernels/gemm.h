@@ -1,6 +1,6 @@
 // The float32 matrix product on one thread, and the packing of its right operand.
 //
-//     C = activation(scale * A * B + bias + addend)
+//     C = activation(scale * A * B / divisor + bias + addend)
 //
 // B is read in panels of F32_PANEL_WIDTH columns. A is read where it lies. The caller owns every
 // buffer, and cuts large products into blocks whose B fits the second-level cache (ops/gemm.h does
@@ -51,6 +51,7 @@ typedef struct {
     size_t c_stride;
 
     float scale;
+    float divisor;
     const float *bias;   // one value a column
     const float *addend; // rows x columns; may be `c`, to accumulate
     size_t addend_stride;

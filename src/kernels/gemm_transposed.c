@@ -51,6 +51,9 @@ static SIMD_NOINLINE f32x4 f32_dot_1x4(const F32Gemm *gemm, const float *one,
 
 static void store_sum(const F32Gemm *gemm, size_t row, size_t column, float sum) {
     float value = sum * gemm->scale;
+    if (gemm->divisor != 0.0F) {
+        value /= gemm->divisor;
+    }
     if (gemm->bias) {
         value += gemm->bias[column];
     }

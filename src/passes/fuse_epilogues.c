@@ -1,20 +1,23 @@
-// Moves what follows a convolution or a matrix product into it: a constant factor, a bias, a
-// residual and an activation, in that order. They are then applied to sums that are in registers.
+// Moves what follows a convolution or a matrix product into it: a constant factor, a divisor, a
+// bias, a residual and an activation, in that order. They are then applied to sums that are in
+// registers.
 #include <math.h>
 
 #include "ops/standard/elementwise.h"
 #include "passes/product.h"
 
+// Each rounds as its node would, so two of a kind are never merged, and a divisor is not inverted.
 static bool take_factor(Product *product, BinaryKind kind, int index, const Value *other) {
     const Shape *result = &node_output(product->node, 0)->fact.shape;
     double factor = 0;
     if (product->is_convolution || product->is_quantized || product->bias || product->residual ||
-        !known_scalar(other, &factor) || other->fact.shape.rank > MAX(result->rank, 0) ||
-        (kind == BINARY_DIVIDE && index != 0)) {
+        product->divisor != 0 || !known_scalar(other, &factor) ||
+        other->fact.shape.rank > MAX(result->rank, 0) ||
+        (kind == BINARY_DIVIDE ? index != 0 : product->alpha != 1)) {
         return false;
     }
-    product->alpha = (float)(product->alpha * (kind == BINARY_DIVIDE ? 1 / factor : factor));
-    return isnormal(product->alpha);
+    *(kind == BINARY_DIVIDE ? &product->divisor : &product->alpha) = (float)factor;
+    return isnormal((float)factor);
 }
 
 // Whether the two may well have one shape. The operator is right either way, but a term that is

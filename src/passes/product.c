@@ -2,6 +2,10 @@
 
 #include "ops/shared/int8_product.h"
 
+bool is_transposed_convolution(const Node *node) {
+    return node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");
+}
+
 static bool read_convolution(Node *node, Product *product) {
     bool is_fused = node_is(node, "internal:Conv") || node_is(node, "internal:ConvTranspose");
     if (!is_fused && !node_is(node, "Conv") && !node_is(node, "ConvTranspose")) {
@@ -43,6 +47,7 @@ bool read_product(Node *node, Product *product) {
     if (node_is(node, "Gemm")) {
         return read_gemm(node, product) && !node->misread;
     }
+    product->divisor = node_float(node, "divisor", 0);
     product->permutations[0] = node_ints(node, "perm_a");
     product->permutations[1] = node_ints(node, "perm_b");
     product->residual = node_input(node, 2);
@@ -84,13 +89,13 @@ static Value *emit_product(Builder *builder, const Product *product) {
         return emit(builder, node->type, inputs, INT8_INPUT_COUNT);
     }
     if (product->is_convolution) {
-        bool is_transposed =
-            node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");
+        bool is_transposed = is_transposed_convolution(node);
         with_attributes_of(builder, node);
         return EMIT(builder, is_transposed ? "internal:ConvTranspose" : "internal:Conv",
                     operands[0], operands[1], product->bias, product->residual, product->scales);
     }
     with_float(builder, "alpha", product->alpha);
+    with_float(builder, "divisor", product->divisor);
     for (int i = 0; i < 2; i++) {
         with_int(builder, i ? "transB" : "transA", product->transposes[i]);
         if (product->permutations[i].count) {

@@ -17,9 +17,12 @@ typedef struct {
 
     // Only of a matrix product.
     float alpha;
+    float divisor; // 0 for none. It is applied after `alpha`.
     bool transposes[2];
     Ints permutations[2];
 } Product;
+
+bool is_transposed_convolution(const Node *node);
 
 // False if `node`, which may be NULL, is not certain to be such a product.
 bool read_product(Node *node, Product *product);

@@ -291,6 +291,7 @@ static void multiply_block(void *context, size_t index, int worker) {
         .c = (float *)operands->c + c_offset,
         .c_stride = gemm->c_stride,
         .scale = operands->scale,
+        .divisor = operands->divisor,
         .bias = operands->bias ? operands->bias + block.offsets.bias + block.column : NULL,
         .addend = operands->addend ? operands->addend + c_offset : NULL,
         .addend_stride = gemm->c_stride,

@@ -59,13 +59,14 @@ typedef struct {
     size_t buffer_counts[3]; // Each worker's floats for copies of A, of B and of a widened B.
 } Gemm;
 
-// C = activation(scale * A * B + bias + addend). Only float32 has the last three, and for
+// C = activation(scale * A * B / divisor + bias + addend). Only float32 has the last four, and for
 // integers the scale is a whole number.
 typedef struct {
     const void *a;
     const void *b;
     void *c;
     float scale;
+    float divisor;       // 0 for none.
     const float *bias;   // Optional: one value a column.
     const float *addend; // Optional: laid out like C, and it may be C.
     Activation activation;

@@ -1,7 +1,8 @@
 // MatMul, Gemm and the forms of them that have more fused in. They differ only in their attributes.
 //
-// internal:MatMul(A, B, residual, bias) = activation(alpha * A' * B' + bias + residual), where A'
-// and B' have their axes in the order of `perm_a` and `perm_b`, and the bias has a value a column.
+// internal:MatMul(A, B, residual, bias) = activation(alpha * A' * B' / divisor + bias + residual),
+// where A' and B' have their axes in the order of `perm_a` and `perm_b`, and the bias has a value a
+// column.
 #include <math.h>
 
 #include "ops/builder.h"
@@ -24,6 +25,7 @@ typedef struct {
     Reordering reorderings[2];
     float alpha;
     float beta;
+    float divisor; // 0 for none.
     Activation activation;
     PackedWeights packed;
 } MatMul;
@@ -46,6 +48,7 @@ static MatMul read_attributes(Node *node) {
         op.beta = node_float(node, "beta", 1);
     }
     if (variant == FUSED_MATMUL) {
+        op.divisor = node_float(node, "divisor", 0);
         op.activation = fused_activation(node);
     }
     for (int i = 0; i < 2 && variant != PLAIN_MATMUL; i++) {
@@ -276,6 +279,7 @@ static Status matmul_run(Call *call) {
         .b = op->packed.data ? op->packed.data : adapt_input(call, &plan->b),
         .c = epilogue.output,
         .scale = op->alpha,
+        .divisor = op->divisor,
         .bias = plan->bias.index ? adapt_input(call, &plan->bias) : NULL,
         .addend = epilogue.addend,
         .activation = epilogue.activation,

@@ -33,6 +33,7 @@ static double expected_value(const F32Gemm *gemm, const float *b, size_t row, si
         }
     }
     sum *= gemm->scale;
+    sum /= gemm->divisor != 0 ? gemm->divisor : 1;
     sum += gemm->bias ? gemm->bias[column] : 0;
     sum += gemm->addend ? gemm->addend[(row * gemm->addend_stride) + column] : 0;
     if (gemm->activation.kind == ACTIVATION_CLAMP) {
@@ -61,7 +62,7 @@ static float *random_factors(size_t count, size_t depth) {
     return values;
 }
 
-// The bits of `options` switch on the scale, the bias, the addend and the tables.
+// The bits of `options` switch on the scale, the bias, the addend, the tables and the divisor.
 static void check_product(size_t rows, size_t columns, size_t depth, uint32_t options) {
     static const Activation activations[] = {
         {ACTIVATION_NONE, 0, 0}, {ACTIVATION_CLAMP, -0.5F, 1.0F}, {ACTIVATION_TANH, 0, 0}};
@@ -93,6 +94,7 @@ static void check_product(size_t rows, size_t columns, size_t depth, uint32_t op
         .c = random_array(c_count),
         .c_stride = columns + 3,
         .scale = options & 1U ? 0.5F : 1.0F,
+        .divisor = options & 16U ? 3.0F : 0.0F,
         .bias = options & 2U ? bias : NULL,
         .addend = options & 4U ? addend : NULL,
         .addend_stride = columns + 2,
