@@ -59,9 +59,9 @@ SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, con
 
 SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, size_t offset,
                              size_t channel) {
-    if (tile.reduction == SUM) {
+    if (tile.reduction == SUM && run->divisor != 0.0F) {
         FOR_EACH_RESULT(pixel, vector) {
-            results->at[pixel][vector] *= f32x4_splat(run->scale);
+            results->at[pixel][vector] /= f32x4_splat(run->divisor);
         }
     }
     if (tile.reduction == SUM && run->bias) {

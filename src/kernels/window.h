@@ -35,7 +35,8 @@ typedef struct {
 
     const float *weights; // for f32_window_weighted_sum
     ptrdiff_t tap_weight_step;
-    float scale; // for f32_window_sum
+    float scale;
+    float divisor; // for f32_window_sum; 0 for none
 
     // Both sums end with these. Either pointer may be null; `addend` is laid out like the output.
     // Of the activations only a clamp is applied: the caller applies the others to whole rows.

@@ -82,7 +82,7 @@ static void pool_run_of_pixels(const void *context, WindowWalk *walk) {
     run->output = (char *)job->output + (walk->output_pixel * run->channels * size);
     run->output_step = run->channels;
     if (job->kind == POOL_AVERAGE) {
-        run->scale = (float)(1 / averaged_taps(job->op, walk));
+        run->divisor = (float)averaged_taps(job->op, walk);
         f32_window_sum(run);
     } else if (job->type == WEFT_FLOAT32) {
         f32_window_max(run);

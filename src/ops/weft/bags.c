@@ -115,8 +115,10 @@ static void pool_range(void *job, size_t begin, size_t end, int worker) {
         if (pooled == 0) {
             fill(totals, width, bags->empty);
         }
+        bool is_odd = bags->odd_divisor != 0 && (int64_t)bag == bags->odd_bag;
+        float divisor = is_odd ? bags->odd_divisor : (float)pooled;
         for (size_t i = 0; bags->pooling == POOL_MEAN && pooled > 0 && i < width; i++) {
-            totals[i] /= (float)pooled;
+            totals[i] /= divisor;
         }
         if (totals == own) {
             store_floats(output, first, width, totals);

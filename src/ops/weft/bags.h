@@ -30,6 +30,9 @@ typedef struct {
     const float *weights;  // NULL, or one for each position.
     Pooling pooling;
     float empty; // What a bag without rows gives.
+    // Unless `odd_divisor` is 0, the mean of bag `odd_bag` divides by it, and not by its count.
+    int64_t odd_bag;
+    float odd_divisor;
 
     Segment *segments;
     size_t count;

@@ -108,7 +108,7 @@ static Status adaptive_run(Call *call) {
         sum_window(plan, input + plane, rows, columns, sums);
         for (size_t i = 0; i < plan->inner; i++) {
             if (is_quantized) {
-                float mean = (sums[i] - area * (float)x.zero) * (x.scale / y.scale / area);
+                float mean = (sums[i] - area * (float)x.zero) * (x.scale / y.scale) / area;
                 sums[i] = (float)saturate_to(WEFT_INT8, roundf(mean + (float)y.zero));
             } else {
                 sums[i] /= area;

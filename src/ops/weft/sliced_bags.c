@@ -64,11 +64,10 @@ static uint32_t clamp_bound(int64_t bound, int64_t total) {
     return (uint32_t)(bound < 0 ? MAX(bound + total, 0) : MIN(bound, total));
 }
 
-// A factor of 0 clears the row, whatever it holds.
-static void scale_row(const Tensor *output, size_t row, double factor) {
+static void clear_row(const Tensor *output, size_t row) {
     size_t width = (size_t)output->shape.dims[1];
     for (size_t i = row * width; i < (row + 1) * width; i++) {
-        store_double(output, i, factor == 0 ? 0 : tensor_float(output, i) * factor);
+        store_double(output, i, 0);
     }
 }
 
@@ -106,17 +105,20 @@ static Status sliced_run(Call *call) {
     bags.pooling = op->pooling;
     bags.empty = op->style == STYLE_DYNAMO_PADDED ? 0 : reduced_nothing[op->pooling];
     TRY(slice_segments(call, special, limit, &bags));
+    if (op->style == STYLE_DYNAMO && special >= 0 && (uint64_t)special < bags.count) {
+        bags.odd_bag = special;
+        bags.odd_divisor =
+            (float)MAX((double)limit - (double)bounds_of(call, (size_t)special).start, 1);
+    }
     TRY(pool_bags(&bags));
 
     for (size_t bag = 0; op->style == STYLE_DYNAMO && op->pooling != POOL_SUM && bag < bags.count;
          bag++) {
         Bounds bounds = bounds_of(call, bag);
-        if (bounds.start == bounds.end) {
-            scale_row(call->out[0], bag, 0);
-        } else if (op->pooling == POOL_MEAN && (int64_t)bag == special) {
-            double divisor = MAX((double)limit - (double)bounds.start, 1);
-            scale_row(call->out[0], bag,
-                      (bags.segments[bag].end - bags.segments[bag].begin) / divisor);
+        bool is_sum_of_nothing = op->pooling == POOL_MEAN && (int64_t)bag == special &&
+                                 bags.segments[bag].begin == bags.segments[bag].end;
+        if (bounds.start == bounds.end || is_sum_of_nothing) {
+            clear_row(call->out[0], bag);
         }
     }
     return OK;

@@ -41,7 +41,8 @@ static double expected_value(const WindowRun *run, int kind, size_t pixel, size_
             if (kind >= MAXIMUM) {
                 result = value > result || isnan(value) ? value : result;
             } else {
-                result += value * (kind == SUM ? run->scale : run->weights[weight + channel]);
+                result +=
+                    value * (kind == SUM ? 1.0 / run->divisor : run->weights[weight + channel]);
             }
         }
     }
@@ -86,7 +87,7 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
         .tap_input_step = channels,
         .weights = weights,
         .tap_weight_step = (ptrdiff_t)channels * (options & 8U ? -1 : 1),
-        .scale = 0.25F,
+        .divisor = 4,
         .bias = options & 1U ? bias : NULL,
         .addend = options & 2U ? addend : NULL,
         .activation = {options & 4U ? ACTIVATION_CLAMP : ACTIVATION_NONE, -0.5F, 1},

@@ -73,6 +73,17 @@ static void test_dynamo(void) {
         check_fused(dynamo(sliced, poolings[i]), "int64[3] = 0 -3 6", 0);
     }
 
+    // The last mean is one division of the bag's sum, by the number of indices that are left.
+    for (int row = 0; row < 5; row++) {
+        check_model(
+            formatted("%s %s const seven float32[] = 7; const at0 int64[1] = %d;"
+                      "own = Gather(table, at0); share = Div(own, seven);"
+                      "same = Equal(y, share); output same;",
+                      start, dynamo(sliced, mean), row),
+            TEXTS(formatted("int64[7] = %d", row), "int64[2] = 0 3", "float32[7] = 1 0 0 0 0 0 0"),
+            TEXTS("bool[1,3] = 1"));
+    }
+
     const char *padded =
         "begin = Gather(offsets, bag); end = Gather(offsets, next); has_any = Less(begin, end);_, "
         "kept = Loop(_, has_any, begin, nothing) body={"
