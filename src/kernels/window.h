@@ -35,7 +35,6 @@ typedef struct {
 
     const float *weights; // for f32_window_weighted_sum
     ptrdiff_t tap_weight_step;
-    float scale;
     float divisor; // for f32_window_sum; 0 for none
 
     // Both sums end with these. Either pointer may be null; `addend` is laid out like the output.

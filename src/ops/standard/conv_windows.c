@@ -37,8 +37,7 @@ static void activate_pixels(const void *context, size_t begin, size_t end) {
 
 static void sum_windows(WindowWalk *walk, const SumJob *job, const float *bias) {
     const Activation *activation = &job->epilogue.activation;
-    walk->run =
-        (WindowRun){.channels = job->channels, .scale = 1, .bias = bias, .activation = *activation};
+    walk->run = (WindowRun){.channels = job->channels, .bias = bias, .activation = *activation};
     window_walk_all(walk, sum_run, activation->kind > ACTIVATION_CLAMP ? activate_pixels : NULL,
                     job);
 }
