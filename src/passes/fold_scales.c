@@ -1,9 +1,11 @@
 // Folds BatchNormalization, and arithmetic with a constant for each channel, into the convolution
 // before it. The weights stay where they are: the factors are applied when they are packed.
+#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
 #include "ops/standard/elementwise.h"
+#include "passes/filter_survey.h"
 #include "passes/product.h"
 
 // y = x * scale + shift.
@@ -82,9 +84,10 @@ static bool can_fold(Node *node, int index, Product *product) {
     }
     const Shape *result = &node_input(node, index)->fact.shape;
     int64_t channels = result->rank >= 3 ? result->dims[1] : UNKNOWN;
+    const Tensor *weights = &product->operands[1]->constant->tensor;
     // Weights with no elements may claim any number of filters.
-    if (channels <= 0 || tensor_count(&product->operands[1]->constant->tensor) == 0 ||
-        (size_t)channels > tensor_count(&product->operands[1]->constant->tensor)) {
+    if (channels <= 0 || (size_t)channels > tensor_count(weights) || weights->shape.rank < 3 ||
+        !dtype_in(weights->type, T_FLOAT)) {
         return false;
     }
     const Value *bias = product->bias;
@@ -104,31 +107,87 @@ static Status load_constants(const Node *node, int first) {
     return OK;
 }
 
-// `scales` has room for the shifts too.
-static Status fold(Node *node, int index, Product *product, size_t channels, float *scales) {
-    float *shifts = scales + channels;
+// A convolution, while the nodes after it are folded in one by one.
+typedef struct {
+    Product product;
+    int index; // Of the input through which the next node reads it.
+    size_t channels;
+    float *scales; // It has room for the shifts too.
+    FilterSurvey *filters;
+    bool is_surveyed;
+} Folding;
+
+static bool find_convolution(Node *node, Folding *folding) {
+    folding->index = !can_fold(node, 0, &folding->product);
+    return folding->index == 0 || can_fold(node, 1, &folding->product);
+}
+
+// Whether the filter times `scale` stays well inside float32. Training leaves some filters dead,
+// with weights so tiny that there is nothing to lose.
+static bool stays_in_range(FilterSurvey filter, double scale) {
+    return filter.largest * fabs(scale) <= FLT_MAX &&
+           (scale == 0 || filter.largest < 0x1p-32 ||
+            MIN(filter.largest, 1) * fabs(scale) >= 0x1p-110);
+}
+
+// A scale inside the sum, or two shifts joined, round differently from the nodes. That is harmless
+// only where the sum is rounded anyway.
+static Status check_regrouping(Folding *folding, size_t channel, double scale, bool *is_harmless) {
+    if (!folding->is_surveyed) {
+        const Product *product = &folding->product;
+        TRY(survey_filters(product->operands[1]->constant, is_transposed_convolution(product->node),
+                           folding->channels, folding->filters));
+        folding->is_surveyed = true;
+    }
+    FilterSurvey filter = folding->filters[channel];
+    *is_harmless = !is_whole_filter(filter) && stays_in_range(filter, scale);
+    return OK;
+}
+
+static Status fold(Node *node, Folding *folding, bool *is_folded) {
+    Product *product = &folding->product;
+    float *scales = folding->scales;
+    float *shifts = scales + folding->channels;
     TRY(load_constants(node, 0));
     TRY(load_constants(product->node, 2));
     bool is_scaled = false;
-    for (size_t i = 0; i < channels; i++) {
-        Line line = line_of(node, index, i);
-        scales[i] = (float)(channel_value(product->scales, i, 1) * line.scale);
-        shifts[i] = (float)((channel_value(product->bias, i, 0) * line.scale) + line.shift);
+    *is_folded = true;
+    for (size_t i = 0; i < folding->channels && *is_folded; i++) {
+        Line line = line_of(node, folding->index, i);
+        double scale = channel_value(product->scales, i, 1) * line.scale;
+        double bias = channel_value(product->bias, i, 0);
+        scales[i] = (float)scale;
+        shifts[i] = (float)((bias * line.scale) + line.shift);
         is_scaled |= scales[i] != 1;
-        // An infinite factor would turn a sum of both signs into NaN.
-        if (!isfinite(scales[i]) || !isfinite(shifts[i])) {
-            return OK;
+        // An infinite factor would turn a sum of both signs into NaN, and scaled float16 weights
+        // would take twice the memory.
+        *is_folded = isfinite(scales[i]) && isfinite(shifts[i]) &&
+                     (!is_scaled || product->operands[1]->constant->tensor.type == WEFT_FLOAT32);
+        if (*is_folded && (fabs(line.scale) != 1 || (bias != 0 && line.shift != 0))) {
+            TRY(check_regrouping(folding, i, scale, is_folded));
         }
     }
-    // Scaled float16 weights would take twice the memory.
-    if (is_scaled && product->operands[1]->constant->tensor.type != WEFT_FLOAT32) {
+    if (!*is_folded) {
         return OK;
     }
     Builder builder = builder_before(node);
-    const Shape *shape = SHAPE((int64_t)channels);
+    const Shape *shape = SHAPE((int64_t)folding->channels);
     product->scales = is_scaled ? emit_tensor(&builder, WEFT_FLOAT32, shape, scales) : NULL;
     product->bias = emit_tensor(&builder, WEFT_FLOAT32, shape, shifts);
     return replace_with_product(&builder, product, node);
+}
+
+// The whole run of nodes is taken at once, so that the weights are read only once for it.
+static Status fold_from(Node *node, Folding *folding) {
+    TRY_ALLOC(folding->scales);
+    TRY_ALLOC(folding->filters);
+    for (bool goes_on = true; goes_on;) {
+        Node *next = value_sole_user(node_output(node, 0));
+        TRY(fold(node, folding, &goes_on));
+        goes_on = goes_on && next && find_convolution(next, folding);
+        node = next;
+    }
+    return OK;
 }
 
 Status fold_scales(Graph *graph) {
@@ -136,16 +195,16 @@ Status fold_scales(Graph *graph) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        Product product;
-        int index = can_fold(node, 0, &product) ? 0 : 1;
-        if (index == 1 && !can_fold(node, 1, &product)) {
+        Folding folding = {0};
+        if (!find_convolution(node, &folding)) {
             continue;
         }
-        size_t channels = (size_t)node_input(node, index)->fact.shape.dims[1];
-        float *scales = mem_alloc(channels, 2 * sizeof(float));
-        TRY_ALLOC(scales);
-        Status status = fold(node, index, &product, channels, scales);
-        mem_free(scales);
+        folding.channels = (size_t)node_input(node, folding.index)->fact.shape.dims[1];
+        folding.scales = mem_alloc(folding.channels, 2 * sizeof(float));
+        folding.filters = mem_zeroed(folding.channels, sizeof(FilterSurvey));
+        Status status = fold_from(node, &folding);
+        mem_free(folding.scales);
+        mem_free(folding.filters);
         TRY(status);
     }
     return OK;

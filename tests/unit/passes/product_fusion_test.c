@@ -34,6 +34,13 @@ static void test_scales(void) {
     check_after_conv("y = Mul(c, v)", "Mul", 1);
     check_after_conv("const t float32[3,1,1,1,1]; y = Mul(c, t)", "Mul", 1);
     check_after_conv("const t float32[3,1,1] = 1 inf 1; y = Mul(c, t)", "Mul", 1);
+    // One filter of small integers keeps its sums exact, wherever it lies among trained ones.
+    const char *mixed = "const d float32[3,3,1,1] = 0.3 1 0.7 0.1 2 0.9 0.6 -1 0.2;";
+    check_conv(formatted("%s c = Conv(x, d); y = Mul(c, k)", mixed), "Mul", 0);
+    check_conv(formatted("%s c = ConvTranspose(x, d); y = Mul(c, k)", mixed), "Mul", 1);
+    check_conv("const d float32[3,3,1,1] = 0 0 0 1e-30 3e-31 0 0.6 -1 0.2; c = Conv(x, d);"
+               "const dead float32[3,1,1] = 3 1e-20 0; y = Mul(c, dead)",
+               "Mul", 0);
     // Two layers share weights, and only one is scaled.
     check_after_conv("p = Mul(c, k); q = Conv(z, w, b) pads=[1,1,1,1]; y = Sub(p, q)", "Mul", 0);
 }
