@@ -23,19 +23,18 @@ SIMD_INLINE f32x4 next_vector(Cursor *cursor) {
 
 static SIMD_NOINLINE void normalize_row(const BlockOperand *operands, size_t row, size_t count,
                                         float *output) {
-    float splats[3][4];
+    float splats[4][4];
     const float *input = (const float *)operands[NORM_INPUT].data + row * count;
     Cursor mean = start_row(operands[NORM_MEAN], row, count, splats[0]);
     Cursor scale = start_row(operands[NORM_SCALE], row, count, splats[1]);
     Cursor bias = start_row(operands[NORM_BIAS], row, count, splats[2]);
-    f32x4 factor =
-        f32x4_load_splat(block_operand_row(operands[NORM_FACTOR], row, count, sizeof(float)));
+    Cursor deviation = start_row(operands[NORM_DEVIATION], row, count, splats[3]);
     SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
-        f32x4 x = (f32x4_load(input) - next_vector(&mean)) * factor;
+        f32x4 x = (f32x4_load(input) - next_vector(&mean)) / next_vector(&deviation);
         f32x4_store(output, f32x4_madd(x, next_vector(&scale), next_vector(&bias)));
     }
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i++) {
-        f32x4 x = f32x4_splat(input[i] - mean.at[i]) * factor;
+        f32x4 x = f32x4_splat((input[i] - mean.at[i]) / deviation.at[i]);
         output[i] = f32x4_madd(x, f32x4_load_splat(scale.at + i), f32x4_load_splat(bias.at + i))[0];
     }
 }

@@ -6,9 +6,8 @@
 
 #include "kernels/binary.h"
 
-enum { NORM_INPUT, NORM_MEAN, NORM_FACTOR, NORM_SCALE, NORM_BIAS, NORM_OPERANDS };
+enum { NORM_INPUT, NORM_MEAN, NORM_DEVIATION, NORM_SCALE, NORM_BIAS, NORM_OPERANDS };
 
-// output = (input - mean) * factor * scale + bias, where the input is dense and the factor does not
-// vary by column.
+// output = (input - mean) / deviation * scale + bias, where the input is dense.
 void f32_normalize(const BlockOperand operands[NORM_OPERANDS], float *output, size_t rows,
                    size_t columns);

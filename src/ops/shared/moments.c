@@ -18,6 +18,21 @@ void merge_moments(Moments *total, Moments part) {
     total->count += part.count;
 }
 
+Moments refine_moments(Moments rough, const float *values, size_t stride) {
+    if (!(rough.squares < rough.count * rough.mean * rough.mean * 0x1p-24)) {
+        return rough;
+    }
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < (size_t)rough.count; i++) {
+        double distance = (double)values[i * stride] - values[0];
+        sum += distance;
+        squares += distance * distance;
+    }
+    double offset = sum / rough.count;
+    return (Moments){rough.count, values[0] + offset, squares - sum * offset};
+}
+
 static Moments measure_f64(const double *values, size_t count, bool finds_mean) {
     Moments moments = {.count = (double)count};
     for (size_t i = 0; i < count && finds_mean; i++) {
@@ -42,18 +57,20 @@ static void merge_block(DType type, const void *data, size_t rows, size_t count,
         return;
     }
     float buffer[BLOCK_ELEMENTS];
+    float sums[MOST_BLOCK_ROWS];
     float means[MOST_BLOCK_ROWS];
     float squares[MOST_BLOCK_ROWS];
     const float *values = cast_view(type, data, WEFT_FLOAT32, buffer, rows * count);
     if (finds_mean) {
-        f32_fold_rows(FOLD_SUM, values, rows, count, NULL, means);
+        f32_fold_rows(FOLD_SUM, values, rows, count, NULL, sums);
     }
     for (size_t row = 0; row < rows; row++) {
-        means[row] = finds_mean ? means[row] / (float)count : 0;
+        means[row] = finds_mean ? sums[row] / (float)count : 0;
     }
     f32_fold_rows(FOLD_SQUARES, values, rows, count, means, squares);
     for (size_t row = 0; row < rows; row++) {
-        merge_moments(&moments[row], (Moments){(double)count, means[row], squares[row]});
+        Moments part = {(double)count, finds_mean ? sums[row] / (double)count : 0, squares[row]};
+        merge_moments(&moments[row], refine_moments(part, values + row * count, 1));
     }
 }
 
@@ -78,7 +95,8 @@ static void normalize_f64(const BlockOperand *operands, double *output, size_t r
                 block_operand_row(operands[j], i / columns, columns, sizeof(double));
             x[j] = row[operands[j].by_column ? i % columns : 0];
         }
-        output[i] = (x[NORM_INPUT] - x[NORM_MEAN]) * x[NORM_FACTOR] * x[NORM_SCALE] + x[NORM_BIAS];
+        output[i] =
+            (x[NORM_INPUT] - x[NORM_MEAN]) / x[NORM_DEVIATION] * x[NORM_SCALE] + x[NORM_BIAS];
     }
 }
 

@@ -29,6 +29,10 @@ static inline size_t rows_in_block(size_t length) {
 void measure_rows(const Tensor *input, size_t first, size_t rows, size_t length, bool finds_mean,
                   Moments *moments);
 
+// Where values are nearly equal, the rounding of a float32 sum would pass for their spread, and a
+// normalization would magnify it. This measures those again in float64, and leaves others be.
+Moments refine_moments(Moments rough, const float *values, size_t stride);
+
 // Makes `total` the moments of both runs together.
 void merge_moments(Moments *total, Moments part);
 

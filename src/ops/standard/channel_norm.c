@@ -1,7 +1,8 @@
 // Normalization by channel: BatchNormalization, InstanceNormalization and GroupNormalization.
 //
-// Each measures what it needs, works out a mean, a scale and a bias for every channel, and applies
-// them in one broadcast sweep. With the attribute `channels_last` they take [N, ..., C].
+// Each measures what it needs, works out a mean, a deviation, a scale and a bias for every channel,
+// and applies them in one broadcast sweep. With the attribute `channels_last` they take [N, ...,
+// C].
 #include <math.h>
 
 #include "kernels/reduce.h"
@@ -11,6 +12,7 @@
 #include "threads/pool.h"
 
 enum { BATCH, INSTANCE, GROUP };
+enum { COEFFICIENTS = NORM_OPERANDS - 1 }; // All the operands that follow the input.
 enum { SCALE = 1, BIAS, GIVEN_MEAN, GIVEN_VARIANCE };
 
 // With channels last, a task measures a tile of this many pixels and channels.
@@ -35,7 +37,7 @@ typedef struct {
     size_t tiles;        // Of pixels, in one image.
     size_t sets;         // Of coefficients: one, or one for each image.
     size_t moments;      // In scratch: [batch, tiles, channels].
-    size_t coefficients; // In scratch: the means, scales and biases, each [sets, channels].
+    size_t coefficients; // In scratch: each of them [sets, channels].
 } Plan;
 
 static Status channel_norm_prepare(Setup *setup) {
@@ -95,7 +97,7 @@ static Status channel_norm_reshape(Call *call) {
     }
     size_t measured = op->measures ? plan->batch * plan->tiles * plan->channels : 0;
     TRY(reserve_scratch(call, measured, sizeof(Moments), &plan->moments));
-    TRY(reserve_scratch(call, plan->sets * plan->channels, 3 * sizeof(double),
+    TRY(reserve_scratch(call, plan->sets * plan->channels, COEFFICIENTS * sizeof(double),
                         &plan->coefficients));
     for (int i = 1; i <= 2 && op->kind == BATCH; i++) {
         TRY(set_output_like(call, i, call->in[BIAS + i]));
@@ -130,15 +132,17 @@ static void measure_tile(const Tensor *tensor, size_t first, size_t stride, size
         return;
     }
     const float *input = (const float *)tensor->data + first;
-    float means[TILE_CHANNELS] = {0};
+    float sums[TILE_CHANNELS] = {0};
+    float means[TILE_CHANNELS];
     float squares[TILE_CHANNELS] = {0};
-    f32_fold_columns(FOLD_SUM, input, stride, pixels, channels, NULL, means);
+    f32_fold_columns(FOLD_SUM, input, stride, pixels, channels, NULL, sums);
     for (size_t i = 0; i < channels; i++) {
-        means[i] /= (float)pixels;
+        means[i] = sums[i] / (float)pixels;
     }
     f32_fold_columns(FOLD_SQUARES, input, stride, pixels, channels, means, squares);
     for (size_t i = 0; i < channels; i++) {
-        moments[i] = (Moments){(double)pixels, means[i], squares[i]};
+        Moments rough = {(double)pixels, sums[i] / (double)pixels, squares[i]};
+        moments[i] = refine_moments(rough, input + i, stride);
     }
 }
 
@@ -188,7 +192,7 @@ static void update_running(const Call *call, int output, size_t channel, double 
     }
 }
 
-static void fill_coefficients(const Call *call, const Tensor coefficients[3]) {
+static void fill_coefficients(const Call *call, const Tensor coefficients[COEFFICIENTS]) {
     const ChannelNorm *op = call->op;
     const Plan *plan = call->plan;
     Moments moments = {0};
@@ -199,10 +203,10 @@ static void fill_coefficients(const Call *call, const Tensor coefficients[3]) {
         }
         double variance = moments.squares / moments.count;
         size_t given = op->scales_by_group ? channel / plan->group_size : channel;
-        double values[] = {moments.mean,
-                           tensor_float(call->in[SCALE], given) / sqrt(variance + op->epsilon),
+        double values[] = {moments.mean, sqrt(variance + op->epsilon),
+                           tensor_float(call->in[SCALE], given),
                            tensor_float(call->in[BIAS], given)};
-        for (int i = 0; i < 3; i++) {
+        for (int i = 0; i < COEFFICIENTS; i++) {
             store_double(&coefficients[i], index, values[i]);
         }
         if (call->output_count > 1) {
@@ -234,19 +238,17 @@ static Status channel_norm_run(Call *call) {
     }
     DType type = call->in[0]->type;
     DType computed = normalization_type(type);
-    Tensor coefficients[3];
-    for (size_t i = 0; i < 3; i++) {
+    Tensor coefficients[COEFFICIENTS];
+    for (size_t i = 0; i < COEFFICIENTS; i++) {
         size_t offset = plan->coefficients + i * plan->sets * plan->channels * sizeof(double);
         coefficients[i] = as_images(call, computed, scratch_at(call, offset), plan->sets, 1);
     }
     fill_coefficients(call, coefficients);
     Tensor input = as_images(call, type, call->in[0]->data, plan->batch, plan->pixels);
     Tensor output = as_images(call, type, call->out[0]->data, plan->batch, plan->pixels);
-    float one = 1;
-    Tensor factor = {.kind = input.kind, .type = WEFT_FLOAT32, .data = &one};
-    const Tensor *operands[] = {&input, &coefficients[0], &factor, &coefficients[1],
-                                &coefficients[2]};
-    RescaleTypes types = {{type, computed, factor.type, computed, computed}, type};
+    const Tensor *operands[] = {&input, &coefficients[0], &coefficients[1], &coefficients[2],
+                                &coefficients[3]};
+    RescaleTypes types = {{type, computed, computed, computed, computed}, type};
     for_each_block(operands, NORM_OPERANDS, &output, 4, rescale_block, &types);
     return OK;
 }

@@ -51,6 +51,15 @@ static Value *emit_window_sum(Builder *builder, Value *x, int64_t size) {
     return sum;
 }
 
+// Pow has no vector loop for LRN's usual exponent, but roots have one.
+static Value *emit_power(Builder *builder, Value *base, float exponent) {
+    if (exponent != 0.75F) {
+        return EMIT(builder, "Pow", base, emit_scalar_like(builder, base, exponent));
+    }
+    Value *root = EMIT(builder, "Sqrt", base);
+    return EMIT(builder, "Mul", root, EMIT(builder, "Sqrt", root));
+}
+
 enum { MAX_LRN_SIZE = 1024 };
 
 static Status lrn_expand(Builder *builder, Node *node) {
@@ -67,13 +76,8 @@ static Status lrn_expand(Builder *builder, Node *node) {
     Value *sum = emit_window_sum(builder, padded, size);
     Value *scaled = EMIT(builder, "Mul", sum, emit_scalar_like(builder, x, alpha / (double)size));
     Value *base = EMIT(builder, "Add", scaled, emit_scalar_like(builder, x, bias));
-    Value *exponent = emit_scalar_like(builder, x, -node_float(node, "beta", 0.75F));
-    // Exp and Log have vector loops, and serve wherever the base is sure to be positive.
-    Value *factor =
-        alpha >= 0 && bias > 0
-            ? EMIT(builder, "Exp", EMIT(builder, "Mul", EMIT(builder, "Log", base), exponent))
-            : EMIT(builder, "Pow", base, exponent);
-    replace_output(builder, node, 0, EMIT(builder, "Mul", x, factor));
+    Value *divisor = emit_power(builder, base, node_float(node, "beta", 0.75F));
+    replace_output(builder, node, 0, EMIT(builder, "Div", x, divisor));
     return builder->status;
 }
 

@@ -87,7 +87,7 @@ static void store_statistics(const Call *call, int index, size_t first, size_t r
 
 // Rows that are longer than a block come one at a time, and are rescaled in pieces.
 static void rescale_rows(const Call *call, size_t first, size_t rows, const double *means,
-                         const double *factors) {
+                         const double *deviations) {
     static const float one = 1;
     static const float zero = 0;
     size_t length = ((const Plan *)call->plan)->length;
@@ -96,7 +96,7 @@ static void rescale_rows(const Call *call, size_t first, size_t rows, const doub
         size_t at = first * length + done;
         Block block = {.operands = {{call->in[0]->data, true, true},
                                     {means, true, false},
-                                    {factors, true, false}},
+                                    {deviations, true, false}},
                        .output = element_at(call->out[0], at),
                        .rows = rows,
                        .columns = MIN(length - done, BLOCK_ELEMENTS)};
@@ -121,13 +121,15 @@ static void layer_norm_task(void *job, size_t begin, size_t end, int worker) {
         size_t rows = MIN(end - first, group);
         Moments moments[MOST_BLOCK_ROWS];
         double means[MOST_BLOCK_ROWS];
+        double deviations[MOST_BLOCK_ROWS];
         double factors[MOST_BLOCK_ROWS];
         measure_rows(call->in[0], first, rows, length, op->is_centered, moments);
         for (size_t i = 0; i < rows; i++) {
             means[i] = moments[i].mean;
-            factors[i] = 1 / sqrt(moments[i].squares / moments[i].count + op->epsilon);
+            deviations[i] = sqrt(moments[i].squares / moments[i].count + op->epsilon);
+            factors[i] = 1 / deviations[i];
         }
-        rescale_rows(call, first, rows, means, factors);
+        rescale_rows(call, first, rows, means, deviations);
         store_statistics(call, 1, first, rows, op->is_centered ? means : factors);
         store_statistics(call, 2, first, rows, factors);
     }

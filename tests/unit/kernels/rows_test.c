@@ -110,7 +110,7 @@ static void test_normalize(size_t columns, unsigned forms) {
     enum { ROWS = 3 };
     BlockOperand operands[NORM_OPERANDS];
     for (size_t i = 0; i < NORM_OPERANDS; i++) {
-        bool by_column = i == NORM_INPUT || (i != NORM_FACTOR && (forms >> i & 1));
+        bool by_column = i == NORM_INPUT || (forms >> i & 1);
         operands[i] = (BlockOperand){NULL, i == NORM_INPUT || (forms + i) % 3 == 0, by_column};
         operands[i].data = make_floats(block_operand_count(operands[i], ROWS, columns));
     }
@@ -123,7 +123,7 @@ static void test_normalize(size_t columns, unsigned forms) {
             x[i] = ((const float *)operands[i]
                         .data)[operands[i].by_column ? row * columns + at % columns : row];
         }
-        double scaled = (x[NORM_INPUT] - x[NORM_MEAN]) * x[NORM_FACTOR] * x[NORM_SCALE];
+        double scaled = (x[NORM_INPUT] - x[NORM_MEAN]) / x[NORM_DEVIATION] * x[NORM_SCALE];
         CHECK_NEAR(output[at], scaled + x[NORM_BIAS], 3e-7 * fabs(scaled) + 1e-6);
     }
     for (size_t i = 0; i < NORM_OPERANDS; i++) {
