@@ -51,6 +51,15 @@ void f32_scale_row(float *output, const float *input, size_t count, float factor
     }
 }
 
+void f32_divide_row(float *output, const float *input, size_t count, float divisor) {
+    SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
+        f32x4_store(output, f32x4_load(input) / divisor);
+    }
+    SIMD_NO_UNROLL for (; count > 0; count--) {
+        *output++ = *input++ / divisor;
+    }
+}
+
 void f32_cap_scores(float *scores, size_t count, float cap) {
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i += 4) {
         f32x4 capped = f32x4_tanh(f32x4_load_partial(scores + i, count - i) / cap) * cap;

@@ -11,8 +11,9 @@
 void f32_dot_rows(float *products, const float *one, const float *many, size_t stride, size_t rows,
                   size_t depth);
 
-// `output` may be `input`.
+// In both, `output` may be `input`.
 void f32_scale_row(float *output, const float *input, size_t count, float factor);
+void f32_divide_row(float *output, const float *input, size_t count, float divisor);
 
 // scores = cap * tanh(scores / cap).
 void f32_cap_scores(float *scores, size_t count, float cap);

@@ -10,6 +10,7 @@
 #include "base/convert.h"
 #include "kernels/attention.h"
 #include "kernels/gemm.h"
+#include "kernels/reduce.h"
 #include "kernels/softmax.h"
 #include "ops/shared/attention_rows.h"
 #include "threads/pool.h"
@@ -39,6 +40,9 @@ typedef struct {
     size_t key_size;
     size_t value_size;
     bool packs;
+    float query_scale; // The two factors of the scale.
+    float score_scale;
+    float weight_scale; // 1, or a power of two that keeps the sums from overflowing.
     RunningRow *rows;
     size_t row_count;
     float *buffers[BUFFER_COUNT];
@@ -101,7 +105,18 @@ static void widen(const AttentionOperand *operand, const void *from, float *to, 
     }
 }
 
-// Scaling a query costs less than scaling its scores.
+// Scaling a query costs less than scaling its scores, and keeps those from overflowing. But only a
+// power of two is exact there, and any other factor would part scores that are equal.
+static void split_scale(Chunk *chunk) {
+    float scale = (float)chunk->attention->rules.scale;
+    int exponent = 1;
+    if (fabsf(scale) < 1) {
+        (void)frexpf(scale, &exponent);
+    }
+    chunk->query_scale = scale == 0 ? 0 : ldexpf(1, exponent - 1);
+    chunk->score_scale = scale == 0 ? 1 : scale / chunk->query_scale;
+}
+
 static void start_row(const Chunk *chunk, size_t index, QueryRow row) {
     const Attention *attention = chunk->attention;
     float sink = attention->sinks ? ((const float *)attention->sinks)[row.head] : -INFINITY;
@@ -112,7 +127,7 @@ static void start_row(const Chunk *chunk, size_t index, QueryRow row) {
         widen(&attention->query, query, scaled, chunk->key_size);
         query = scaled;
     }
-    f32_scale_row(scaled, query, chunk->key_size, (float)attention->rules.scale);
+    f32_scale_row(scaled, query, chunk->key_size, chunk->query_scale);
 }
 
 // The tile's rows as float32: where they lie, or else in `buffer`.
@@ -213,10 +228,13 @@ static void weigh_scores(const Chunk *chunk, size_t index, float *scores, size_t
     }
     row->largest = largest;
     row->total += f32_weigh_scores(scores, count, shift_for(largest));
+    if (chunk->weight_scale != 1) {
+        f32_scale_row(scores, scores, count, chunk->weight_scale);
+    }
 }
 
 static void multiply(const float *a, size_t a_stride, F32Panels b, size_t rows, size_t depth,
-                     size_t columns, float *c, const float *addend) {
+                     size_t columns, float scale, float *c, const float *addend) {
     f32_gemm(&(F32Gemm){.rows = rows,
                         .columns = columns,
                         .depth = depth,
@@ -225,7 +243,7 @@ static void multiply(const float *a, size_t a_stride, F32Panels b, size_t rows, 
                         .b = b,
                         .c = c,
                         .c_stride = columns,
-                        .scale = 1,
+                        .scale = scale,
                         .addend = addend,
                         .addend_stride = columns});
 }
@@ -249,29 +267,32 @@ static void attend_block(const Chunk *chunk, size_t first, size_t rows) {
     const float *queries = chunk->buffers[QUERIES] + (first * chunk->key_size);
     float *scores = chunk->buffers[SCORES];
     if (chunk->packs) {
-        multiply(queries, chunk->key_size, chunk->keys, rows, chunk->key_size, stride, scores,
-                 NULL);
+        multiply(queries, chunk->key_size, chunk->keys, rows, chunk->key_size, stride,
+                 chunk->score_scale, scores, NULL);
     }
     for (size_t i = 0; i < rows; i++) {
         float *own = scores + (i * stride);
         if (!chunk->packs) {
             f32_dot_rows(own, queries + (i * chunk->key_size), chunk->key_rows, chunk->key_stride,
                          count, chunk->key_size);
+            if (chunk->score_scale != 1) {
+                f32_scale_row(own, own, count, chunk->score_scale);
+            }
         }
         mask_scores(chunk, &chunk->rows[first + i].row, own, count);
         fill_row(own + count, stride - count, -INFINITY);
         weigh_scores(chunk, first + i, own, stride);
     }
     float *sums = chunk->buffers[SUMS] + (first * chunk->value_size);
-    multiply(scores, stride, chunk->values, rows, count, chunk->value_size, sums, sums);
+    multiply(scores, stride, chunk->values, rows, count, chunk->value_size, 1, sums, sums);
 }
 
-static void normalize(const Chunk *chunk, const RunningRow *row, float *output, const float *input,
+static void normalize(const Chunk *chunk, float total, float *output, const float *input,
                       size_t count) {
-    if (gives_zeros(chunk->attention, row->total)) {
+    if (gives_zeros(chunk->attention, total)) {
         fill_row(output, count, 0);
     } else {
-        f32_scale_row(output, input, count, 1 / row->total);
+        f32_divide_row(output, input, count, total);
     }
 }
 
@@ -281,14 +302,15 @@ static void finish_row(const Chunk *chunk, size_t index) {
     float *sums = chunk->buffers[SUMS] + (index * chunk->value_size);
     void *output = operand_row(&attention->output, &row->row, row->row.query);
     bool is_direct = attention->output.type == WEFT_FLOAT32;
-    normalize(chunk, row, is_direct ? output : sums, sums, chunk->value_size);
+    normalize(chunk, row->total * chunk->weight_scale, is_direct ? output : sums, sums,
+              chunk->value_size);
     if (!is_direct) {
         convert(WEFT_FLOAT32, sums, attention->output.type, output, chunk->value_size);
     }
     float *shares = score_row(attention, &row->row, SCORES_NORMALIZED);
     if (shares) {
         f32_exp_sum(shares, shares, attention->keys, shift_for(row->largest));
-        normalize(chunk, row, shares, shares, attention->keys);
+        normalize(chunk, row->total, shares, shares, attention->keys);
     }
 }
 
@@ -309,6 +331,19 @@ static void start_chunk(Chunk *chunk, size_t index) {
     memset(chunk->buffers[SUMS], 0, chunk->row_count * chunk->value_size * sizeof(float));
 }
 
+static void attend_chunk(Chunk *chunk, size_t index) {
+    start_chunk(chunk, index);
+    QueryRow seen = keys_seen(chunk, 0, chunk->row_count);
+    for (size_t key = seen.begin; key < seen.end; key += chunk->key_count) {
+        chunk->first_key = key;
+        chunk->key_count = MIN(tile_keys(chunk->attention), seen.end - key);
+        load_tile(chunk);
+        for (size_t row = 0; row < chunk->row_count; row += BLOCK_ROWS) {
+            attend_block(chunk, row, MIN(BLOCK_ROWS, chunk->row_count - row));
+        }
+    }
+}
+
 static void chunk_task(void *job, size_t index, int worker) {
     const Attention *attention = ((const AttentionJob *)job)->attention;
     char *scratch = ((const AttentionJob *)job)->scratch + (worker * attention->worker_bytes);
@@ -316,21 +351,21 @@ static void chunk_task(void *job, size_t index, int worker) {
                    .key_size = attention->key.heads.counts[FEATURE_AXIS],
                    .value_size = attention->value.heads.counts[FEATURE_AXIS],
                    .packs = group_rows(attention) >= FEW_ROWS,
+                   .weight_scale = 1,
                    .rows = (void *)scratch};
     size_t offsets[BUFFER_COUNT];
     lay_out_buffers(attention, offsets);
     for (int i = 0; i < BUFFER_COUNT; i++) {
         chunk.buffers[i] = (void *)(scratch + offsets[i]);
     }
-    start_chunk(&chunk, index);
-    QueryRow seen = keys_seen(&chunk, 0, chunk.row_count);
-    for (size_t key = seen.begin; key < seen.end; key += chunk.key_count) {
-        chunk.first_key = key;
-        chunk.key_count = MIN(tile_keys(attention), seen.end - key);
-        load_tile(&chunk);
-        for (size_t row = 0; row < chunk.row_count; row += BLOCK_ROWS) {
-            attend_block(&chunk, row, MIN(BLOCK_ROWS, chunk.row_count - row));
-        }
+    split_scale(&chunk);
+    attend_chunk(&chunk, index);
+    // Weights add up to as much as there are keys, so the sums can overflow where their mean would
+    // not. The chunk is then done again, with weights that add up to less than one.
+    if (!isfinite(
+            f32_fold_row(FOLD_SUM, chunk.buffers[SUMS], chunk.row_count * chunk.value_size, 0))) {
+        chunk.weight_scale = ldexpf(1, __builtin_clzll(attention->keys | 1) - 64);
+        attend_chunk(&chunk, index);
     }
     for (size_t row = 0; row < chunk.row_count; row++) {
         finish_row(&chunk, row);

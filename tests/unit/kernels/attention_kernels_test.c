@@ -29,13 +29,13 @@ static void test_masks(Random *random, size_t count) {
     float scores[MOST];
     float addends[MOST];
     uint8_t flags[MOST];
-    float results[5][MOST];
+    float results[6][MOST];
     random_floats(random, scores, MOST, -9, 9);
     random_floats(random, addends, MOST, -9, 9);
     for (size_t i = 0; i < MOST; i++) {
         flags[i] = (uint8_t)random_int(random, 0, 1);
     }
-    for (size_t i = 0; i < 5; i++) {
+    for (size_t i = 0; i < 6; i++) {
         memcpy(results[i], scores, sizeof scores);
     }
     f32_add_to_scores(results[0], addends, count);
@@ -43,6 +43,7 @@ static void test_masks(Random *random, size_t count) {
     f32_hide_scores(results[2], flags, count, 1, -INFINITY, false);
     f32_cap_scores(results[3], count, 3);
     f32_scale_row(results[4], results[4], count, 0.5F);
+    f32_divide_row(results[5], results[5], count, 41);
     float largest = -5;
     for (size_t i = 0; i < MOST; i++) {
         bool is_in = i < count;
@@ -51,6 +52,7 @@ static void test_masks(Random *random, size_t count) {
         CHECK_NEAR(results[2][i], is_in && flags[i] ? -INFINITY : scores[i], 0);
         CHECK_NEAR(results[3][i], is_in ? 3 * tanh(scores[i] / 3.0) : scores[i], 4e-6);
         CHECK_NEAR(results[4][i], is_in ? scores[i] / 2 : scores[i], 0);
+        CHECK_NEAR(results[5][i], is_in ? scores[i] / 41 : scores[i], 0);
         largest = is_in ? fmaxf(largest, scores[i]) : largest;
     }
     CHECK_NEAR(f32_largest_score(scores, count, -5), largest, 0);
