@@ -18,8 +18,9 @@ typedef void Sweep(const float *input, float *output, size_t vectors, f32x4 alph
         }                                                                                          \
     }
 
+// The product is rounded by itself, which makes 3 times a float's sixth exactly one half.
 SIMD_INLINE f32x4 hard_sigmoid(f32x4 x, f32x4 alpha, f32x4 beta) {
-    return f32x4_clamp_to(f32x4_madd(x, alpha, beta), 0.0F, 1.0F);
+    return f32x4_clamp_to((x * alpha) + beta, 0.0F, 1.0F);
 }
 
 // exp(x) - 1 is 2t / (1 - t) for t = tanh(x / 2), in which nothing cancels near zero.

@@ -119,8 +119,11 @@ SIMD_INLINE f32x4 f32x4_log(f32x4 x) {
     i32x4 exponent = (i32x4)(bits - (u32x4)f32x4_constant(0.75F)) >> 23;
     f32x4 fraction = (f32x4)(bits - ((u32x4)exponent << 23));
     f32x4 power = f32x4_from_i32x4(exponent) - f32x4_keep(is_denormal, f32x4_constant(149.0F));
-    f32x4 result = f32x4_madd(power, f32x4_constant(0.6931472F),
+    // Float32's ln 2 comes in two pieces whose products are exact, so only the last sum rounds
+    // much. Models that count digits or octaves take the floor of this over another logarithm.
+    f32x4 result = f32x4_madd(power, f32x4_constant(0x1.8p-20F),
                               f32x4_log1p_bounded(fraction - f32x4_constant(1.0F)));
+    result = f32x4_madd(power, f32x4_constant(0x1.62e4p-1F), result);
     result = f32x4_select(x < f32x4_constant(INFINITY), result, x);
     result = f32x4_select(x == 0.0F, f32x4_constant(-INFINITY), result);
     return f32x4_select(x < 0.0F, f32x4_constant(NAN), result);
@@ -141,8 +144,11 @@ SIMD_INLINE f32x4 f32x4_sin_shifted(f32x4 x, f32x4 half_turns) {
     rest = f32x4_nmadd(n, f32x4_constant(0x1.fb4p-11F), rest);
     rest = f32x4_nmadd(n, f32x4_constant(0x1.444p-23F), rest);
     rest = f32x4_nmadd(n, f32x4_constant(0x1.68c234p-38F), rest);
+    // The last coefficient is raised until the peaks pass one, so cutting them off makes them
+    // exact.
     f32x4 sine = rest * F32X4_POLYNOMIAL(rest * rest, 1.0F, -0.1666666F, 0.008333056F,
-                                         -0.00019808847F, 2.6040236e-06F);
+                                         -0.00019808847F, 2.6040236e-06F + 5e-9F);
+    sine = f32x4_clamp_to(sine, -1.0F, 1.0F);
     return (f32x4)((u32x4)sine ^ ((u32x4)shifted << 31));
 }
 

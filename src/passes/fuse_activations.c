@@ -169,6 +169,17 @@ static bool fuse_product(Builder *builder, Match match) {
     return false;
 }
 
+// Whether float32's alpha * x + 0.5 is exact wherever the sum and the division that it stands for
+// are, the two corners included. That takes a slope that rounds by less than any product does, as a
+// sixth does and a forty-first does not.
+static bool is_exact_ramp(const Match *match, const Polynomial *p) {
+    double slope = p->terms[1];
+    double top =
+        match->gain * (match->function.kind == ACTIVATION_CLAMP ? match->function.beta : 1);
+    return (float)p->terms[0] == 0.5F && (float)top == 1 &&
+           fabs((float)slope - slope) <= fabs(slope) * 0x1.0001p-25;
+}
+
 // Clip(x + 3, 0, 6) / 6 and its kin, which also gate tensors other than x.
 static void fuse_hard_sigmoid(Builder *builder, Match match) {
     Affine affine;
@@ -177,7 +188,7 @@ static void fuse_hard_sigmoid(Builder *builder, Match match) {
     }
     Polynomial p = {{affine.shift, affine.scale}};
     match.x = affine.input;
-    if (is_hard_sigmoid(&match, &p)) {
+    if (is_hard_sigmoid(&match, &p) && is_exact_ramp(&match, &p)) {
         *builder = builder_before(match.last);
         with_float(builder, "alpha", (float)p.terms[1]);
         with_float(builder, "beta", (float)p.terms[0]);

@@ -57,13 +57,10 @@ static Status celu_expand(Builder *builder, Node *node) {
     REQUIRE(alpha != 0, "alpha must not be 0");
     Value *scale = emit_scalar_like(builder, x, alpha);
     Value *ratio = EMIT(builder, "Div", x, scale);
-    if (alpha > 0) {
-        replace_output(builder, node, 0, EMIT(builder, "Mul", EMIT(builder, "Elu", ratio), scale));
-        return builder->status;
-    }
-    // The ratio has the other sign, so Elu would bend the wrong half.
-    Value *curve =
-        EMIT(builder, "Sub", EMIT(builder, "Exp", ratio), emit_scalar_like(builder, x, 1));
+    // With a negative alpha the ratio has the other sign, so Elu would bend the wrong half.
+    Value *curve = alpha > 0 ? EMIT(builder, "Elu", ratio)
+                             : EMIT(builder, "Sub", EMIT(builder, "Exp", ratio),
+                                    emit_scalar_like(builder, x, 1));
     Value *bent = EMIT(builder, "Mul", curve, scale);
     Value *is_negative = EMIT(builder, "Less", x, emit_scalar_like(builder, x, 0));
     replace_output(builder, node, 0, EMIT(builder, "Where", is_negative, bent, x));

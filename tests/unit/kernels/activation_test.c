@@ -145,6 +145,41 @@ static void test_saturation_is_exact(void) {
     }
 }
 
+static float activated(ActivationKind kind, float x) {
+    f32_activate(&(Activation){kind, 1.0F / 6, 0.5F}, &x, &x, 1);
+    return x;
+}
+
+static void test_round_values_are_exact(void) {
+    CHECK(activated(ACTIVATION_EXP, 0) == 1 && activated(ACTIVATION_LOG, 1) == 0);
+    CHECK(activated(ACTIVATION_SIGMOID, 0) == 0.5F && activated(ACTIVATION_SIN, 0) == 0);
+    for (int turns = -200; turns <= 200; turns++) {
+        double pi = acos(-1);
+        double peak = turns % 2 ? -1 : 1;
+        CHECK_NEAR(activated(ACTIVATION_COS, (float)(turns * pi)), peak, 0);
+        CHECK_NEAR(activated(ACTIVATION_SIN, (float)((turns + 0.5) * pi)), peak, 0);
+        CHECK(activated(ACTIVATION_COS, (float)turns * 1e-5F) <= 1);
+    }
+    for (int step = -40; step <= 40; step++) {
+        float x = (float)step * 3 / 32;
+        CHECK_NEAR(activated(ACTIVATION_HARD_SWISH, x), x * clamp(x + 3, 0, 6) / 6, 0);
+    }
+    for (int step = 0; step < 400; step++) {
+        float x = 10 + (float)step / 16;
+        CHECK(activated(ACTIVATION_TANH, x) == 1 && activated(ACTIVATION_ERF, x - 5.5F) == 1);
+        CHECK(activated(ACTIVATION_GELU, x) == x && activated(ACTIVATION_GELU, -x) == 0);
+    }
+    // Models count digits with the floor of a ratio of logarithms.
+    for (int digits = 0; digits <= 10; digits++) {
+        float logarithm = activated(ACTIVATION_LOG, (float)pow(10, digits));
+        CHECK_NEAR(floorf(logarithm / (float)log(10)), digits, 0);
+    }
+    for (int bits = 0; bits < 15; bits++) {
+        float logarithm = activated(ACTIVATION_LOG, ldexpf(1, bits));
+        CHECK_NEAR(floorf(logarithm / (float)log(2)), bits, 0);
+    }
+}
+
 int main(void) {
     Random random = {1};
     for (int kind = 0; kind < ACTIVATION_KIND_COUNT; kind++) {
@@ -152,5 +187,6 @@ int main(void) {
         test_position_does_not_matter((ActivationKind)kind, &random);
     }
     test_saturation_is_exact();
+    test_round_values_are_exact();
     return 0;
 }
