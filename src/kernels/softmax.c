@@ -77,11 +77,16 @@ static SIMD_NOINLINE void softmax_strip(const float *input, float *output, size_
         largest = f32x4_pmax(largest, f32x4_load_partial(input + at, width));
     }
     f32x4 sum = f32x4_splat(0.0F);
-    SIMD_NO_UNROLL for (size_t at = 0; at < end; at += stride) {
-        f32x4 shifted = f32x4_load_partial(input + at, width) - largest;
-        f32x4 term = f32x4_exp_flushed(shifted);
-        f32x4_store_partial(output + at, takes_log ? shifted : term, width);
-        sum += term;
+    SIMD_NO_UNROLL for (size_t at = 0, left = rows; left > 0;) {
+        f32x4 part = f32x4_splat(0.0F);
+        size_t piece = left < SUM_PIECE ? left : SUM_PIECE;
+        SIMD_NO_UNROLL for (left -= piece; piece > 0; piece--, at += stride) {
+            f32x4 shifted = f32x4_load_partial(input + at, width) - largest;
+            f32x4 term = f32x4_exp_flushed(shifted);
+            f32x4_store_partial(output + at, takes_log ? shifted : term, width);
+            part += term;
+        }
+        sum += part;
     }
     f32x4 factor = takes_log ? logarithm(sum) : 1.0F / sum;
     SIMD_NO_UNROLL for (size_t at = 0; at < end; at += stride) {

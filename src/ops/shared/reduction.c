@@ -10,6 +10,8 @@
 
 // Columns of one task, and rows of one call to the kernel, which the prefetcher can follow.
 enum { STRIP_COLUMNS = 256, ROW_GROUP = 32 };
+// More rows than this are too many for one running sum in float32.
+enum { PIECE_ROWS = 1024 };
 
 typedef struct {
     ReductionStage stage;
@@ -190,22 +192,36 @@ static void fold_row(const Job *job, const char *input, void *result) {
     }
 }
 
-static void fold_columns(const Job *job, const char *input, size_t columns, void *totals) {
+static void fold_columns(const Job *job, const char *input, size_t rows, size_t columns,
+                         void *totals) {
     const ReductionStage *stage = &job->stage;
     bool has_kernel = job->computed == WEFT_FLOAT32;
     float start = has_kernel ? (float)job->identity.real : 0;
     BlockOperand starts = {.data = has_kernel ? (const void *)&start : &job->identity};
     spread_operand(starts, dtype_size(job->computed), totals, 1, columns);
     size_t group = reads_in_place(job) ? ROW_GROUP : 1;
-    for (size_t row = 0; row < stage->length; row += group) {
+    for (size_t row = 0; row < rows; row += group) {
         WideElement buffer[STRIP_COLUMNS];
         const void *values =
             load_values(job, input + row * stage->inner * dtype_size(job->type), columns, buffer);
         if (has_kernel) {
-            f32_fold_columns(kernel_kind(job), values, stage->inner,
-                             MIN(stage->length - row, group), columns, NULL, totals);
+            f32_fold_columns(kernel_kind(job), values, stage->inner, MIN(rows - row, group),
+                             columns, NULL, totals);
         } else {
             fold_wide(job, values, columns, totals, 1);
+        }
+    }
+}
+
+static void fold_long_columns(const Job *job, const char *input, size_t columns, float *totals) {
+    const ReductionStage *stage = &job->stage;
+    double wide[STRIP_COLUMNS];
+    for (size_t row = 0; row < stage->length; row += PIECE_ROWS) {
+        fold_columns(job, input + row * stage->inner * dtype_size(job->type),
+                     MIN(stage->length - row, PIECE_ROWS), columns, totals);
+        for (size_t i = 0; i < columns; i++) {
+            wide[i] = row ? fold_float(merging_kind(job->kind), wide[i], totals[i]) : totals[i];
+            totals[i] = (float)wide[i];
         }
     }
 }
@@ -226,10 +242,13 @@ static void fold_task(void *context, size_t begin, size_t end, int worker) {
         size_t offset = (slab * stage->length * stage->inner + column) * dtype_size(job->type);
         const char *input = stage->length > 0 ? job->input + offset : NULL;
         char *totals = job->totals + (slab * stage->inner + column) * dtype_size(job->computed);
+        size_t columns = MIN(stage->inner - column, STRIP_COLUMNS);
         if (stage->inner == 1) {
             fold_row(job, input, totals);
+        } else if (job->computed == WEFT_FLOAT32 && stage->length > PIECE_ROWS) {
+            fold_long_columns(job, input, columns, (float *)totals);
         } else {
-            fold_columns(job, input, MIN(stage->inner - column, STRIP_COLUMNS), totals);
+            fold_columns(job, input, stage->length, columns, totals);
         }
     }
 }
