@@ -82,7 +82,9 @@ static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, cons
     Rounding rounding = rounding_to(own.output);
     float a_ratio = own.a.scale / own.output.coding.scale;
     float b_ratio = own.b.scale / own.output.coding.scale;
-    f32x4 offset = f32x4_splat(-((a_ratio * (float)own.a.zero) + (b_ratio * (float)own.b.zero)));
+    // The zero points come off as integers. Scaled, the larger would swamp the other operand.
+    i32x4 a_zero = i32x4_splat(own.a.zero);
+    i32x4 b_zero = i32x4_splat(own.b.zero);
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i += BYTE_LANES) {
         i32x4 a_codes[4];
         i32x4 b_codes[4];
@@ -90,8 +92,9 @@ static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, cons
         widen_codes(u8x16_load(a + i) ^ own.a.flip, a_codes);
         widen_codes(u8x16_load(b + i) ^ own.b.flip, b_codes);
         SIMD_UNROLL for (size_t part = 0; part < 4; part++) {
-            f32x4 rest = f32x4_madd(f32x4_from_i32x4(b_codes[part]), f32x4_splat(b_ratio), offset);
-            values[part] = f32x4_madd(f32x4_from_i32x4(a_codes[part]), f32x4_splat(a_ratio), rest);
+            f32x4 rest = f32x4_from_i32x4(b_codes[part] - b_zero) * b_ratio;
+            values[part] =
+                f32x4_madd(f32x4_from_i32x4(a_codes[part] - a_zero), f32x4_splat(a_ratio), rest);
         }
         u8x16_store(output + i, round_to_bytes(&rounding, values));
     }

@@ -26,6 +26,21 @@ typedef struct {
     Value *zero;
 } Ending;
 
+// Integer operators multiply by the reciprocal of their output's scale. That is exact for a power
+// of two, and a calibrated scale is a rounded number itself. But exact values fall halfway between
+// the codes of a scale such as 6 or 100, where only a division rounds them to the even one.
+static bool needs_division(const Value *scale) {
+    enum { SHORT_SCALE_BITS = 8 };
+    double value = 0;
+    int exponent = 0;
+    if (!known_scalar(scale, &value)) {
+        return false;
+    }
+    double fraction = fabs(frexp(value, &exponent));
+    double digits = fraction * (1 << SHORT_SCALE_BITS);
+    return fraction != 0.5 && digits == floor(digits);
+}
+
 static Ending find_ending(Node *node) {
     Ending ending = {0};
     Node *user = value_sole_user(node_output(node, 0));
@@ -36,7 +51,7 @@ static Ending find_ending(Node *node) {
     }
     ending.last = user;
     if (!quantizes_to_bytes(user, &ending.scale, &ending.zero) ||
-        !inputs_are_constant(user, INPUT(1) | INPUT(2))) {
+        !inputs_are_constant(user, INPUT(1) | INPUT(2)) || needs_division(ending.scale)) {
         return (Ending){.last = node};
     }
     return ending;
