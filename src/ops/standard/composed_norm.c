@@ -51,9 +51,10 @@ static Value *emit_window_sum(Builder *builder, Value *x, int64_t size) {
     return sum;
 }
 
-// Pow has no vector loop for LRN's usual exponent, but roots have one.
-static Value *emit_power(Builder *builder, Value *base, float exponent) {
-    if (exponent != 0.75F) {
+// Pow has no vector loop for LRN's usual exponent, but roots have one. In 16 bits, each of them
+// would round too much.
+static Value *emit_power(Builder *builder, Value *base, DType type, float exponent) {
+    if (exponent != 0.75F || type != WEFT_FLOAT32) {
         return EMIT(builder, "Pow", base, emit_scalar_like(builder, base, exponent));
     }
     Value *root = EMIT(builder, "Sqrt", base);
@@ -76,7 +77,7 @@ static Status lrn_expand(Builder *builder, Node *node) {
     Value *sum = emit_window_sum(builder, padded, size);
     Value *scaled = EMIT(builder, "Mul", sum, emit_scalar_like(builder, x, alpha / (double)size));
     Value *base = EMIT(builder, "Add", scaled, emit_scalar_like(builder, x, bias));
-    Value *divisor = emit_power(builder, base, node_float(node, "beta", 0.75F));
+    Value *divisor = emit_power(builder, base, x->fact.type, node_float(node, "beta", 0.75F));
     replace_output(builder, node, 0, EMIT(builder, "Div", x, divisor));
     return builder->status;
 }
