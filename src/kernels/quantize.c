@@ -1,6 +1,8 @@
 // Each routine has one loop over whole vectors. The last few elements pass through it on the stack.
 #include "kernels/quantize.h"
 
+#include <stdbool.h>
+
 #include "kernels/byte_lanes.h"
 
 static SIMD_NOINLINE void quantize_vectors(ByteCoding coding, const float *input, uint8_t *output,
@@ -82,9 +84,13 @@ static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, cons
     Rounding rounding = rounding_to(own.output);
     float a_ratio = own.a.scale / own.output.coding.scale;
     float b_ratio = own.b.scale / own.output.coding.scale;
-    // The zero points come off as integers. Scaled, the larger would swamp the other operand.
-    i32x4 a_zero = i32x4_splat(own.a.zero);
-    i32x4 b_zero = i32x4_splat(own.b.zero);
+    // With the zero points in one offset, a sum rounds as ONNX Runtime's does. But scaled by a
+    // large ratio they would swamp the other operand, so then they come off as integers.
+    bool is_steep = fabsf(a_ratio) + fabsf(b_ratio) > 16;
+    i32x4 a_zero = i32x4_splat(is_steep ? own.a.zero : 0);
+    i32x4 b_zero = i32x4_splat(is_steep ? own.b.zero : 0);
+    f32x4 offset = f32x4_splat(
+        is_steep ? 0 : -((a_ratio * (float)own.a.zero) + (b_ratio * (float)own.b.zero)));
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i += BYTE_LANES) {
         i32x4 a_codes[4];
         i32x4 b_codes[4];
@@ -92,7 +98,8 @@ static SIMD_NOINLINE void add_vectors(const ByteSum *sum, const uint8_t *a, cons
         widen_codes(u8x16_load(a + i) ^ own.a.flip, a_codes);
         widen_codes(u8x16_load(b + i) ^ own.b.flip, b_codes);
         SIMD_UNROLL for (size_t part = 0; part < 4; part++) {
-            f32x4 rest = f32x4_from_i32x4(b_codes[part] - b_zero) * b_ratio;
+            f32x4 rest =
+                f32x4_madd(f32x4_from_i32x4(b_codes[part] - b_zero), f32x4_splat(b_ratio), offset);
             values[part] =
                 f32x4_madd(f32x4_from_i32x4(a_codes[part] - a_zero), f32x4_splat(a_ratio), rest);
         }
