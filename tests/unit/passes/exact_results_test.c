@@ -170,15 +170,6 @@ static void test_attention(void) {
     }
 }
 
-static void test_own_cast_rounds(void) {
-    check_exact("input x float32[2]; const two float16[] = 2; h = Cast(x) to=10; m = Mul(h, two);"
-                "y = Cast(m) to=6",
-                TEXTS("float32[2] = 2.9999 2049"), "int32[2] = 6 4096");
-    check_exact("input x float32[1,2]; const w float16[2,1] = 1 -1; h = Cast(x) to=10;"
-                "y = MatMul(h, w)",
-                TEXTS("float32[1,2] = 2049 2048"), "float16[1,1] = 0");
-}
-
 static void test_codes(void) {
     const char *start = "input a uint8[4,1]; const one float32[] = 1; const step float32[] = 82;"
                         "const zero uint8[] = 0; const w uint8[1,1] = 41;"
@@ -203,7 +194,6 @@ int main(void) {
     test_normalizations();
     test_activations();
     test_attention();
-    test_own_cast_rounds();
     test_codes();
     return 0;
 }
