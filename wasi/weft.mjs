@@ -15,6 +15,12 @@ const wasi = new WASI({
   preopens: { "/": root },
 });
 const binary = readFileSync(new URL("../dist/weft-cli.wasm", import.meta.url));
-const imports = { wasi_snapshot_preview1: wasi.wasiImport };
+// V8 calls Node's own functions by a fast path, on which Node 20 and 22 may collect garbage and
+// crash once memory is large. A plain function in between keeps it off that path.
+const calls = Object.entries(wasi.wasiImport).map(([name, call]) => [
+  name,
+  (/** @type {unknown[]} */ ...args) => call(...args),
+]);
+const imports = { wasi_snapshot_preview1: Object.fromEntries(calls) };
 const { instance } = await WebAssembly.instantiate(binary, imports);
 process.exitCode = wasi.start(instance);

@@ -181,3 +181,17 @@ def test_a_link_or_a_pipe_is_written_through(weft: Weft) -> None:
     weft(*ADD, "--profile=pipe")
     with os.fdopen(reader) as pipe:
         assert "adder" in pipe.read()
+
+
+def test_large_memory_survives_calls_to_the_host(weft: Weft) -> None:
+    """Once memory has grown this far, Node wants to collect garbage at the next chance."""
+    save_model(
+        [onnx.helper.make_node("Expand", ["x", "shape"], ["y"])],
+        [port("x", np.float32, [5000]), port("shape", np.int64, [2])],
+        [port("y", np.float32, None)],
+    )
+    row = np.arange(5000, dtype=np.float32)
+    np.save("x.npy", row)
+    np.save("shape.npy", np.array([2000, 5000], np.int64))
+    weft("run", "model.onnx", "--input=x=x.npy", "--input=shape=shape.npy", "--output-dir=out")
+    np.testing.assert_array_equal(np.load("out/y.npy"), np.tile(row, (2000, 1)))
