@@ -21,7 +21,8 @@ Span slice_span(int64_t dim, int64_t start, int64_t end, int64_t step) {
         return (Span){start, end > start ? (end - start - 1) / step + 1 : 0};
     }
     start = MIN(MAX(start, 0), dim - 1);
-    end = MIN(MAX(end, -1), dim - 1);
+    // Exporters write the largest integer for an open end, whichever way the slice runs.
+    end = end == INT32_MAX || end == INT64_MAX ? -1 : MIN(MAX(end, -1), dim - 1);
     return (Span){start, end < start ? (end - start + 1) / step + 1 : 0};
 }
 
