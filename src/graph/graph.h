@@ -98,8 +98,9 @@ struct Graph {
     Value **captures; // Capture i is operand `first_capture + i` of the owning node.
     int capture_count;
     int first_capture;
-    const weft_port *declared_outputs; // For a body. They are hints.
-    Attribute *defaults;               // For a function: its attributes' default values.
+    const weft_port *declared_inputs; // For a body, like the next. They are hints.
+    const weft_port *declared_outputs;
+    Attribute *defaults; // For a function: its attributes' default values.
 
     int node_ids;
     int value_ids;

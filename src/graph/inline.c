@@ -102,6 +102,7 @@ static Status fill_body(Copier *copier, Graph *body) {
     const Graph *source = copier->source;
     body->name = source->name;
     body->first_capture = source->first_capture;
+    body->declared_inputs = source->declared_inputs;
     body->declared_outputs = source->declared_outputs;
     TRY(copy_parameters(copier, source->inputs, source->input_count, &body->inputs));
     body->input_count = source->input_count;

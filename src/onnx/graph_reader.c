@@ -279,6 +279,7 @@ static Status fill_graph(Scope *scope, Message message) {
     Ports outputs;
     TRY(read_inputs(scope, message, GRAPH_INPUT, &inputs));
     TRY(read_outputs(scope, message, GRAPH_OUTPUT, &outputs));
+    graph->declared_inputs = inputs.items;
     graph->declared_outputs = outputs.items;
     if (!graph->parent) {
         graph->module->inputs = inputs;

@@ -93,7 +93,8 @@ static Status if_run(Call *call) {
 
 // A Loop's inputs and its body's start with a count and a condition; its body's outputs start with
 // a condition. The carried values follow, and in outputs the scanned ones follow those.
-enum { LOOP_FIXED_INPUTS = 2, LOOP_FIXED_RESULTS = 1 };
+enum { LOOP_COUNTER, LOOP_CONDITION, LOOP_FIXED_INPUTS };
+enum { LOOP_FIXED_RESULTS = 1 };
 
 typedef struct {
     const Graph *body;
@@ -137,6 +138,16 @@ static Status stack_item(Call *call, int index, const Tensor *item, int64_t turn
     }
     memcpy((char *)stack.data + used, item->data, tensor_bytes(item));
     give_output(call, index, &stack);
+    return OK;
+}
+
+// Gives the body its counter or its condition: as a list of one if it declares any axis.
+static Status pass_element(Frame *body, int index, DType type, const void *value) {
+    bool is_list = body->program->graph->declared_inputs[index].rank > 0;
+    Tensor *argument = &body->arguments[index];
+    TRY(tensor_create(&body->workspace->buffers, type, is_list ? SHAPE(1) : SCALAR_SHAPE,
+                      argument));
+    memcpy(argument->data, value, dtype_size(type));
     return OK;
 }
 
@@ -188,12 +199,6 @@ static Status loop_end(Call *call, Frame *body) {
     return OK;
 }
 
-static Status pass_scalar(Frame *body, int index, DType type, const void *value) {
-    TRY(tensor_create(&body->workspace->buffers, type, SCALAR_SHAPE, &body->arguments[index]));
-    memcpy(body->arguments[index].data, value, dtype_size(type));
-    return OK;
-}
-
 static Status loop_run(Call *call) {
     Step *step = step_of(call);
     Frame *body = step->bodies[0];
@@ -203,8 +208,12 @@ static Status loop_run(Call *call) {
     if (!goes_on || progress->turn >= progress->turns) {
         return loop_end(call, body);
     }
-    TRY(pass_scalar(body, 0, WEFT_INT64, &progress->turn));
-    TRY(pass_scalar(body, 1, WEFT_BOOL, &goes_on));
+    TRY(pass_element(body, LOOP_COUNTER, WEFT_INT64, &progress->turn));
+    if (step->returned) {
+        carry_result(body, 0, LOOP_CONDITION);
+    } else {
+        TRY(pass_element(body, LOOP_CONDITION, WEFT_BOOL, &goes_on));
+    }
     step->entering = body;
     return OK;
 }

@@ -61,6 +61,18 @@ static void test_carried_values_may_swap_and_grow(void) {
                 TEXTS("int32[3] = 2 1 2", "int32[5] = 1 2 2 1 2"));
 }
 
+static void test_counter_and_condition_have_their_declared_ranks(void) {
+    const char *text =
+        "input x int32[3]; const turns int64[] = 3; items, flags = Loop(turns, _) body={"
+        "    input i int64%s; input c bool%s; item = Gather(x, i);"
+        "    output c; output item; output c;"
+        "}; output items; output flags;";
+    const char *const *x = TEXTS("int32[3] = 1 -2 3");
+    check_model(formatted(text, "[1]", "[]"), x, TEXTS("int32[3,1] = 1 -2 3", "bool[3] = 1"));
+    check_model(formatted(text, "[]", "[1]"), x, TEXTS("int32[3] = 1 -2 3", "bool[3,1] = 1"));
+    check_model(formatted(text, "", ""), x, TEXTS("int32[3] = 1 -2 3", "bool[3] = 1"));
+}
+
 static void test_scan_follows_axes_and_directions(void) {
     const char *text =
         "input s float32[2]; input x float32[2,n];"
@@ -207,6 +219,7 @@ static void test_first_checker_stands_and_survivors_are_counted(void) {
 int main(void) {
     test_branches_read_outer_values_and_change_shape();
     test_carried_values_may_swap_and_grow();
+    test_counter_and_condition_have_their_declared_ranks();
     test_scan_follows_axes_and_directions();
     test_batched_scan_honours_lengths();
     test_batched_scan_skips_a_huge_batch_of_nothing();
