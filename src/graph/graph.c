@@ -115,7 +115,7 @@ Value *graph_add_value(Graph *graph, const char *name) {
 void value_make_constant(Value *value, Constant *constant) {
     value->role = VALUE_CONSTANT;
     value->constant = constant;
-    value->fact = (Fact){constant->tensor.type, constant->tensor.shape};
+    value->fact = (Fact){.type = constant->tensor.type, .shape = constant->tensor.shape};
 }
 
 Value *graph_add_constant(Graph *graph, const char *name, Constant *constant) {

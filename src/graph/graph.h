@@ -16,8 +16,9 @@ typedef struct Value Value;
 
 // What is certain about a value before any run. Facts guide passes; a run never relies on them.
 typedef struct {
-    DType type;  // WEFT_UNDEFINED if it is unknown, or if the value may not be a tensor.
-    Shape shape; // A rank or a dimension that is unknown is UNKNOWN.
+    DType type;   // WEFT_UNDEFINED if it is unknown, or if the value may not be a tensor.
+    Shape shape;  // A rank or a dimension that is unknown is UNKNOWN.
+    bool is_lone; // The shape is [] or [1], though the rank is unknown.
 } Fact;
 
 enum { UNKNOWN = -1 };

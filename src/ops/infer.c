@@ -39,6 +39,13 @@ void infer_shape(Node *node, int output, const Shape *shape) {
     }
 }
 
+static void infer_lone(Node *node, int output, bool is_lone) {
+    Value *value = node_output(node, output);
+    if (value) {
+        value->fact.is_lone = is_lone;
+    }
+}
+
 void infer_same_type(Node *node) {
     for (int i = 0; i < node->output_count; i++) {
         infer_type(node, i, input_fact(node, 0)->type);
@@ -56,6 +63,7 @@ void infer_same_shape(Node *node) {
     infer_same_type(node);
     for (int i = 0; i < node->output_count; i++) {
         infer_shape(node, i, &input_fact(node, 0)->shape);
+        infer_lone(node, i, input_fact(node, 0)->is_lone);
     }
 }
 
@@ -78,12 +86,20 @@ Shape broadcast_facts(const Shape *a, const Shape *b) {
 void infer_broadcast(Node *node) {
     infer_type(node, 0, input_fact(node, 0)->type);
     Shape result = {0};
+    bool has_lone = false;
     for (int i = 0; i < node->input_count; i++) {
-        if (node_input(node, i)) {
-            result = broadcast_facts(&result, &input_fact(node, i)->shape);
+        const Fact *fact = input_fact(node, i);
+        has_lone |= fact->is_lone;
+        if (node_input(node, i) && !fact->is_lone) {
+            result = broadcast_facts(&result, &fact->shape);
         }
     }
-    infer_shape(node, 0, &result);
+    // Whether a lone element has an axis matters only if no other input has one.
+    if (has_lone && result.rank == 0) {
+        infer_lone(node, 0, true);
+    } else {
+        infer_shape(node, 0, &result);
+    }
 }
 
 bool known_ints(Node *node, int index, const char *attribute, IntList *list) {

@@ -117,10 +117,8 @@ Status fit_to_port(const weft_port *port, Tensor *tensor) {
     if (tensor->kind != WEFT_TENSOR || port->rank < 0) {
         return OK;
     }
-    if (port->rank == 0 && tensor->shape.rank == 1 && tensor->shape.dims[0] == 1) {
-        tensor->shape.rank = 0;
-    }
-    bool fits = tensor->shape.rank == port->rank;
+    bool fits = tensor->shape.rank == port->rank ||
+                (port->rank == 0 && shape_equal(&tensor->shape, SHAPE(1)));
     for (int axis = 0; fits && axis < port->rank; axis++) {
         fits = port->dims[axis] < 0 || port->dims[axis] == tensor->shape.dims[axis];
     }

@@ -97,7 +97,10 @@ static void declare_fact(const weft_port *port, Fact *fact) {
     if (port->kind != WEFT_TENSOR || port->is_optional) {
         return;
     }
-    *fact = (Fact){.type = port->type, .shape.rank = port->rank};
+    // A scalar may be fed as [1], and then keeps that shape.
+    bool is_lone = port->rank == 0;
+    *fact = (Fact){
+        .type = port->type, .shape.rank = is_lone ? UNKNOWN : port->rank, .is_lone = is_lone};
     for (int axis = 0; axis < port->rank; axis++) {
         fact->shape.dims[axis] = port->dims[axis] <= MAX_ELEMENTS ? port->dims[axis] : UNKNOWN;
     }

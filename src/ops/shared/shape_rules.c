@@ -1,7 +1,7 @@
 #include "ops/shared/shape_rules.h"
 
 int64_t known_count(const Fact *fact) {
-    int64_t count = fact->shape.rank == UNKNOWN ? UNKNOWN : 1;
+    int64_t count = fact->shape.rank == UNKNOWN && !fact->is_lone ? UNKNOWN : 1;
     for (int axis = 0; axis < fact->shape.rank; axis++) {
         int64_t dim = fact->shape.dims[axis];
         if (dim < 0 || dim > MAX_ELEMENTS || count * dim > MAX_ELEMENTS) {

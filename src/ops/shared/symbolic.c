@@ -23,7 +23,7 @@ static Symbolic broadcast_origin(const Node *node, int rank, int axis) {
     Symbolic origin = unresolved;
     for (int i = 0; i < node->input_count; i++) {
         const Value *input = node_input(node, i);
-        if (!input) {
+        if (!input || input->fact.is_lone) {
             continue;
         }
         int own_axis = axis - (rank - input->fact.shape.rank);
@@ -202,7 +202,7 @@ static Symbolic follow_node(Node *node, int64_t index, int *steps) {
 }
 
 static Symbolic follow(const Value *value, int64_t index, int *steps) {
-    if (!value || index < 0 || index > MAX_ELEMENTS || --*steps <= 0 ||
+    if (!value || index < 0 || index > MAX_ELEMENTS || --*steps <= 0 || value->fact.is_lone ||
         !dtype_in(value->fact.type, T_INDEX | T_BOOL)) {
         return unresolved;
     }

@@ -198,8 +198,25 @@ static void test_bad_inputs_are_named(void) {
     check_refused(text, TEXTS(""), "input 'x': it is missing");
     check_refused(text, TEXTS("int32[1,2]"), "input 'x': it is int32, but the model needs float32");
     check_refused(text, TEXTS("float32[1,3]"), "shape [1,3], but the model needs [n,2]");
-    check_model("input x int32[]; y = Neg(x); output y;", TEXTS("int32[1] = 2"),
-                TEXTS("int32[] = -2"));
+    check_refused("input x int32[]; y = Neg(x); output y;", TEXTS("int32[2]"), "needs []");
+}
+
+static void test_a_scalar_keeps_the_shape_that_it_is_fed_in(void) {
+    const char *text =
+        "input k int64[]; const one int64[] = 1; const table int64[2,2] = 1 2 3 4;"
+        "const yes bool[] = 1; n = Neg(k); a = Add(n, one); s = Shape(a);"
+        "g = Gather(table, k); r = Shape(g); w = Where(yes, one, k); m = Mul(table, k);"
+        "output a; output s; output g; output r; output w; output m;";
+    check_model(text, TEXTS("int64[] = 1"),
+                TEXTS("int64[] = 0", "int64[0]", "int64[2] = 3 4", "int64[1] = 2", "int64[] = 1",
+                      "int64[2,2] = 1 2 3 4"));
+    check_model(text, TEXTS("int64[1] = 1"),
+                TEXTS("int64[1] = 0", "int64[1] = 1", "int64[1,2] = 3 4", "int64[2] = 1 2",
+                      "int64[1] = 1", "int64[2,2] = 1 2 3 4"));
+    // What it is broadcast against keeps its facts.
+    check_rewrite("input k float32[]; input x float32[2,3]; n = Neg(k); y = Mul(x, n);"
+                  "s = Shape(y); output s;",
+                  TEXTS("float32[1]", "float32[2,3]"), "Shape", 0);
 }
 
 static void test_constants_are_copied_in_by_name(void) {
@@ -266,6 +283,7 @@ int main(void) {
     test_state_starts_empty_or_asks_for_a_seed();
     test_bad_options_are_named();
     test_bad_inputs_are_named();
+    test_a_scalar_keeps_the_shape_that_it_is_fed_in();
     test_constants_are_copied_in_by_name();
     test_custom_operator_replaces_one_that_would_fuse();
     test_profile_escapes_names();
