@@ -112,7 +112,7 @@ static int rank_to_move(const Layout *layout, const Node *node) {
 static bool inputs_can_move(const Node *node, int rank) {
     LayoutClass class = node->op->layout;
     for (int i = 0; i < node->input_count; i++) {
-        int own = input_fact(node, i)->shape.rank;
+        int own = input_fact(node, i)->is_lone ? 1 : input_fact(node, i)->shape.rank;
         bool broadcasts = class == LAYOUT_ELEMENTWISE || (class == LAYOUT_CHANNELS_LAST && i > 0);
         if (is_image(node, i) || (class == LAYOUT_ELEMENTWISE && node_input(node, i))) {
             if (broadcasts ? own == UNKNOWN || own > rank : own != UNKNOWN && own != rank) {
