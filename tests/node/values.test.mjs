@@ -92,9 +92,30 @@ for (const { place, proxy } of places) {
       const session = await open(t, identityModel(tensorType("string")));
       const long = "a line of some length, ".repeat(4);
       const strings = ["", "é€😀", "\0a\0\0b\0", `${long}😀\0${long}`];
+      strings.push("\ufeff", `\ufeff${long}`, `\ufeff\ufeff${long}\0\ufeff${long}`);
       assert.deepEqual(elements((await session.run({ x: new Tensor(strings) })).y), strings);
       const { y } = await session.run({ x: new Tensor(["\ud800a"]) });
       assert.deepEqual(elements(y), ["\ufffda"]);
+    });
+
+    test("a name keeps its byte order mark", async (t) => {
+      configure(t, { proxy });
+      const name = "\ufeffthe name of some column";
+      const type = tensorType("float32");
+      const nodes = [node("Neg", [name], ["y"])];
+      const session = await open(
+        t,
+        model({ inputs: { [name]: type }, outputs: { y: type }, nodes }),
+      );
+      assert.deepEqual(session.inputNames, [name]);
+    });
+
+    test("a declared scalar keeps the shape that it is fed in", async (t) => {
+      configure(t, { proxy });
+      const session = await open(t, identityModel(tensorType("float32", [])));
+      for (const x of [floats([5], []), floats([5], [1])]) {
+        assert.deepEqual((await session.run({ x })).y?.dims, x.dims);
+      }
     });
 
     test("scalars and empty tensors keep their shapes", async (t) => {
