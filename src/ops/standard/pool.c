@@ -1,9 +1,8 @@
-// MaxPool, AveragePool and LpPool, of any rank, and MaxUnpool.
+// MaxPool, AveragePool and LpPool, of any rank.
 //
 // Maxima and averages have kernels for float32 and bytes. Indices, norms and float64 take plain
 // loops, in float64.
 #include <math.h>
-#include <string.h>
 
 #include "ops/shared/adapters.h"
 #include "ops/shared/window_walk.h"
@@ -183,59 +182,6 @@ static void pool_infer(Node *node) {
     infer_rank(node, 1, rank);
 }
 
-// ---- MaxUnpool ----
-//
-// Indices count in the shape that the window implies. A larger `output_shape` pads that at the end.
-
-static Status unpool_prepare(Setup *setup) {
-    TRY(node_require(setup->node, "kernel_shape"));
-    return window_read(setup->node, true, setup->op);
-}
-
-static Status unpool_reshape(Call *call) {
-    Shape *implied = call->plan;
-    Window window;
-    IntList given;
-    TRY(check_type(call, 1, T_I64));
-    TRY(check_shape(call, 1, &call->in[0]->shape));
-    TRY(window_resolve(call->op, &call->in[0]->shape, NULL, &window));
-    *implied = window_output_shape(&window, window.channels);
-    TRY(shape_check(implied, call->in[0]->type));
-    TRY(read_ints(call, 2, (Ints){0}, &given));
-    Shape shape = *implied;
-    REQUIRE(!given.is_given || given.count == shape.rank, "output_shape needs %d values, not %d",
-            shape.rank, given.count);
-    for (int i = 0; i < given.count; i++) {
-        REQUIRE(given.values[i] >= shape.dims[i], "output_shape is smaller than %s on axis %d",
-                shape_text(implied).text, i);
-        shape.dims[i] = given.values[i];
-    }
-    return set_output(call, 0, call->in[0]->type, &shape);
-}
-
-static Status unpool_run(Call *call) {
-    const Shape *implied = call->plan;
-    const Tensor *output = call->out[0];
-    const int64_t *indices = call->in[1]->data;
-    size_t size = dtype_size(output->type);
-    int64_t limit = (int64_t)shape_count(implied);
-    memset(output->data, 0, tensor_bytes(output));
-    for (size_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
-        REQUIRE(indices[i] >= 0 && indices[i] < limit, "index %lld is outside %s",
-                (long long)indices[i], shape_text(implied).text);
-        size_t rest = (size_t)indices[i];
-        size_t offset = 0;
-        size_t stride = size;
-        for (int axis = implied->rank - 1; axis >= 0; axis--) {
-            offset += rest % (size_t)implied->dims[axis] * stride;
-            rest /= (size_t)implied->dims[axis];
-            stride *= (size_t)output->shape.dims[axis];
-        }
-        memcpy((char *)output->data + offset, (const char *)call->in[0]->data + (i * size), size);
-    }
-    return OK;
-}
-
 #define POOL(operator_name, kind, most_outputs, allowed) \
     {.name = (operator_name),                            \
      .inputs = {1, 1},                                   \
@@ -254,16 +200,5 @@ const Operator pool_operators[] = {
     POOL("MaxPool", POOL_MAX, 2, T_FLOAT | T_I8 | T_U8),
     POOL("AveragePool", POOL_AVERAGE, 1, T_FLOAT),
     POOL("LpPool", POOL_NORM, 1, T_FLOAT),
-    {.name = "MaxUnpool",
-     .since = 9,
-     .inputs = {2, 3},
-     .types = T_FLOAT,
-     .shape_inputs = INPUT(2),
-     .op_size = sizeof(WindowAttributes),
-     .plan_size = sizeof(Shape),
-     .infer = infer_same_rank,
-     .prepare = unpool_prepare,
-     .reshape = unpool_reshape,
-     .run = unpool_run},
     {0},
 };
