@@ -50,7 +50,8 @@ typedef struct {
     double scale;
     float cap; // 0 for none.
     bool is_causal;
-    size_t window; // If not 0, a causal query sees this many keys at most, its own included.
+    bool last_sees_all; // Causality hides no key from the last query.
+    size_t window;      // If not 0, a causal query sees this many keys at most, its own included.
     ZeroRule zero_rule;
     ScoreStage stage;
 } AttentionRules;
@@ -66,8 +67,8 @@ typedef struct {
     size_t masked_keys; // The masks cover this many, and the rest are hidden.
     ScoreMask masks[MAX_SCORE_MASKS];
 
-    // These are optional. The first two have a value for each batch, from 0 to `keys`.
-    const int64_t *starts;  // The position among the keys of the first query.
+    // These are optional. The first two have a value for each batch, of at most `keys`.
+    const int64_t *starts;  // The position among the keys of the first query. It may be negative.
     const int64_t *lengths; // Later keys are hidden.
     const void *sinks;      // For each head, one more score that has no value.
     void *scores;           // Dense: [batch, head, query, key].

@@ -5,8 +5,10 @@ QueryRow query_row(const Attention *attention, size_t batch, size_t head, size_t
     if (attention->lengths) {
         row.end = MIN(row.end, (size_t)attention->lengths[batch]);
     }
-    if (attention->rules.is_causal) {
-        size_t next = (attention->starts ? (size_t)attention->starts[batch] : 0) + query + 1;
+    bool is_last = query + 1 == attention->output.heads.counts[POSITION_AXIS];
+    if (attention->rules.is_causal && !(is_last && attention->rules.last_sees_all)) {
+        int64_t position = (attention->starts ? attention->starts[batch] : 0) + (int64_t)query;
+        size_t next = (size_t)MAX(position + 1, 0);
         size_t window = attention->rules.window;
         row.end = MIN(row.end, next);
         row.begin = window && next > window ? MIN(next - window, row.end) : 0;
