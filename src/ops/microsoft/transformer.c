@@ -64,6 +64,9 @@ static Status describe_multi_head(Builder *builder, Node *node, Value *padding, 
     *masks = bias;
     with_scale_of(builder, node);
     with_int(builder, "is_causal", node_flag(node, "unidirectional", false));
+    // ONNX Runtime masks every row but the last, which shows if there are more new keys than
+    // queries.
+    with_int(builder, "last_sees_all", true);
     with_int(builder, "stage", SCORES_MASKED);
     return builder->status;
 }

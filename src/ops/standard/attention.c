@@ -63,6 +63,7 @@ static Status attention_prepare(Setup *setup) {
         .scale = node_float(node, "scale", 0),
         .cap = MAX(node_float(node, "softcap", 0), 0),
         .is_causal = node_flag(node, "is_causal", false),
+        .last_sees_all = node_flag(node, "last_sees_all", false),
         .window = (size_t)node_int(node, "window", 0),
         .zero_rule = (ZeroRule)node_int(node, "zero_rule", ZERO_IF_ALL_HIDDEN),
         .stage = (ScoreStage)node_int(node, "stage", SCORES_SCALED),
@@ -248,12 +249,26 @@ static Status read_positions(const Call *call, int input, const int64_t **result
     return OK;
 }
 
+// Queries that have lengths but no starts end where their batch's keys do.
+static const int64_t *starts_from_lengths(const Call *call) {
+    const Plan *plan = call->plan;
+    const size_t *counts = plan->attention.output.heads.counts;
+    int64_t *starts = scratch_at(call, plan->positions);
+    for (size_t batch = 0; batch < counts[BATCH_AXIS]; batch++) {
+        starts[batch] = plan->attention.lengths[batch] - (int64_t)counts[POSITION_AXIS];
+    }
+    return starts;
+}
+
 static Status run_attention(Call *call) {
     Plan *plan = call->plan;
     Attention *attention = &plan->attention;
     TRY(find_operands(call, attention));
     TRY(read_positions(call, ATTENTION_STARTS, &attention->starts));
     TRY(read_positions(call, ATTENTION_LENGTHS, &attention->lengths));
+    if (attention->lengths && !attention->starts) {
+        attention->starts = starts_from_lengths(call);
+    }
     attention->sinks = adapt_input(call, &plan->adapters[ATTENTION_SINKS]);
     for (int i = ATTENTION_MASKS; i < ATTENTION_INPUTS; i++) {
         attention->masks[i - ATTENTION_MASKS].data =

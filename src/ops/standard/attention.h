@@ -9,7 +9,8 @@ enum {
     ATTENTION_QUERY,
     ATTENTION_KEY,
     ATTENTION_VALUE,
-    ATTENTION_STARTS, // One for each batch, or one for all.
+    ATTENTION_STARTS, // One for each batch, or one for all. Else the lengths less the queries, or
+                      // 0.
     ATTENTION_LENGTHS,
     ATTENTION_SINKS,
     ATTENTION_BATCHES, // With `repeats`: its first element is one more batch size to broadcast.
@@ -28,7 +29,7 @@ typedef enum {
 //
 //   heads, kv_heads  As find_heads takes them.
 //   orders           The same: three axes each for the query, the key, the value and the result.
-//   scale, softcap, is_causal, window, zero_rule, stage
+//   scale, softcap, is_causal, last_sees_all, window, zero_rule, stage
 //                    See AttentionRules. The scale defaults to 1 / sqrt(features).
 //   mask_kinds, mask_fills
 //                    A MaskKind and a fill for each mask. Flags that are given for MASK_ADD hide

@@ -134,7 +134,8 @@ static void rotary_task(void *context, size_t begin, size_t end, int worker) {
     size_t length = heads->counts[POSITION_AXIS];
     size_t turned = 2 * plan->pairs;
     for (size_t token = begin; token < end; token++) {
-        size_t angles = (size_t)position_of(job->call, token) * plan->table_width;
+        // ONNX Runtime reads rows of as many angles as it turns pairs, even from a wider table.
+        size_t angles = (size_t)position_of(job->call, token) * plan->pairs;
         for (size_t head = 0; head < heads->counts[HEAD_AXIS]; head++) {
             float *to = (void *)heads_row(heads, job->output, token / length, head, token % length);
             const float *from = job->sources[0] + (to - job->output);

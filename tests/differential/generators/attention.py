@@ -68,6 +68,16 @@ def standard_scores_and_padding(c: Case) -> list[Value]:
     return [outputs[0], outputs[3]]
 
 
+@cases(10)
+def standard_over_fixed_cache(c: Case) -> Value:
+    """The queries end where the keys that are not padding do."""
+    c.opset = 24
+    batch, heads, queries, keys = c.dim(1, 3), c.pick(1, 2), length(c), length(c)
+    inputs = [operand(c, batch, heads, count, 8) for count in (queries, keys, keys)]
+    lengths = c.input([batch], np.int64, 1, keys)
+    return c.op("Attention", *inputs, None, None, None, lengths, is_causal=1)
+
+
 @cases(6)
 def standard_with_hidden_rows(c: Case) -> Value:
     c.opset = 23
@@ -101,7 +111,7 @@ def multi_head_attributes(c: Case, heads: int) -> dict[str, Any]:
 def multi_head(c: Case) -> list[Value]:
     batch, heads, size, queries = c.dim(1, 3), c.pick(1, 3), c.pick(c.size(), 32), length(c)
     form = c.pick("self", "cached", "cross", "split")
-    keys = queries if form in ("self", "cached") else length(c)
+    keys = queries if form == "self" or (form == "cached" and c.chance()) else length(c)
     past = length(c) if form == "cached" else 0
     value_size = c.size() if form == "cross" else size
     inputs = [operand(c, batch, queries, heads * size)]
@@ -114,7 +124,7 @@ def multi_head(c: Case) -> list[Value]:
     score_bias = c.input(score_shape) if c.chance(0.4) else None
     pasts = [operand(c, batch, heads, past, size) for _ in range(2) if past]
     attributes = multi_head_attributes(c, heads)
-    attributes["unidirectional"] = c.pick(0, 1) if form in ("self", "cached") else 0
+    attributes["unidirectional"] = c.pick(0, 1)
     count = 3 if past else 1
     op = "com.microsoft:MultiHeadAttention"
     return c.multi(op, count, *inputs, bias, mask, score_bias, *pasts, **attributes)
@@ -199,7 +209,7 @@ def rotary(c: Case) -> Value:
     form = c.pick("by token", "by position", "microsoft", "from first")
     if form == "by token":
         return c.op("RotaryEmbedding", x, *angle_tables(c, [batch, tokens, pairs]), **attributes)
-    tables = angle_tables(c, [20, pairs])
+    tables = angle_tables(c, [20, pairs if form == "by position" else c.pick(pairs, size // 2)])
     positions = c.input([1] if form == "from first" else [batch, tokens], np.int64, 0, 10)
     if form == "by position":
         return c.op("RotaryEmbedding", x, *tables, positions, **attributes)

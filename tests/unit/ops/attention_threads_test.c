@@ -100,6 +100,16 @@ static void test_edge_cases(void) {
     // Equal scores make each output the mean of the values that its query sees.
     gives("com.microsoft:MultiHeadAttention(a) num_heads=1 unidirectional=1",
           TEXTS("float32[1,2,1,3,1] = 0 5 2 0 7 4"), "float32[1,2,1] = 2 3");
+    const char *causal = "com.microsoft:MultiHeadAttention(a, b, b) num_heads=1 unidirectional=1";
+    gives(causal, TEXTS("float32[1,1,1] = 0", "float32[1,2,1] = 0 10"), "float32[1,1,1] = 5");
+    gives(causal, TEXTS("float32[1,3,1] = 0", "float32[1,5,1] = 2 4 6 8 10"),
+          "float32[1,3,1] = 2 3 6");
+    gives("Attention(a, b, b, _, _, _, c) is_causal=1",
+          TEXTS("float32[2,1,2,1] = 0", "float32[2,1,4,1] = 2 4 6 8 2 4 6 8", "int64[2] = 3 1"),
+          "float32[2,1,2,1] = 3 4 0 2");
+    gives("com.microsoft:RotaryEmbedding(a, b, c, d) num_heads=1 rotary_embedding_dim=2",
+          TEXTS("float32[1,1,4] = 1", "int64[1] = 1", "float32[2,2] = 2 3 4 5", "float32[2,2] = 0"),
+          "float32[1,1,4] = 3 3 1 1");
     gives("com.microsoft:MultiHeadAttention(a, b) num_heads=1",
           TEXTS("float32[1,1,1] = 0", "float32[1,2,1,2,1] = 5 2 7 4"), "float32[1,1,1] = 3");
     // Normalized, the query and the keys are 1, 1 and -1: the weights are e and 1 / e.
