@@ -110,8 +110,8 @@ static Status reduce_run(Call *call) {
     Tensor totals = reduction_run(reduction, call);
     int variant = call_variant(call);
     if (variant & THEN_MEAN) {
-        // The mean of no floats is NaN, and that of no integers is zero.
-        uint64_t length = MAX(reduction->length, !dtype_in(totals.type, T_FLOAT));
+        // The mean of nothing is zero, as in onnxruntime and in an empty bag of PyTorch's.
+        uint64_t length = MAX(reduction->length, 1);
         uint64_t element = 0;
         cast_elements(WEFT_UINT64, &length, totals.type, &element, 1);
         Tensor divisor = {.kind = totals.kind, .type = totals.type, .data = &element};

@@ -91,7 +91,6 @@ static Status slice_segments(const Call *call, int64_t special, int64_t limit, B
 }
 
 static Status sliced_run(Call *call) {
-    static const float reduced_nothing[] = {[POOL_MEAN] = NAN, [POOL_MAX] = -INFINITY};
     const SlicedBags *op = call->op;
     int64_t special = -1;
     int64_t limit = 0;
@@ -103,7 +102,7 @@ static Status sliced_run(Call *call) {
     bags.wraps = true;
     bags.padding = op->padding;
     bags.pooling = op->pooling;
-    bags.empty = op->style == STYLE_DYNAMO_PADDED ? 0 : reduced_nothing[op->pooling];
+    bags.empty = op->style != STYLE_DYNAMO_PADDED && op->pooling == POOL_MAX ? -INFINITY : 0;
     TRY(slice_segments(call, special, limit, &bags));
     if (op->style == STYLE_DYNAMO && special >= 0 && (uint64_t)special < bags.count) {
         bags.odd_bag = special;

@@ -17,12 +17,12 @@ INT64_MAX = 2**63 - 1
 class Export:
     """The inputs of one EmbeddingBag. With `is_altered`, a detail of its loop is something else."""
 
-    def __init__(self, c: Case, reduction: str, may_be_empty: bool) -> None:
+    def __init__(self, c: Case, reduction: str) -> None:
         self.c, self.reduction = c, reduction
         self.is_altered = c.chance(0.2)
         self.height, self.width = c.integer(2, 12), c.pick(1, 5, 16, 37)
         self.table = c.weights([self.height, self.width])
-        lengths = c.run_rng.integers(0 if may_be_empty else 1, 5, c.dim(1, 12))
+        lengths = c.run_rng.integers(0, 5, c.dim(1, 12))
         total = lengths.sum() + c.run_rng.integers(1, 3)
         self.indices = c.input([total], np.int64, -self.height, self.height - 1)
         self.weights = c.input([total]) if c.chance() else None
@@ -77,8 +77,7 @@ class Export:
 def torchscript(c: Case) -> Value:
     c.opset = c.pick(11, 17, 18)
     reduction = c.pick(*REDUCTIONS)
-    # The standard leaves the mean of nothing undefined.
-    e = Export(c, reduction, may_be_empty=reduction != "ReduceMean")
+    e = Export(c, reduction)
     ends = c.op("Slice", e.bounds, *map(c.ints, ([1], [INT64_MAX], [0], [1])))
     goes_on = c.constant(True)
 
@@ -96,7 +95,7 @@ def torchscript(c: Case) -> Value:
 
 @cases(16)
 def dynamo(c: Case) -> Value:
-    e = Export(c, c.pick(*REDUCTIONS), may_be_empty=True)
+    e = Export(c, c.pick(*REDUCTIONS))
     limit = c.op("Shape", e.indices)
 
     def pool(rows: Value, bag: Value, count: Value) -> tuple[Value, Callable[[], Value]]:
@@ -129,7 +128,7 @@ def dynamo(c: Case) -> Value:
 
 @cases(8)
 def dynamo_padded(c: Case) -> Value:
-    e = Export(c, c.pick(*REDUCTIONS), may_be_empty=True)
+    e = Export(c, c.pick(*REDUCTIONS))
     padding = c.ints(c.integer(0, e.height - 1))
 
     def pool(rows: Value, bag: Value, _: Value) -> tuple[Value, Callable[[], Value]]:

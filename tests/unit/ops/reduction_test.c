@@ -4,7 +4,7 @@
 static void test_empty_reductions(void) {
     static const char *const cases[][3] = {
         {"ReduceSum", "float32", "0"},        {"ReduceProd", "int32", "1"},
-        {"ReduceMean", "float32", "nan"},     {"ReduceMean", "int64", "0"},
+        {"ReduceMean", "float32", "0"},       {"ReduceMean", "int64", "0"},
         {"ReduceMax", "float16", "-inf"},     {"ReduceMax", "int8", "-128"},
         {"ReduceMax", "uint8", "0"},          {"ReduceMax", "bool", "0"},
         {"ReduceMin", "int32", "2147483647"}, {"ReduceMin", "uint8", "255"},
