@@ -69,6 +69,22 @@ void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size
     }
 }
 
+void f64_blend(double *to, const double *from, const WideTap *taps, size_t count, size_t tap_count,
+               size_t width) {
+    for (size_t i = 0; i < count; i++, taps += tap_count) {
+        for (size_t channel = 0; channel < width; channel++) {
+            double sum = 0;
+            SIMD_NO_UNROLL
+            for (size_t t = 0; t < tap_count; t++) {
+                if (taps[t].pixel >= 0) {
+                    sum += from[(size_t)taps[t].pixel * width + channel] * taps[t].weight;
+                }
+            }
+            *to++ = sum;
+        }
+    }
+}
+
 // Along one axis, for the corners that are `steps` past the pixel below the coordinate.
 typedef struct {
     u32x4 pixels;
@@ -82,10 +98,13 @@ SIMD_INLINE Corners axis_corners(const float *normalized, int32_t length, f32x4 
     f32x4 shifted = f32x4_load_splat(normalized) + 1.0F;
     f32x4 x = aligns_corners ? shifted * 0.5F * last : (shifted * (float)length - 1.0F) * 0.5F;
     x = clamps ? f32x4_clamp(x, f32x4_splat(0), last) : x;
-    f32x4 corners = f32x4_floor(x) + steps;
+    f32x4 below = f32x4_floor(x);
+    f32x4 corners = below + steps;
+    // As the distance to the other corner, a small weight keeps all its digits.
+    f32x4 weights = f32x4_abs(x - (below + (1.0F - steps)));
     i32x4 pixels = i32x4_from_f32x4(corners);
-    return (Corners){(u32x4)pixels, (corners >= 0.0F) & (pixels < length),
-                     1.0F - f32x4_abs(x - corners)};
+    return (Corners){(u32x4)pixels, (corners >= 0.0F) & (pixels < length) & (weights != 0.0F),
+                     weights};
 }
 
 void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,
@@ -111,5 +130,32 @@ void f32_merge_weighted(float *to, const float *from, float weight, size_t width
         f32x4 held = f32x4_load_partial(to + at, width - at);
         f32x4_store_partial(to + at, keeps_larger ? f32x4_pmax(held, term) : held + term,
                             width - at);
+    }
+}
+
+void f64_merge_weighted(double *to, const double *from, double weight, size_t width,
+                        bool keeps_larger) {
+    SIMD_NO_UNROLL
+    for (size_t at = 0; at < width; at++) {
+        double term = from[at] * weight;
+        if (!keeps_larger) {
+            to[at] += term;
+        } else if (to[at] < term) {
+            to[at] = term;
+        }
+    }
+}
+
+void f32_divide_pixel(float *pixel, float count, size_t width) {
+    for (size_t at = 0; at < width; at += 4) {
+        f32x4_store_partial(pixel + at, f32x4_load_partial(pixel + at, width - at) / count,
+                            width - at);
+    }
+}
+
+void f64_divide_pixel(double *pixel, double count, size_t width) {
+    SIMD_NO_UNROLL
+    for (size_t at = 0; at < width; at++) {
+        pixel[at] /= count;
     }
 }

@@ -11,15 +11,28 @@ typedef struct {
     float weight;
 } Tap;
 
+typedef struct {
+    int32_t pixel;
+    double weight;
+} WideTap;
+
 // Writes `count` pixels. Each is the sum, in order, over its own `tap_count` taps into `from`.
 void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size_t tap_count,
                size_t width);
+void f64_blend(double *to, const double *from, const WideTap *taps, size_t count, size_t tap_count,
+               size_t width);
 
 // The four taps around each of `count` points (x, y), whose coordinates run from -1 to 1 across the
-// image. A point beyond the image moves to its border if `clamps`.
+// image. A point beyond the image moves to its border if `clamps`. A tap of no weight is outside.
 void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,
                        bool aligns_corners, bool clamps);
 
 // Adds `weight` times the pixel `from` to the pixel `to`, or keeps the larger of the two.
 void f32_merge_weighted(float *to, const float *from, float weight, size_t width,
                         bool keeps_larger);
+void f64_merge_weighted(double *to, const double *from, double weight, size_t width,
+                        bool keeps_larger);
+
+// Turns a sum of `count` pixels into their mean.
+void f32_divide_pixel(float *pixel, float count, size_t width);
+void f64_divide_pixel(double *pixel, double count, size_t width);

@@ -1,9 +1,9 @@
-// GridSample and AffineGrid, in any number of dimensions. They compute in float32. GridSample moves
-// the channels last, so that each point's taps are found once and applied to whole vectors.
+// GridSample and AffineGrid, in any number of dimensions. GridSample moves the channels last, so
+// that each point's taps are found once and applied to whole vectors.
 #include <math.h>
 
 #include "ops/shared/adapters.h"
-#include "ops/standard/resize_taps.h"
+#include "ops/shared/interpolation.h"
 #include "threads/pool.h"
 
 // ---- GridSample ----
@@ -27,9 +27,9 @@ typedef struct {
 
 typedef struct {
     const Call *call;
-    const float *image;
-    const float *grid;
-    float *output;
+    const char *image;
+    const void *grid;
+    char *output;
 } Sampling;
 
 static void sample_infer(Node *node) {
@@ -63,83 +63,99 @@ static Status sample_reshape(Call *call) {
             shape_text(image).text);
     REQUIRE(shape_span(image, 2, image->rank) > 0 || shape_count(grid) == 0,
             "an image of shape %s has no pixels to sample", shape_text(image).text);
-    plan->result = (ResultAdapter){.shape = *image, .type = WEFT_FLOAT32, .moves_channels = true};
+    DType type = interpolation_type(call->in[0]->type);
+    plan->result = (ResultAdapter){.shape = *image, .type = type, .moves_channels = true};
     plan->tap_count = 1;
     for (int axis = 2; axis < image->rank; axis++) {
         plan->result.shape.dims[axis] = grid->dims[axis - 1];
         plan->tap_count *= (size_t)op->axis_taps;
     }
     plan->batch = divide_up(TAPS_AT_ONCE, plan->tap_count);
-    TRY(reserve_scratch(call, (uint64_t)thread_count() * plan->batch * plan->tap_count, sizeof(Tap),
-                        &plan->taps));
-    TRY(plan_input(call, 0, WEFT_FLOAT32, true, &plan->image));
-    TRY(plan_input(call, 1, WEFT_FLOAT32, false, &plan->grid));
+    TRY(reserve_scratch(call, (uint64_t)thread_count() * plan->batch * plan->tap_count,
+                        sizeof(WideTap), &plan->taps));
+    TRY(plan_input(call, 0, type, true, &plan->image));
+    TRY(plan_input(call, 1, interpolation_type(call->in[1]->type), false, &plan->grid));
     return plan_result(call, &plan->result);
 }
 
 // Brings a coordinate that may lie beyond the image back into it, or gives -1 for a zero.
-static int32_t place_pixel(const GridSample *op, float pixel, int32_t length) {
+static int32_t place_pixel(const GridSample *op, double pixel, int32_t length) {
     if (op->beyond == BEYOND_REFLECTION && isfinite(pixel)) {
-        float period = 2 * (float)(length - op->aligns_corners);
-        float shift = op->aligns_corners ? 0 : 0.5F;
-        float phase = period > 0 ? fmodf(fabsf(pixel + shift), period) : 0;
+        double period = 2.0 * (length - op->aligns_corners);
+        double shift = op->aligns_corners ? 0 : 0.5;
+        double phase = period > 0 ? fmod(fabs(pixel + shift), period) : 0;
         pixel = MIN(phase, period - phase) - shift;
     }
     return op->beyond == BEYOND_ZEROS ? -1 : (int32_t)fmin(fmax(pixel, 0), length - 1);
 }
 
-static void find_axis_taps(const GridSample *op, float normalized, int32_t length, Tap *taps) {
-    float x = op->aligns_corners ? (normalized + 1) / 2 * (float)(length - 1)
-                                 : ((normalized + 1) * (float)length - 1) / 2;
-    float first = op->axis_taps == 1 ? nearbyintf(x) : floorf(x) - (op->axis_taps == 4 ? 1.0F : 0);
-    float offset = isinf(x) ? (op->axis_taps == 4 ? 1.0F : 0) : x - first;
+static double grid_coordinate(const Sampling *job, size_t index, int32_t length) {
+    const GridSample *op = job->call->op;
+    DType type = ((const SamplePlan *)job->call->plan)->grid.type;
+    double shifted = round_to(type, real_at(type, job->grid, index) + 1);
+    return op->aligns_corners ? round_to(type, shifted / 2 * (length - 1))
+                              : round_to(type, round_to(type, shifted * length) - 1) / 2;
+}
+
+// Neighbours that the border puts on one pixel become one tap, so that the edge is copied exactly.
+static void find_axis_taps(const GridSample *op, double x, int32_t length, WideTap *taps) {
+    double before = op->axis_taps == 4 ? 1 : 0;
+    double first = op->axis_taps == 1 ? nearbyint(x) : floor(x) - before;
+    double offset = isinf(x) ? before : x - first;
     for (int t = 0; t < op->axis_taps; t++) {
-        float pixel = first + (float)t;
-        float distance = fabsf(offset - (float)t);
-        bool is_inside = pixel >= 0 && (double)pixel < length;
+        double pixel = first + t;
+        bool is_inside = pixel >= 0 && pixel < length;
         taps[t].pixel = is_inside ? (int32_t)pixel : place_pixel(op, pixel, length);
-        taps[t].weight = op->axis_taps == 2 ? 1 - distance : 1;
+        taps[t].weight = op->axis_taps == 2 ? fabs(offset - (1 - t)) : 1;
         if (op->axis_taps == 4) {
-            taps[t].weight = cubic_weight(distance, -0.75F);
+            taps[t].weight = cubic_weight(offset - t, -0.75);
+        }
+        if (t > 0 && taps[t].pixel == taps[t - 1].pixel) {
+            taps[t].weight += taps[t - 1].weight;
+            taps[t - 1].pixel = -1;
         }
     }
 }
 
 // Each axis multiplies the taps found so far. A point lists its coordinates innermost first.
-static void find_point_taps(const GridSample *op, const Shape *image, const float *point,
-                            Tap *taps) {
+static void find_point_taps(const Sampling *job, size_t point, WideTap *taps) {
+    const GridSample *op = job->call->op;
+    const Shape *image = &job->call->in[0]->shape;
+    size_t index = (point + 1) * (size_t)(image->rank - 2);
     size_t count = 1;
-    taps[0] = (Tap){0, 1};
+    taps[0] = (WideTap){0, 1};
     for (int axis = 2; axis < image->rank; axis++) {
         int32_t length = (int32_t)image->dims[axis];
-        Tap along[4];
-        find_axis_taps(op, point[image->rank - 1 - axis], length, along);
+        WideTap along[4];
+        find_axis_taps(op, grid_coordinate(job, --index, length), length, along);
         for (size_t i = count; i-- > 0;) {
-            Tap outer = taps[i];
-            Tap *inner = taps + i * (size_t)op->axis_taps;
+            WideTap outer = taps[i];
+            WideTap *inner = taps + i * (size_t)op->axis_taps;
             for (int t = 0; t < op->axis_taps; t++) {
                 bool is_zero = (outer.pixel | along[t].pixel) < 0;
-                inner[t] = (Tap){is_zero ? -1 : outer.pixel * length + along[t].pixel,
-                                 outer.weight * along[t].weight};
+                inner[t] = (WideTap){is_zero ? -1 : outer.pixel * length + along[t].pixel,
+                                     outer.weight * along[t].weight};
             }
         }
         count *= (size_t)op->axis_taps;
     }
 }
 
-static void find_taps(const Call *call, const float *points, size_t count, Tap *taps) {
-    const GridSample *op = call->op;
-    const SamplePlan *plan = call->plan;
-    const Shape *image = &call->in[0]->shape;
-    if (image->rank == 4 && op->axis_taps == 2 && op->beyond != BEYOND_REFLECTION) {
-        f32_bilinear_taps(taps, points, count, (int32_t)image->dims[2], (int32_t)image->dims[3],
-                          op->aligns_corners, op->beyond == BEYOND_BORDER);
+static void find_taps(const Sampling *job, size_t first, size_t count, void *taps) {
+    const GridSample *op = job->call->op;
+    const SamplePlan *plan = job->call->plan;
+    const Shape *image = &job->call->in[0]->shape;
+    bool is_float32 = plan->image.type == WEFT_FLOAT32 && plan->grid.type == WEFT_FLOAT32;
+    if (is_float32 && image->rank == 4 && op->axis_taps == 2 && op->beyond != BEYOND_REFLECTION) {
+        f32_bilinear_taps(taps, (const float *)job->grid + 2 * first, count,
+                          (int32_t)image->dims[2], (int32_t)image->dims[3], op->aligns_corners,
+                          op->beyond == BEYOND_BORDER);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        find_point_taps(op, image, points + i * (size_t)(image->rank - 2),
-                        taps + i * plan->tap_count);
+        find_point_taps(job, first + i, (WideTap *)taps + i * plan->tap_count);
     }
+    finish_taps(plan->image.type, taps, count * plan->tap_count);
 }
 
 static void sample_points(void *context, size_t begin, size_t end, int worker) {
@@ -147,16 +163,17 @@ static void sample_points(void *context, size_t begin, size_t end, int worker) {
     const Call *call = job->call;
     const SamplePlan *plan = call->plan;
     const Shape *image = &call->in[0]->shape;
+    DType type = plan->image.type;
     size_t channels = (size_t)image->dims[1];
-    size_t image_size = shape_span(image, 1, image->rank);
+    size_t image_size = shape_span(image, 1, image->rank) * dtype_size(type);
     size_t points = shape_span(&plan->result.shape, 2, image->rank);
-    Tap *taps =
-        (Tap *)scratch_at(call, plan->taps) + (size_t)worker * plan->batch * plan->tap_count;
+    WideTap *taps =
+        (WideTap *)scratch_at(call, plan->taps) + (size_t)worker * plan->batch * plan->tap_count;
     while (begin < end) {
         size_t count = MIN(MIN(end - begin, plan->batch), points - begin % points);
-        find_taps(call, job->grid + begin * (size_t)(image->rank - 2), count, taps);
-        f32_blend(job->output + begin * channels, job->image + begin / points * image_size, taps,
-                  count, plan->tap_count, channels);
+        find_taps(job, begin, count, taps);
+        blend(type, job->output + begin * channels * dtype_size(type),
+              job->image + begin / points * image_size, taps, count, plan->tap_count, channels);
         begin += count;
     }
 }
@@ -172,7 +189,7 @@ static Status sample_run(Call *call) {
     return OK;
 }
 
-// ---- AffineGrid ----
+// ---- AffineGrid. It computes in float64 for every type. ----
 
 typedef struct {
     InputAdapter matrices;
@@ -191,31 +208,31 @@ static Status affine_reshape(Call *call) {
     REQUIRE(size.count == 4 || size.count == 5, "'size' has %d values, not 4 or 5", size.count);
     int dimensions = size.count - 2;
     TRY(check_shape(call, 0, SHAPE(size.values[0], dimensions, dimensions + 1)));
-    plan->result = (ResultAdapter){.type = WEFT_FLOAT32};
+    plan->result = (ResultAdapter){.type = WEFT_FLOAT64};
     Shape *shape = &plan->result.shape;
     TRY(shape_from_dims(shape, size.count, size.values + 1));
     shape->dims[0] = size.values[0];
     shape->dims[size.count - 1] = dimensions;
-    TRY(plan_input(call, 0, WEFT_FLOAT32, false, &plan->matrices));
+    TRY(plan_input(call, 0, WEFT_FLOAT64, false, &plan->matrices));
     return plan_result(call, &plan->result);
 }
 
-static float normalized_coordinate(size_t position, size_t length, bool aligns_corners) {
+static double normalized_coordinate(size_t position, size_t length, bool aligns_corners) {
     if (aligns_corners) {
-        return length > 1 ? 2 * (float)position / (float)(length - 1) - 1 : -1;
+        return length > 1 ? 2 * (double)position / (double)(length - 1) - 1 : -1;
     }
-    return (2 * (float)position + 1) / (float)length - 1;
+    return (2 * (double)position + 1) / (double)length - 1;
 }
 
 static Status affine_run(Call *call) {
     const AffinePlan *plan = call->plan;
     const Shape *shape = &call->out[0]->shape;
     size_t dimensions = (size_t)shape->rank - 2;
-    const float *matrices = adapt_input(call, &plan->matrices);
-    float *output = begin_result(call, &plan->result).output;
+    const double *matrices = adapt_input(call, &plan->matrices);
+    double *output = begin_result(call, &plan->result).output;
     size_t points = shape_span(shape, 0, shape->rank - 1);
     for (size_t index = 0; index < points; index++) {
-        float point[3];
+        double point[3];
         size_t rest = index;
         for (size_t i = 0; i < dimensions; i++) {
             size_t length = (size_t)shape->dims[dimensions - i];
@@ -223,8 +240,8 @@ static Status affine_run(Call *call) {
             rest /= length;
         }
         for (size_t i = 0; i < dimensions; i++) {
-            const float *row = matrices + (rest * dimensions + i) * (dimensions + 1);
-            float sum = 0;
+            const double *row = matrices + (rest * dimensions + i) * (dimensions + 1);
+            double sum = 0;
             for (size_t k = 0; k < dimensions; k++) {
                 sum += row[k] * point[k];
             }

@@ -2,9 +2,9 @@
 // adds columns up into an image, and DeformConv samples them and then multiplies.
 #include <math.h>
 
-#include "kernels/blend.h"
 #include "ops/builder.h"
 #include "ops/shared/adapters.h"
+#include "ops/shared/interpolation.h"
 #include "ops/shared/scatter_updates.h"
 #include "ops/shared/view.h"
 #include "ops/shared/window.h"
@@ -124,10 +124,10 @@ typedef struct {
 
 typedef struct {
     const Call *call;
-    const float *image;
-    const float *offsets;
-    const float *mask;
-    float *columns;
+    const char *image;
+    const void *offsets;
+    const void *mask;
+    char *columns;
 } Deforming;
 
 // The product with the weights is a convolution of size 1 along the windows.
@@ -189,33 +189,38 @@ static Status deform_reshape(Call *call) {
     expected.dims[1] *= plan->window.rank;
     TRY(check_shape(call, OFFSETS, &expected));
     int64_t windows = (int64_t)window_output_pixels(&plan->window);
-    plan->result = (ResultAdapter){.shape = *SHAPE(image->dims[0], channels * taps, windows),
-                                   .type = WEFT_FLOAT32};
+    DType type = interpolation_type(call->in[IMAGE]->type);
+    plan->result =
+        (ResultAdapter){.shape = *SHAPE(image->dims[0], channels * taps, windows), .type = type};
     TRY(reserve_scratch(call, (uint64_t)thread_count() * WINDOWS_AT_ONCE << plan->window.rank,
-                        sizeof(Tap), &plan->taps));
-    TRY(plan_input(call, IMAGE, WEFT_FLOAT32, false, &plan->image));
-    TRY(plan_input(call, OFFSETS, WEFT_FLOAT32, false, &plan->offsets));
-    TRY(plan_input(call, MASK, WEFT_FLOAT32, false, &plan->mask));
+                        sizeof(WideTap), &plan->taps));
+    TRY(plan_input(call, IMAGE, type, false, &plan->image));
+    TRY(plan_input(call, OFFSETS, type, false, &plan->offsets));
+    TRY(plan_input(call, MASK, type, false, &plan->mask));
     return plan_result(call, &plan->result);
 }
 
 // The pixels around one displaced tap. `row` numbers the image, the offset group and the tap.
-static void find_corners(const Deforming *job, size_t row, size_t position, Tap *corners) {
-    const Window *window = &((const DeformPlan *)job->call->plan)->window;
+static void find_corners(const Deforming *job, size_t row, size_t position, WideTap *corners) {
+    const DeformPlan *plan = job->call->plan;
+    const Window *window = &plan->window;
+    DType type = plan->image.type;
     size_t windows = window_output_pixels(window);
     int64_t coordinates[MAX_SPATIAL_RANK];
     locate_tap(window, row, position, coordinates);
-    corners[0] = (Tap){0, job->mask ? job->mask[row * windows + position] : 1};
+    corners[0] = (WideTap){0, job->mask ? real_at(type, job->mask, row * windows + position) : 1};
     for (size_t i = 0; i < (size_t)window->rank; i++) {
         int32_t length = window->axes[i].input;
-        float offset = job->offsets[(row * (size_t)window->rank + i) * windows + position];
-        float x = (float)coordinates[i] + offset;
+        size_t offset = (row * (size_t)window->rank + i) * windows + position;
+        double x = round_to(type, (double)coordinates[i] + real_at(type, job->offsets, offset));
+        double below = floor(x);
+        double weights[] = {below + 1 - x, x - below};
         for (size_t corner = (size_t)2 << i; corner-- > 0;) {
-            Tap outer = corners[corner / 2];
-            float pixel = floorf(x) + (float)(corner % 2);
-            bool is_inside = outer.pixel >= 0 && pixel >= 0 && (double)pixel < length;
-            corners[corner] = (Tap){is_inside ? outer.pixel * length + (int32_t)pixel : -1,
-                                    outer.weight * (1 - fabsf(x - pixel))};
+            WideTap outer = corners[corner / 2];
+            double pixel = below + (double)(corner % 2);
+            bool is_inside = outer.pixel >= 0 && pixel >= 0 && pixel < length;
+            corners[corner] = (WideTap){is_inside ? outer.pixel * length + (int32_t)pixel : -1,
+                                        outer.weight * weights[corner % 2]};
         }
     }
 }
@@ -229,17 +234,20 @@ static void deform_row(void *context, size_t row, int worker) {
     size_t windows = window_output_pixels(window);
     size_t planes = (size_t)(window->channels / op->offset_groups);
     size_t corner_count = (size_t)1 << window->rank;
-    Tap *corners =
-        (Tap *)scratch_at(job->call, plan->taps) + (size_t)worker * WINDOWS_AT_ONCE * corner_count;
+    DType type = plan->image.type;
+    size_t size = dtype_size(type);
+    WideTap *corners = (WideTap *)scratch_at(job->call, plan->taps) +
+                       (size_t)worker * WINDOWS_AT_ONCE * corner_count;
     for (size_t first = 0; first < windows; first += WINDOWS_AT_ONCE) {
         size_t count = MIN(windows - first, WINDOWS_AT_ONCE);
         for (size_t i = 0; i < count; i++) {
             find_corners(job, row, first + i, corners + i * corner_count);
         }
+        finish_taps(type, corners, count * corner_count);
         for (size_t plane = row / taps * planes; plane < (row / taps + 1) * planes; plane++) {
-            f32_blend(job->columns + (plane * taps + row % taps) * windows + first,
-                      job->image + plane * window_input_pixels(window), corners, count,
-                      corner_count, 1);
+            blend(type, job->columns + ((plane * taps + row % taps) * windows + first) * size,
+                  job->image + plane * window_input_pixels(window) * size, corners, count,
+                  corner_count, 1);
         }
     }
 }

@@ -1,10 +1,11 @@
-// RoiAlign and MaxRoiPool cut regions of an image into bins. They compute in float32 with the
-// channels last, and the bins are shared among the threads.
+// RoiAlign and MaxRoiPool cut regions of an image into bins. They compute with the channels last,
+// and the bins are shared among the threads.
 #include <math.h>
 
-#include "kernels/blend.h"
 #include "kernels/move.h"
 #include "ops/shared/adapters.h"
+#include "ops/shared/interpolation.h"
+#include "threads/pool.h"
 
 enum { ROI_ALIGN, ROI_POOL };
 
@@ -24,20 +25,24 @@ typedef struct {
     InputAdapter image;
     InputAdapter boxes;
     ResultAdapter result;
+    size_t samples; // An offset in the scratch, which has a pixel for each thread.
 } RegionsPlan;
 
 typedef struct {
     const Call *call;
-    const float *image;
-    const float *boxes;
-    float *output;
+    DType type;
+    size_t channels;
+    size_t pixel_size;
+    const char *image;
+    const void *boxes;
+    char *output;
 } Pooling;
 
 // A region along one axis.
 typedef struct {
-    float start;
-    float bin;
-    float samples;
+    double start;
+    double bin;
+    double samples;
     int32_t length; // Of the image.
 } Extent;
 
@@ -92,122 +97,167 @@ static Status regions_reshape(Call *call) {
     }
     REQUIRE(count == 0 || shape_span(image, 2, 4) > 0, "an image of shape %s has no pixels",
             shape_text(image).text);
+    DType type = interpolation_type(call->in[0]->type);
     plan->result = (ResultAdapter){.shape = *SHAPE(count, image->dims[1], op->bins[0], op->bins[1]),
-                                   .type = WEFT_FLOAT32,
+                                   .type = type,
                                    .moves_channels = true};
-    TRY(plan_input(call, 0, WEFT_FLOAT32, true, &plan->image));
-    TRY(plan_input(call, 1, WEFT_FLOAT32, false, &plan->boxes));
+    TRY(reserve_scratch(call, (uint64_t)thread_count() * (uint64_t)image->dims[1], dtype_size(type),
+                        &plan->samples));
+    TRY(plan_input(call, 0, type, true, &plan->image));
+    TRY(plan_input(call, 1, type, false, &plan->boxes));
     return plan_result(call, &plan->result);
 }
 
 static double image_number(const Pooling *job, size_t region) {
-    return call_variant(job->call) == ROI_POOL ? job->boxes[region * 5]
+    return call_variant(job->call) == ROI_POOL ? real_at(job->type, job->boxes, region * 5)
                                                : tensor_float(job->call->in[2], region);
 }
 
 static Extent find_extent(const Pooling *job, size_t region, int axis) {
     const Regions *op = job->call->op;
-    const float *corners = job->boxes + (region + 1) * box_size(job->call) - 4;
-    float shift = op->shifts_half_pixel ? 0.5F : 0;
-    float start = corners[1 - axis] * op->scale - shift;
-    float end = corners[3 - axis] * op->scale - shift;
-    if (call_variant(job->call) == ROI_POOL) {
-        start = roundf(start);
-        end = roundf(end) + 1;
+    DType type = job->type;
+    size_t corners = (region + 1) * box_size(job->call) - 3 - (size_t)axis;
+    double ends[2];
+    for (size_t i = 0; i < 2; i++) {
+        double scaled = round_to(type, real_at(type, job->boxes, corners + 2 * i) * op->scale);
+        ends[i] = call_variant(job->call) == ROI_POOL
+                      ? round(scaled) + (double)i
+                      : round_to(type, scaled - (op->shifts_half_pixel ? 0.5 : 0));
     }
-    float size = !op->shifts_half_pixel && end - start < 1 ? 1 : end - start;
-    float bin = size / (float)op->bins[axis];
-    return (Extent){start, bin, op->samples > 0 ? (float)op->samples : ceilf(MAX(bin, 0)),
+    double size = round_to(type, ends[1] - ends[0]);
+    size = !op->shifts_half_pixel && size < 1 ? 1 : size;
+    double bin = round_to(type, size / (double)op->bins[axis]);
+    return (Extent){ends[0], bin, op->samples > 0 ? op->samples : ceil(MAX(bin, 0)),
                     (int32_t)job->call->in[0]->shape.dims[2 + axis]};
 }
 
-static void fill_pixel(float *pixel, size_t channels, float value) {
-    repeat_run((char *)pixel, (const char *)&value, channels, sizeof value);
+// One bin of a region.
+typedef struct {
+    Extent extents[2];
+    size_t position[2];
+    const char *image;
+    char *result;
+    char *sample; // Room for one pixel.
+} Bin;
+
+static void fill_pixel(const Pooling *job, char *pixel, double value) {
+    set_real(job->type, pixel, 0, value);
+    size_t size = dtype_size(job->type);
+    repeat_run(pixel + size, pixel, job->channels - 1, size);
+}
+
+static void keep_larger(const Pooling *job, const Bin *bin, size_t pixel, double weight) {
+    merge_weighted(job->type, bin->result, bin->image + pixel * job->pixel_size, weight,
+                   job->channels, true);
 }
 
 // The two pixels around a sample. False if it is more than a pixel outside the image.
-static bool sample_taps(const Extent *extent, size_t bin, int sample, Tap taps[2]) {
-    float x = extent->start + (float)bin * extent->bin +
-              ((float)sample + 0.5F) * extent->bin / extent->samples;
-    if (!(x >= -1 && (double)x <= extent->length)) {
+static bool sample_taps(DType type, const Bin *bin, int axis, int sample, WideTap taps[2]) {
+    const Extent *extent = &bin->extents[axis];
+    double start = extent->start + round_to(type, (double)bin->position[axis] * extent->bin);
+    double within = round_to(type, (sample + 0.5) * extent->bin) / extent->samples;
+    double x = round_to(type, round_to(type, start) + round_to(type, within));
+    if (!(x >= -1 && x <= extent->length)) {
         return false;
     }
     int32_t last = extent->length - 1;
-    int32_t low = (int32_t)MIN((double)MAX(x, 0), last);
-    float fraction = low < last ? MAX(x, 0) - (float)low : 0;
-    taps[0] = (Tap){low, 1 - fraction};
-    taps[1] = (Tap){MIN(low + 1, last), fraction};
+    int32_t low = (int32_t)MIN(MAX(x, 0), last);
+    double fraction = low < last ? MAX(x, 0) - low : 0;
+    taps[0] = (WideTap){low, round_to(type, 1 - fraction)};
+    taps[1] = (WideTap){MIN(low + 1, last), fraction};
     return true;
 }
 
+// Takes one sample into the result, and gives how many of its four terms have any weight.
 // The standard's maximum is that of the weighted terms, rather than of the samples that they make.
-static void align_bin(const Regions *op, const Extent extents[2], const size_t bin[2],
-                      const float *image, size_t channels, float *result) {
-    float count = extents[0].samples * extents[1].samples;
-    float share = op->takes_largest ? 1 : 1 / count;
-    int inside = 0;
-    fill_pixel(result, channels, op->takes_largest ? -INFINITY : 0);
-    for (int y = 0; y < (int)extents[0].samples; y++) {
-        Tap rows[2];
-        Tap columns[2];
-        bool has_rows = sample_taps(&extents[0], bin[0], y, rows);
-        for (int x = 0; has_rows && x < (int)extents[1].samples; x++) {
-            bool has_columns = sample_taps(&extents[1], bin[1], x, columns);
-            inside += has_columns;
-            for (int t = 0; has_columns && t < 4; t++) {
-                int32_t pixel = rows[t / 2].pixel * extents[1].length + columns[t % 2].pixel;
-                f32_merge_weighted(result, image + (size_t)pixel * channels,
-                                   rows[t / 2].weight * columns[t % 2].weight * share, channels,
-                                   op->takes_largest);
+static int take_sample(const Pooling *job, const Bin *bin, const WideTap rows[2],
+                       const WideTap columns[2]) {
+    const Regions *op = job->call->op;
+    WideTap taps[4];
+    int terms = 0;
+    for (int t = 0; t < 4; t++) {
+        taps[t] = (WideTap){rows[t / 2].pixel * bin->extents[1].length + columns[t % 2].pixel,
+                            rows[t / 2].weight * columns[t % 2].weight};
+        terms += taps[t].weight != 0;
+        if (op->takes_largest && taps[t].weight != 0) {
+            keep_larger(job, bin, (size_t)taps[t].pixel, taps[t].weight);
+        }
+    }
+    if (!op->takes_largest) {
+        finish_taps(job->type, taps, 4);
+        blend(job->type, bin->sample, bin->image, taps, 1, 4, job->channels);
+        merge_weighted(job->type, bin->result, bin->sample, 1, job->channels, false);
+    }
+    return terms;
+}
+
+static void align_bin(const Pooling *job, const Bin *bin) {
+    const Regions *op = job->call->op;
+    int heights = (int)bin->extents[0].samples;
+    int widths = (int)bin->extents[1].samples;
+    int count = MAX(heights * widths, 1);
+    int terms = 0;
+    fill_pixel(job, bin->result, op->takes_largest ? -INFINITY : 0);
+    for (int y = 0; y < heights; y++) {
+        WideTap rows[2];
+        WideTap columns[2];
+        bool has_rows = sample_taps(job->type, bin, 0, y, rows);
+        for (int x = 0; has_rows && x < widths; x++) {
+            if (sample_taps(job->type, bin, 1, x, columns)) {
+                terms += take_sample(job, bin, rows, columns);
             }
         }
     }
-    // A sample outside the image is a zero, and so is a bin that has no samples.
-    bool has_zero = op->takes_largest && (inside == 0 || (float)inside < count);
-    for (size_t channel = 0; has_zero && channel < channels; channel++) {
-        result[channel] = MAX(result[channel], 0);
+    if (!op->takes_largest) {
+        divide_pixel(job->type, bin->result, count, job->channels);
+    } else if (terms < 4 * count) {
+        // A term that is outside the image or has no weight is a zero, as is a bin without samples.
+        fill_pixel(job, bin->sample, 0);
+        merge_weighted(job->type, bin->result, bin->sample, 1, job->channels, true);
     }
 }
 
-static void pool_bin(const Extent extents[2], const size_t bin[2], const float *image,
-                     size_t channels, float *result) {
+static void pool_bin(const Pooling *job, const Bin *bin) {
     size_t first[2];
     size_t end[2];
     for (int axis = 0; axis < 2; axis++) {
-        const Extent *extent = &extents[axis];
-        double low = (double)floorf((float)bin[axis] * extent->bin) + extent->start;
-        double high = (double)ceilf((float)(bin[axis] + 1) * extent->bin) + extent->start;
+        const Extent *extent = &bin->extents[axis];
+        double position = (double)bin->position[axis];
+        double low = floor(round_to(job->type, position * extent->bin)) + extent->start;
+        double high = ceil(round_to(job->type, (position + 1) * extent->bin)) + extent->start;
         first[axis] = (size_t)fmin(fmax(low, 0), extent->length);
         end[axis] = (size_t)fmin(fmax(high, 0), extent->length);
     }
-    fill_pixel(result, channels, first[0] < end[0] && first[1] < end[1] ? -INFINITY : 0);
+    fill_pixel(job, bin->result, first[0] < end[0] && first[1] < end[1] ? -INFINITY : 0);
     for (size_t y = first[0]; y < end[0]; y++) {
         for (size_t x = first[1]; x < end[1]; x++) {
-            f32_merge_weighted(result, image + (y * (size_t)extents[1].length + x) * channels, 1,
-                               channels, true);
+            keep_larger(job, bin, y * (size_t)bin->extents[1].length + x, 1);
         }
     }
 }
 
 static void pool_bins(void *context, size_t begin, size_t end, int worker) {
-    (void)worker;
     const Pooling *job = context;
     const Regions *op = job->call->op;
-    const Shape *shape = &job->call->in[0]->shape;
-    size_t channels = (size_t)shape->dims[1];
+    const RegionsPlan *plan = job->call->plan;
+    size_t image_size = shape_span(&job->call->in[0]->shape, 2, 4) * job->pixel_size;
     size_t width = (size_t)op->bins[1];
     size_t bins = (size_t)op->bins[0] * width;
     for (size_t region = begin / bins; region * bins < end; region++) {
-        const float *image =
-            job->image + (size_t)image_number(job, region) * shape_span(shape, 1, 4);
-        Extent extents[2] = {find_extent(job, region, 0), find_extent(job, region, 1)};
+        Bin bin = {
+            .extents = {find_extent(job, region, 0), find_extent(job, region, 1)},
+            .image = job->image + (size_t)image_number(job, region) * image_size,
+            .sample =
+                (char *)scratch_at(job->call, plan->samples) + (size_t)worker * job->pixel_size,
+        };
         for (; begin < MIN(end, (region + 1) * bins); begin++) {
-            size_t bin[2] = {begin % bins / width, begin % width};
-            float *result = job->output + begin * channels;
+            bin.position[0] = begin % bins / width;
+            bin.position[1] = begin % width;
+            bin.result = job->output + begin * job->pixel_size;
             if (call_variant(job->call) == ROI_POOL) {
-                pool_bin(extents, bin, image, channels, result);
+                pool_bin(job, &bin);
             } else {
-                align_bin(op, extents, bin, image, channels, result);
+                align_bin(job, &bin);
             }
         }
     }
@@ -242,8 +292,13 @@ static Status check_region(const Pooling *job, size_t region) {
 static Status regions_run(Call *call) {
     const RegionsPlan *plan = call->plan;
     const int64_t *dims = call->out[0]->shape.dims;
-    Pooling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->boxes),
-                   begin_result(call, &plan->result).output};
+    Pooling job = {.call = call,
+                   .type = plan->image.type,
+                   .channels = (size_t)dims[1],
+                   .pixel_size = (size_t)dims[1] * dtype_size(plan->image.type),
+                   .image = adapt_input(call, &plan->image),
+                   .boxes = adapt_input(call, &plan->boxes),
+                   .output = begin_result(call, &plan->result).output};
     uint64_t most_taps = 0;
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
         TRY(check_region(&job, region));

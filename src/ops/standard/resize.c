@@ -1,14 +1,14 @@
 // Resize and Upsample, along any axes. Nearest neighbours are gathered in one sweep, for any type.
-// The other modes filter one axis at a time, in float32, with everything inside that axis as one
-// vector, so channels may lie first or last.
+// The other modes filter one axis at a time, with everything inside that axis as one vector,
+// so channels may lie first or last.
 #include <math.h>
 #include <string.h>
 
 #include "base/convert.h"
+#include "kernels/cast.h"
 #include "kernels/move.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/axis_parts.h"
-#include "ops/shared/elements.h"
 #include "ops/shared/symbolic.h"
 #include "ops/standard/resize_taps.h"
 #include "threads/pool.h"
@@ -32,19 +32,17 @@ typedef struct {
     const void *tables[MAX_RANK]; // NULL for an axis that does not change.
     int order[MAX_RANK];          // The axes that do, as they are filtered.
     int changing;
+    DType type; // Of the arithmetic.
     InputAdapter input;
     size_t buffers[2]; // Offsets in the scratch, for what passes between axes.
 } ResizePlan;
 
 // ---- Shapes ----
 
-// In float32, so that a scale of 0.7 makes 7 of 10.
-static float scaled_length(int64_t length, float scale) {
-    return (float)length * scale;
-}
-
-static int64_t whole_length(int64_t length, float scale, double rounding) {
-    return scale == 1 ? length : (int64_t)fmin(scaled_length(length, scale) + rounding, 0x1p40);
+// The product is in float32, so that a scale of 0.7 makes 7 of 10.
+static int64_t whole_length(int64_t length, double scale, double rounding) {
+    float scaled = (float)length * (float)scale;
+    return scale == 1 ? length : (int64_t)fmin(scaled + rounding, 0x1p40);
 }
 
 static int64_t infer_length(Node *node, int index, int64_t length) {
@@ -94,7 +92,7 @@ static Status resize_prepare(Setup *setup) {
         .mode = (uint8_t)(mode > RESIZE_CUBIC ? RESIZE_LINEAR : mode),
         .mapping = (uint8_t)(is_old ? MAP_ASYMMETRIC : mapping),
         .rounding = (uint8_t)(is_old ? ROUND_BY_SCALE : rounding),
-        .antialiases = node_flag(node, "antialias", false),
+        .antialiases = node_flag(node, "antialias", false) && mode != RESIZE_NEAREST,
         .excludes_outside = node_flag(node, "exclude_outside", false),
         .cubic_a = node_float(node, "cubic_coeff_a", -0.75F),
     };
@@ -136,7 +134,6 @@ static Status apply_scales(Call *call, const IntList *axes, size_t count, Shape 
         axis->scale = given_count(call, input) > 0 ? (float)tensor_float(call->in[input], i)
                                                    : op->scales.values[i];
         REQUIRE(axis->scale > 0 && isfinite(axis->scale), "scale %zu is not a positive number", i);
-        axis->exact_output = scaled_length(axis->input, axis->scale);
         shape->dims[axes->values[i]] = whole_length(axis->input, axis->scale, 0);
     }
     return OK;
@@ -148,14 +145,13 @@ static Status apply_sizes(Call *call, const IntList *axes, Shape *shape) {
     IntList sizes;
     TRY(read_ints(call, SIZES_INPUT, (Ints){0}, &sizes));
     REQUIRE(sizes.count == axes->count, "there are %d sizes for %d axes", sizes.count, axes->count);
-    float common = op->aspect == ASPECT_NOT_LARGER ? INFINITY : 0;
+    double common = op->aspect == ASPECT_NOT_LARGER ? INFINITY : 0;
     for (int i = 0; i < sizes.count; i++) {
         ResizeAxis *axis = &plan->axes[axes->values[i]];
         int64_t size = sizes.values[i];
         REQUIRE(size == 0 || (size > 0 && axis->input > 0), "cannot resize a length of %d to %lld",
                 axis->input, (long long)size);
-        axis->scale = axis->input > 0 ? (float)size / (float)axis->input : 1;
-        axis->exact_output = (float)size;
+        axis->scale = axis->input > 0 ? round_to(axis->type, (double)size / axis->input) : 1;
         shape->dims[axes->values[i]] = size;
         common =
             op->aspect == ASPECT_NOT_LARGER ? MIN(common, axis->scale) : MAX(common, axis->scale);
@@ -163,7 +159,6 @@ static Status apply_sizes(Call *call, const IntList *axes, Shape *shape) {
     for (int i = 0; i < sizes.count && op->aspect != ASPECT_STRETCH; i++) {
         ResizeAxis *axis = &plan->axes[axes->values[i]];
         axis->scale = common;
-        axis->exact_output = scaled_length(axis->input, common);
         shape->dims[axes->values[i]] = whole_length(axis->input, common, 0.5);
     }
     return OK;
@@ -178,8 +173,8 @@ static Status apply_crop(Call *call, const IntList *axes) {
             given_count(call, CROP_INPUT), count);
     for (size_t i = 0; i < count; i++) {
         ResizeAxis *axis = &plan->axes[axes->values[i]];
-        axis->crop_start = (float)tensor_float(call->in[CROP_INPUT], i);
-        axis->crop_end = (float)tensor_float(call->in[CROP_INPUT], count + i);
+        axis->crop_start = round_to(axis->type, tensor_float(call->in[CROP_INPUT], i));
+        axis->crop_end = round_to(axis->type, tensor_float(call->in[CROP_INPUT], count + i));
     }
     return OK;
 }
@@ -189,9 +184,15 @@ static Status describe_axes(Call *call, Shape *shape) {
     const Resize *op = call->op;
     ResizePlan *plan = call->plan;
     *shape = call->in[0]->shape;
+    // Nearest neighbours are the same for every type.
+    plan->type =
+        op->method.mode == RESIZE_NEAREST ? WEFT_FLOAT32 : interpolation_type(call->in[0]->type);
     for (int i = 0; i < shape->rank; i++) {
-        plan->axes[i] = (ResizeAxis){
-            .method = op->method, .input = (int32_t)shape->dims[i], .scale = 1, .crop_end = 1};
+        plan->axes[i] = (ResizeAxis){.method = op->method,
+                                     .type = plan->type,
+                                     .input = (int32_t)shape->dims[i],
+                                     .scale = 1,
+                                     .crop_end = 1};
     }
     IntList axes;
     TRY(read_axes(call, &axes));
@@ -219,13 +220,13 @@ static Status plan_filtering(Call *call) {
         }
     }
     size_t counts[2] = {0, 0};
-    for (int i = 0; i < plan->changing - (call->in[0]->type == WEFT_FLOAT32); i++) {
+    for (int i = 0; i < plan->changing - (call->in[0]->type == plan->type); i++) {
         shape.dims[plan->order[i]] = plan->axes[plan->order[i]].output;
         counts[i % 2] = MAX(counts[i % 2], shape_count(&shape));
     }
-    TRY(reserve_scratch(call, counts[0], sizeof(float), &plan->buffers[0]));
-    TRY(reserve_scratch(call, counts[1], sizeof(float), &plan->buffers[1]));
-    return plan_input(call, 0, WEFT_FLOAT32, false, &plan->input);
+    TRY(reserve_scratch(call, counts[0], dtype_size(plan->type), &plan->buffers[0]));
+    TRY(reserve_scratch(call, counts[1], dtype_size(plan->type), &plan->buffers[1]));
+    return plan_input(call, 0, plan->type, false, &plan->input);
 }
 
 static Status resize_reshape(Call *call) {
@@ -235,7 +236,9 @@ static Status resize_reshape(Call *call) {
     TRY(describe_axes(call, &shape));
     TRY(set_output(call, 0, call->in[0]->type, &shape));
     plan->changing = 0;
-    for (int i = 0; i < shape.rank && shape_count(&shape) > 0; i++) {
+    // Scales that are too near 1 to change any length change no value either.
+    bool copies = op->method.mapping != MAP_CROP && shape_equal(&shape, &call->in[0]->shape);
+    for (int i = 0; i < shape.rank && shape_count(&shape) > 0 && !copies; i++) {
         plan->axes[i].output = (int32_t)shape.dims[i];
         plan->tables[i] = NULL;
         if (resize_axis_changes(&plan->axes[i])) {
@@ -293,9 +296,10 @@ static void gather_nearest(Call *call) {
 // ---- Filtering ----
 
 typedef struct {
-    float *to;
-    const float *from;
-    const Tap *taps;
+    DType type;
+    char *to;
+    const char *from;
+    const char *taps;
     size_t tap_count;
     size_t input;
     size_t output;
@@ -305,21 +309,24 @@ typedef struct {
 static void filter_pixels(void *context, size_t begin, size_t end, int worker) {
     (void)worker;
     const Filtering *job = context;
+    size_t pixel_size = job->width * dtype_size(job->type);
     size_t line = begin / job->output;
     for (size_t first = begin % job->output; begin < end; first = 0, line++) {
         size_t count = MIN(job->output - first, end - begin);
-        f32_blend(job->to + begin * job->width, job->from + line * job->input * job->width,
-                  job->taps + first * job->tap_count, count, job->tap_count, job->width);
+        blend(job->type, job->to + begin * pixel_size, job->from + line * job->input * pixel_size,
+              job->taps + first * job->tap_count * tap_size(job->type), count, job->tap_count,
+              job->width);
         begin += count;
     }
 }
 
 // A cubic filter overshoots, so integers must saturate as well as round.
-static void round_to_type(float *values, size_t count, DType type) {
-    bool is_signed = dtype_in(type, T_SIGNED);
-    float end = ldexpf(1, dtype_bits(type) - is_signed);
+static void round_to_integers(DType type, void *values, size_t count, DType integer) {
+    bool is_signed = dtype_in(integer, T_SIGNED);
+    double end = ldexp(1, dtype_bits(integer) - is_signed);
     for (size_t i = 0; i < count; i++) {
-        values[i] = MIN(MAX(nearbyintf(values[i]), is_signed ? -end : 0), end - 1);
+        double whole = nearbyint(real_at(type, values, i));
+        set_real(type, values, i, MIN(MAX(whole, is_signed ? -end : 0), end - 1));
     }
 }
 
@@ -327,13 +334,14 @@ static void filter_axes(const Call *call) {
     const ResizePlan *plan = call->plan;
     const Tensor *output = call->out[0];
     Shape shape = call->in[0]->shape;
-    const float *from = adapt_input(call, &plan->input);
-    float *to = NULL;
+    const void *from = adapt_input(call, &plan->input);
+    void *to = NULL;
     for (int i = 0; i < plan->changing; i++, from = to) {
         int axis = plan->order[i];
-        bool writes_output = i == plan->changing - 1 && output->type == WEFT_FLOAT32;
+        bool writes_output = i == plan->changing - 1 && output->type == plan->type;
         to = writes_output ? output->data : scratch_at(call, plan->buffers[i % 2]);
-        Filtering job = {.to = to,
+        Filtering job = {.type = plan->type,
+                         .to = to,
                          .from = from,
                          .taps = plan->tables[axis],
                          .tap_count = resize_tap_count(&plan->axes[axis]),
@@ -345,10 +353,10 @@ static void filter_axes(const Call *call) {
                         filter_pixels, &job);
     }
     if (dtype_in(output->type, T_INTEGER)) {
-        round_to_type(to, tensor_count(output), output->type);
+        round_to_integers(plan->type, to, tensor_count(output), output->type);
     }
-    if (output->type != WEFT_FLOAT32) {
-        store_floats(output, 0, tensor_count(output), to);
+    if (output->type != plan->type) {
+        cast_elements(plan->type, to, output->type, output->data, tensor_count(output));
     }
 }
 

@@ -2,8 +2,8 @@
 // primitive cache.
 #pragma once
 
-#include "kernels/blend.h"
 #include "ops/call.h"
+#include "ops/shared/interpolation.h"
 
 typedef enum { RESIZE_NEAREST, RESIZE_LINEAR, RESIZE_CUBIC } ResizeMode;
 
@@ -37,12 +37,12 @@ typedef struct {
 
 typedef struct {
     ResizeMethod method;
+    DType type; // Of the coordinates and the taps.
     int32_t input;
     int32_t output;
-    float scale;
-    float exact_output; // What `output` was before it was rounded.
-    float crop_start;
-    float crop_end;
+    double scale;
+    double crop_start;
+    double crop_end;
 } ResizeAxis;
 
 // Whether the axis does anything but copy.
@@ -52,8 +52,5 @@ bool resize_is_outside(const ResizeAxis *axis, int32_t position);
 size_t resize_tap_count(const ResizeAxis *axis);
 
 // For each output position: one int32_t input position if the mode is nearest, and otherwise
-// resize_tap_count Taps. Neither `input` nor `output` may be 0.
+// resize_tap_count taps. Neither `input` nor `output` may be 0.
 Status resize_table(Call *call, const ResizeAxis *axis, const void **table);
-
-// The weight of a pixel at `distance`, by Keys' cubic convolution with coefficient `a`.
-float cubic_weight(float distance, float a);

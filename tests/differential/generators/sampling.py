@@ -1,11 +1,19 @@
 """Operators that interpolate or sample images."""
 
 import math
+from typing import Any
 
 import numpy as np
 from case import Case, Value, cases
 
-MAPPINGS = ("half_pixel", "pytorch_half_pixel", "asymmetric", "half_pixel_symmetric")
+MAPPINGS = (
+    "half_pixel",
+    "pytorch_half_pixel",
+    "asymmetric",
+    "half_pixel_symmetric",
+    "align_corners",
+)
+ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 
 
 @cases(16)
@@ -20,10 +28,10 @@ def resize_image(c: Case) -> Value:
     outer: list[float] = [c.dim(1, 2), c.dim(1, 21)]
     spatial = c.shape(2, low=4, high=12)
     x = c.input([int(dim) for dim in arrange(outer, [*spatial])])
-    mapping = c.pick(*MAPPINGS, "align_corners")
+    mapping = c.pick(*MAPPINGS)
     scales = sizes = None
-    if mapping != "align_corners" and c.chance():
-        factors: list[float] = [c.pick(2, 2, 3, 0.5, 0.7, 1.3, 1.75) for _ in range(2)]
+    if c.chance():
+        factors: list[float] = [c.pick(2, 2, 3, 0.5, 0.7, 1.05, 1.3, 1.75) for _ in range(2)]
         scales = c.either(arrange([1, 1], factors), np.float32)
     else:
         sizes = c.feed(arrange(outer, [*c.shape(2, low=2, high=20)]), np.int64)
@@ -35,9 +43,56 @@ def resize_image(c: Case) -> Value:
         sizes,
         mode=mode,
         coordinate_transformation_mode=mapping,
-        nearest_mode=c.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
+        nearest_mode=c.pick(*ROUNDINGS),
         cubic_coeff_a=c.pick(-0.75, -0.5),
         exclude_outside=int(mode == "cubic" and c.chance()),
+    )
+
+
+@cases(12)
+def nearest_positions(c: Case) -> list[Value]:
+    """One length to many others, so that some coordinates fall on a pixel and some on a tie."""
+    c.opset = c.pick(11, 19)
+    x = c.feed(np.arange(2 * c.dim(1, 48)).reshape(2, -1), np.float32)
+    mapping = c.pick(
+        *MAPPINGS[:3], "align_corners", MAPPINGS[3] if c.opset == 19 else "tf_half_pixel_for_nn"
+    )
+    empty = c.constant([], np.float32)
+    targets: list[tuple[Value, Value | None]] = [
+        (empty, c.ints([2, size])) for size in range(1, 41)
+    ]
+    targets += [(c.constant([1, tenths / 10], np.float32), None) for tenths in range(11, 31)]
+    return [
+        c.op(
+            "Resize",
+            x,
+            empty,
+            *target,
+            coordinate_transformation_mode=mapping,
+            nearest_mode=rounding,
+        )
+        for rounding in ROUNDINGS
+        for target in targets
+    ]
+
+
+@cases(12)
+def resize_by_fractions(c: Case) -> Value:
+    """Lengths that are rounded down from the input's times the scale, or up to keep its aspect."""
+    x = c.input([1, 2, *c.shape(2, low=8, high=40)])
+    mode = c.pick("linear", "cubic")
+    attributes: dict[str, Any] = {
+        "mode": mode,
+        "coordinate_transformation_mode": c.pick(*MAPPINGS, "align_corners", "align_corners"),
+        "antialias": c.pick(0, 0, 1),
+    }
+    if c.chance(0.7):
+        scales = [1, 1, *(c.pick(0.3, 0.5, 0.5, 0.75, 1.02, 1.5) for _ in range(2))]
+        return c.op("Resize", x, None, c.either(scales, np.float32), **attributes)
+    sizes = c.feed(c.shape(2, low=10, high=30), np.int64)
+    policy = c.pick("not_larger", "not_smaller")
+    return c.op(
+        "Resize", x, None, None, sizes, axes=[2, 3], keep_aspect_ratio_policy=policy, **attributes
     )
 
 
@@ -107,6 +162,51 @@ def grid_sample(c: Case) -> Value:
         padding_mode=c.pick("zeros", "border", "reflection"),
         align_corners=c.integer(0, 1),
     )
+
+
+@cases(12)
+def grid_on_pixels(c: Case) -> Value:
+    """Points on pixels and halfway between, beside values that only a zero weight keeps out."""
+    dimensions, aligns = c.pick(2, 2, 3), c.integer(0, 1)
+    mode = c.pick("linear", "nearest", "cubic" if dimensions == 2 else "linear")
+    image = c.run_rng.integers(-9, 9, [1, c.dim(1, 6), *[4 + aligns] * dimensions]).astype(float)
+    if mode != "cubic":
+        image[c.run_rng.random(image.shape) < 0.1] = 1e30
+    points = c.run_rng.integers(-12, 12, [1, *[5] * dimensions, dimensions], endpoint=True) / 4
+    sampled = c.op(
+        "GridSample",
+        c.feed(image, np.float32),
+        c.feed(points, np.float32),
+        mode=mode,
+        padding_mode=c.pick("zeros", "border", "reflection"),
+        align_corners=aligns,
+    )
+    return c.op("Min", sampled, c.constant(20, np.float32))
+
+
+@cases(12)
+def float64_keeps_its_digits(c: Case) -> Value:
+    """Small differences on top of 1e9, all of which float32 would lose."""
+    level = c.constant(1e9, np.float64)
+    channels = c.size()
+    x = c.op("Add", c.input([1, channels, 6, 7], np.float64), level)
+    form = c.pick("GridSample", "AffineGrid", "RoiAlign", "DeformConv", "Resize")
+    if form == "GridSample":
+        grid = c.input([1, c.dim(1), 3, 2], np.float64, -0.8, 0.8)
+        y = c.op(form, x, grid, mode=c.pick("linear", "nearest"))
+    elif form == "AffineGrid":
+        matrices = c.run_rng.uniform(-1, 1, [1, 2, 3]) + np.array([0, 0, 1e9])
+        y = c.op(form, c.feed(matrices), c.ints([1, 1, 3, 5]), align_corners=1)
+    elif form == "RoiAlign":
+        boxes = c.feed(c.run_rng.uniform(0, 2, [3, 4]) + np.array([0, 0, 3, 3]))
+        y = c.op(form, x, boxes, c.ints([0, 0, 0]), output_height=2, output_width=3)
+    elif form == "DeformConv":
+        weights = c.constant(np.eye(channels).reshape(channels, channels, 1, 1))
+        y = c.op(form, x, weights, c.input([1, 2, 3, 3], np.float64, 0, 1), strides=[2, 3])
+        y = c.op("Slice", y, c.ints([0]), c.ints([2]), c.ints([3]))
+    else:
+        y = c.op(form, x, None, None, c.ints([1, channels, 8, 5]), mode="linear")
+    return c.op("Sub", y, level)
 
 
 @cases(3)

@@ -53,6 +53,18 @@ static void test_merge(size_t width, bool keeps_larger) {
     free(expected);
 }
 
+static void test_divide(size_t width) {
+    float *pixel = random_pixels(width);
+    for (size_t i = 0; i < width; i++) {
+        pixel[i] = 41 * (float)i;
+    }
+    f32_divide_pixel(pixel, 41, width);
+    for (size_t i = 0; i < width; i++) {
+        CHECK_NEAR(pixel[i], (double)i, 0);
+    }
+    free(pixel);
+}
+
 static double source_coordinate(float normalized, int length, bool aligns_corners, bool clamps) {
     double x = (normalized + 1.0) / 2 * (length - aligns_corners) - (aligns_corners ? 0 : 0.5);
     return clamps ? fmin(fmax(x, 0), length - 1) : x;
@@ -89,6 +101,7 @@ int main(void) {
         }
         test_merge(width, false);
         test_merge(width, true);
+        test_divide(width);
     }
     return 0;
 }
