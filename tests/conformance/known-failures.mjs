@@ -9,6 +9,7 @@ const heading = `# The cases of ONNX's backend tests that Weft does not pass, an
 #   refused  Weft gives an error. The run fails if the case does anything else.
 #   random   The case expects NumPy's random numbers. It must run, but its values are not compared.
 #   inexact  The expected values are themselves off by more than the tolerance, so Weft's differ.
+#   departs  The expected values are not what exporters mean. Weft gives onnxruntime's instead.
 # \`node tests/conformance/update.mjs\` rewrites the refusals, with Weft's own messages as reasons.
 `;
 
@@ -18,7 +19,8 @@ export function readKnownFailures() {
   const entries = lines.filter((line) => line && !line.startsWith("#"));
   return new Map(
     entries.map((line) => {
-      const [, verdict, name, reason] = line.match(/^(refused|random|inexact) +(\S+): (.+)$/) ?? [];
+      const [, verdict, name, reason] =
+        line.match(/^(refused|random|inexact|departs) +(\S+): (.+)$/) ?? [];
       if (!verdict || !name || !reason) {
         throw new Error(`known-failures.txt: "${line}" is not "KIND CASE: REASON"`);
       }
@@ -49,6 +51,7 @@ export function surprises(outcomes, known) {
     refused: ["refused"],
     random: ["pass", "wrong"],
     inexact: ["wrong"],
+    departs: ["wrong"],
   };
   const unexpected = outcomes.filter(({ name, verdict }) => {
     const listed = known.get(name)?.verdict ?? "pass";

@@ -6,6 +6,8 @@ import numpy as np
 from case import Case, Value, cases
 
 INT64_MAX = 2**63 - 1
+# Ends that take a reversed slice through to the first element.
+OPEN_ENDS = (-INT64_MAX, 2**31 - 1, INT64_MAX)
 
 
 @cases(12)
@@ -68,11 +70,46 @@ def slices(c: Case) -> Value:
     axes = c.axes(rank)
     steps = [c.pick(1, 1, 1, 2, 3, -1, -2, 100) for _ in axes]
     starts = [c.pick(0, 1, -2, -100) if step > 0 else c.pick(-1, 3, INT64_MAX) for step in steps]
-    ends = [c.pick(-1, 4, INT64_MAX) if step > 0 else c.pick(0, -4, -INT64_MAX) for step in steps]
+    ends = [c.pick(-1, 4, INT64_MAX) if step > 0 else c.pick(0, -4, *OPEN_ENDS) for step in steps]
     if c.chance(0.2):
         c.opset = 9
         return c.op("Slice", x, starts=starts, ends=ends, axes=[axis % rank for axis in axes])
     return c.op("Slice", x, *(c.either(item, np.int64) for item in (starts, ends, axes, steps)))
+
+
+@cases(8)
+def reversed_slices(c: Case) -> list[Value]:
+    """Of data, of a constant and of a shape, which are worked out at different times."""
+    end = c.pick(*OPEN_ENDS)
+    dtype = np.int32 if abs(end) < 2**31 and c.chance() else np.int64
+    bounds = [c.constant([item], dtype) for item in (c.pick(-1, 1), end, 0, c.pick(-1, -1, -2))]
+    x = c.input(c.shape(3, low=1))
+    return [c.op("Slice", item, *bounds) for item in (x, c.weights([5, 2]), c.op("Shape", x))]
+
+
+@cases(8)
+def unpool_to_shape(c: Case) -> Value:
+    """Back to the shape of a pool's input, which its windows need not cover."""
+    rank = c.integer(1, 3)
+    x = c.input([c.dim(1, 2), c.size(), *c.shape(rank, low=3, high=9)])
+    kernel = [c.integer(2, 3) for _ in range(rank)]
+    window = {"kernel_shape": kernel, "strides": [c.pick(size, 2) for size in kernel]}
+    return c.op("MaxUnpool", *c.multi("MaxPool", 2, x, **window), c.op("Shape", x), **window)
+
+
+@cases(8)
+def loop_over_lists(c: Case) -> list[Value]:
+    """A body gets its counter as a scalar or as a list of one, as it declares."""
+    x, counter_rank, condition_rank = c.input([c.dim(3), 2]), c.integer(0, 1), c.integer(0, 1)
+
+    def turn(counter: Value, condition: Value) -> list[Value]:
+        return [condition, c.op("Gather", x, counter), c.op("Not", condition)]
+
+    body = c.body(turn, (np.int64, counter_rank), (np.bool_, condition_rank))
+    for port in body.input:
+        for dim in port.type.tensor_type.shape.dim:
+            dim.dim_value = 1
+    return c.multi("Loop", 2, c.ints(3), c.constant(np.full([1] * condition_rank, True)), body=body)
 
 
 @cases(8)
