@@ -85,6 +85,29 @@ void f64_blend(double *to, const double *from, const WideTap *taps, size_t count
     }
 }
 
+void f64_multiply_taps(WideTap *taps, size_t count, const WideTap *along, size_t along_count,
+                       int32_t length) {
+    for (size_t i = count; i-- > 0;) {
+        WideTap outer = taps[i];
+        SIMD_NO_UNROLL
+        for (size_t t = 0; t < along_count; t++) {
+            bool is_outside = (outer.pixel | along[t].pixel) < 0;
+            taps[i * along_count + t].pixel =
+                is_outside ? -1 : outer.pixel * length + along[t].pixel;
+            taps[i * along_count + t].weight = outer.weight * along[t].weight;
+        }
+    }
+}
+
+void f32_narrow_taps(WideTap *taps, size_t count) {
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        float weight = (float)taps[i].weight;
+        Tap tap = {taps[i].pixel | -(weight == 0), weight};
+        memcpy((char *)taps + i * sizeof tap, &tap, sizeof tap);
+    }
+}
+
 // Along one axis, for the corners that are `steps` past the pixel below the coordinate.
 typedef struct {
     u32x4 pixels;

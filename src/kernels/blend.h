@@ -22,6 +22,13 @@ void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size
 void f64_blend(double *to, const double *from, const WideTap *taps, size_t count, size_t tap_count,
                size_t width);
 
+// Extends `count` taps by one more axis of `length` pixels, in place: each becomes its products
+// with the `along_count` taps `along` that axis.
+void f64_multiply_taps(WideTap *taps, size_t count, const WideTap *along, size_t along_count,
+                       int32_t length);
+// Rewrites WideTaps as Taps, in place. One whose weight is then 0 is outside.
+void f32_narrow_taps(WideTap *taps, size_t count);
+
 // The four taps around each of `count` points (x, y), whose coordinates run from -1 to 1 across the
 // image. A point beyond the image moves to its border if `clamps`. A tap of no weight is outside.
 void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,

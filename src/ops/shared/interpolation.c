@@ -1,7 +1,6 @@
 #include "ops/shared/interpolation.h"
 
 #include <math.h>
-#include <string.h>
 
 DType interpolation_type(DType stored) {
     return stored != WEFT_FLOAT32 && dtype_bits(stored) >= 32 ? WEFT_FLOAT64 : WEFT_FLOAT32;
@@ -25,12 +24,15 @@ void store_tap(DType type, void *taps, size_t index, WideTap tap) {
     if (type == WEFT_FLOAT64) {
         ((WideTap *)taps)[index] = tap;
     } else {
-        // The memory may have held WideTaps until now.
-        memcpy((Tap *)taps + index, &(Tap){tap.pixel, (float)tap.weight}, sizeof(Tap));
+        ((Tap *)taps)[index] = (Tap){tap.pixel, (float)tap.weight};
     }
 }
 
 void finish_taps(DType type, WideTap *taps, size_t count) {
+    if (type == WEFT_FLOAT32) {
+        f32_narrow_taps(taps, count);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         store_tap(type, taps, i, taps[i]);
     }

@@ -11,15 +11,17 @@
 // The type to work in, for elements of type `stored`: float32 if that holds them all.
 DType interpolation_type(DType stored);
 
-static inline double round_to(DType type, double x) {
+static inline __attribute__((always_inline)) double round_to(DType type, double x) {
     return type == WEFT_FLOAT64 ? x : (float)x;
 }
 
-static inline double real_at(DType type, const void *values, size_t index) {
+static inline __attribute__((always_inline)) double real_at(DType type, const void *values,
+                                                            size_t index) {
     return type == WEFT_FLOAT64 ? ((const double *)values)[index] : ((const float *)values)[index];
 }
 
-static inline void set_real(DType type, void *values, size_t index, double value) {
+static inline __attribute__((always_inline)) void set_real(DType type, void *values, size_t index,
+                                                           double value) {
     if (type == WEFT_FLOAT64) {
         ((double *)values)[index] = value;
     } else {

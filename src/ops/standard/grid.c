@@ -89,12 +89,17 @@ static int32_t place_pixel(const GridSample *op, double pixel, int32_t length) {
     return op->beyond == BEYOND_ZEROS ? -1 : (int32_t)fmin(fmax(pixel, 0), length - 1);
 }
 
+// In the arithmetic of `normalized` itself.
+#define UNNORMALIZED(normalized, length, aligns_corners)        \
+    ((aligns_corners) ? ((normalized) + 1) / 2 * ((length) - 1) \
+                      : (((normalized) + 1) * (length) - 1) / 2)
+
 static double grid_coordinate(const Sampling *job, size_t index, int32_t length) {
     const GridSample *op = job->call->op;
-    DType type = ((const SamplePlan *)job->call->plan)->grid.type;
-    double shifted = round_to(type, real_at(type, job->grid, index) + 1);
-    return op->aligns_corners ? round_to(type, shifted / 2 * (length - 1))
-                              : round_to(type, round_to(type, shifted * length) - 1) / 2;
+    if (((const SamplePlan *)job->call->plan)->grid.type == WEFT_FLOAT64) {
+        return UNNORMALIZED(((const double *)job->grid)[index], length, op->aligns_corners);
+    }
+    return UNNORMALIZED(((const float *)job->grid)[index], (float)length, op->aligns_corners);
 }
 
 // Neighbours that the border puts on one pixel become one tap, so that the edge is copied exactly.
@@ -123,19 +128,12 @@ static void find_point_taps(const Sampling *job, size_t point, WideTap *taps) {
     const Shape *image = &job->call->in[0]->shape;
     size_t index = (point + 1) * (size_t)(image->rank - 2);
     size_t count = 1;
-    taps[0] = (WideTap){0, 1};
     for (int axis = 2; axis < image->rank; axis++) {
         int32_t length = (int32_t)image->dims[axis];
         WideTap along[4];
-        find_axis_taps(op, grid_coordinate(job, --index, length), length, along);
-        for (size_t i = count; i-- > 0;) {
-            WideTap outer = taps[i];
-            WideTap *inner = taps + i * (size_t)op->axis_taps;
-            for (int t = 0; t < op->axis_taps; t++) {
-                bool is_zero = (outer.pixel | along[t].pixel) < 0;
-                inner[t] = (WideTap){is_zero ? -1 : outer.pixel * length + along[t].pixel,
-                                     outer.weight * along[t].weight};
-            }
+        find_axis_taps(op, grid_coordinate(job, --index, length), length, axis == 2 ? taps : along);
+        if (axis > 2) {
+            f64_multiply_taps(taps, count, along, (size_t)op->axis_taps, length);
         }
         count *= (size_t)op->axis_taps;
     }

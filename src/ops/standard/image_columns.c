@@ -214,14 +214,13 @@ static void find_corners(const Deforming *job, size_t row, size_t position, Wide
         size_t offset = (row * (size_t)window->rank + i) * windows + position;
         double x = round_to(type, (double)coordinates[i] + real_at(type, job->offsets, offset));
         double below = floor(x);
-        double weights[] = {below + 1 - x, x - below};
-        for (size_t corner = (size_t)2 << i; corner-- > 0;) {
-            WideTap outer = corners[corner / 2];
-            double pixel = below + (double)(corner % 2);
-            bool is_inside = outer.pixel >= 0 && pixel >= 0 && pixel < length;
-            corners[corner] = (WideTap){is_inside ? outer.pixel * length + (int32_t)pixel : -1,
-                                        outer.weight * weights[corner % 2]};
+        WideTap along[2];
+        for (int t = 0; t < 2; t++) {
+            double pixel = below + t;
+            along[t].pixel = pixel >= 0 && pixel < length ? (int32_t)pixel : -1;
+            along[t].weight = t ? x - below : below + 1 - x;
         }
+        f64_multiply_taps(corners, (size_t)1 << i, along, 2, length);
     }
 }
 

@@ -163,32 +163,30 @@ static bool sample_taps(DType type, const Bin *bin, int axis, int sample, WideTa
     int32_t last = extent->length - 1;
     int32_t low = (int32_t)MIN(MAX(x, 0), last);
     double fraction = low < last ? MAX(x, 0) - low : 0;
-    taps[0] = (WideTap){low, round_to(type, 1 - fraction)};
-    taps[1] = (WideTap){MIN(low + 1, last), fraction};
+    taps[0].pixel = low;
+    taps[0].weight = round_to(type, 1 - fraction);
+    taps[1].pixel = MIN(low + 1, last);
+    taps[1].weight = fraction;
     return true;
 }
 
-// Takes one sample into the result, and gives how many of its four terms have any weight.
-// The standard's maximum is that of the weighted terms, rather than of the samples that they make.
-static int take_sample(const Pooling *job, const Bin *bin, const WideTap rows[2],
-                       const WideTap columns[2]) {
-    const Regions *op = job->call->op;
-    WideTap taps[4];
-    int terms = 0;
+// Takes a sample's terms into the result, and gives how many of them have any weight. The
+// standard's maximum is that of the weighted terms, rather than of the samples that they make.
+static int keep_largest_terms(const Pooling *job, const Bin *bin, const WideTap *taps) {
+    int weighted = 0;
     for (int t = 0; t < 4; t++) {
-        taps[t] = (WideTap){rows[t / 2].pixel * bin->extents[1].length + columns[t % 2].pixel,
-                            rows[t / 2].weight * columns[t % 2].weight};
-        terms += taps[t].weight != 0;
-        if (op->takes_largest && taps[t].weight != 0) {
+        if (taps[t].weight != 0) {
             keep_larger(job, bin, (size_t)taps[t].pixel, taps[t].weight);
+            weighted++;
         }
     }
-    if (!op->takes_largest) {
-        finish_taps(job->type, taps, 4);
-        blend(job->type, bin->sample, bin->image, taps, 1, 4, job->channels);
-        merge_weighted(job->type, bin->result, bin->sample, 1, job->channels, false);
-    }
-    return terms;
+    return weighted;
+}
+
+static void add_sample(const Pooling *job, const Bin *bin, WideTap *taps) {
+    finish_taps(job->type, taps, 4);
+    blend(job->type, bin->sample, bin->image, taps, 1, 4, job->channels);
+    merge_weighted(job->type, bin->result, bin->sample, 1, job->channels, false);
 }
 
 static void align_bin(const Pooling *job, const Bin *bin) {
@@ -203,8 +201,18 @@ static void align_bin(const Pooling *job, const Bin *bin) {
         WideTap columns[2];
         bool has_rows = sample_taps(job->type, bin, 0, y, rows);
         for (int x = 0; has_rows && x < widths; x++) {
-            if (sample_taps(job->type, bin, 1, x, columns)) {
-                terms += take_sample(job, bin, rows, columns);
+            if (!sample_taps(job->type, bin, 1, x, columns)) {
+                continue;
+            }
+            WideTap taps[4];
+            for (int t = 0; t < 4; t++) {
+                taps[t].pixel = rows[t / 2].pixel * bin->extents[1].length + columns[t % 2].pixel;
+                taps[t].weight = rows[t / 2].weight * columns[t % 2].weight;
+            }
+            if (op->takes_largest) {
+                terms += keep_largest_terms(job, bin, taps);
+            } else {
+                add_sample(job, bin, taps);
             }
         }
     }
