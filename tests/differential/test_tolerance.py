@@ -77,7 +77,7 @@ def test_a_masked_value_adds_nothing() -> None:
         inputs = [floats([[[[1]]]]), keys, values, np.array([[True, False]])]
         return c.op("Attention", *map(c.feed, inputs))
 
-    assert_share_of(traced(build), 2, least=0.1e-4)
+    assert_share_of(traced(build), 2)
 
 
 def test_movements_and_steps_are_exact() -> None:

@@ -75,11 +75,13 @@ class Trial:
         self.rng = np.random.default_rng(seed)
         self.sign = sign
 
-    def move(self, array: Array, reach: Array) -> Array:
-        # By three quarters of the reach or more, in unequal steps, so that two seldom cancel.
+    def move(self, array: Array, reach: Array, plain: Array) -> Array:
+        """Takes a random step, but none that ends within a step of the plain value."""
         spread = self.rng.random(array.shape, np.float32) - np.float32(0.5)
-        factor = spread / 2 + np.copysign(np.float32(0.75), spread)
-        moved = np.asarray(array + self.sign * factor * reach).astype(array.dtype)
+        # Unequal steps, or those of two equal terms would often cancel in their sum.
+        step = self.sign * (spread / 2 + np.copysign(np.float32(0.75), spread)) * reach
+        cancels = np.abs(array - plain + step) < np.abs(step)
+        moved = np.where(cancels, array - step, array + step).astype(array.dtype)
         # The lowest float is a mask. It swallows what is added to it, in any order of rounding.
         return np.where(np.isfinite(moved) & (array != np.finfo(array.dtype).min), moved, array)
 
@@ -87,11 +89,13 @@ class Trial:
         values = dict(plain)
         for lone, varying, before, after in steps:
             inputs = {name: values[name] for name in varying}
-            inputs |= {name: each(self.move, inputs[name], reach) for name, reach in before.items()}
+            inputs |= {
+                n: each(self.move, inputs[n], reach, plain[n]) for n, reach in before.items()
+            }
             if any(value is not plain[name] for name, value in inputs.items()):
                 results = lone.run(plain | inputs)
                 values |= {name: value for name, value in results.items() if has_floats(value)}
-            values |= {name: each(self.move, values[name], reach) for name, reach in after.items()}
+            values |= {n: each(self.move, values[n], reach, plain[n]) for n, reach in after.items()}
         return values
 
 
