@@ -48,6 +48,17 @@ def saturated_activations(c: Case) -> list[Value]:
     return results + [spelled(c, name, x) for name in SPELLED]
 
 
+@cases(1)
+def round_arguments(c: Case) -> list[Value]:
+    """Where a function's value is a whole number."""
+    count = c.dim(1, 40)
+    points = {"Exp": (0, 1), "Log": (1, 0), "Cos": (0, 1), "Sin": (0, 0), "Celu": (41, 41)}
+    points |= {"Sqrt": (41 * 41, 41), "Reciprocal": (-1, -1), "Elu": (0, 0), "HardSwish": (3, 3)}
+    c.is_exact = True
+    c.expected = [np.full(count, y, np.float32) for _, y in points.values()]
+    return [c.op(op, c.feed(np.full(count, x), np.float32)) for op, (x, _) in points.items()]
+
+
 @cases(16)
 def whole_arithmetic(c: Case) -> Value:
     """A chain in which every step gives a whole number."""

@@ -97,6 +97,15 @@ def counting(c: Case) -> Value:
     return awkward.decided(c, c.op(op, x, c.ints(axis if op == "CumSum" else [axis])))
 
 
+@cases(4)
+def long_constant_column(c: Case) -> Value:
+    """Every addition rounds the same way. Against NumPy, as a plain float32 sum drifts."""
+    column = np.tile(c.run_rng.uniform(0.1, 1, c.pick(1, 3, 4)).astype(np.float32), [30_000, 1])
+    op = c.pick("ReduceSum", "ReduceMean")
+    c.expected = [column[:1] * (len(column) if op == "ReduceSum" else 1)]
+    return c.op(op, c.feed(column), c.ints([0]))
+
+
 def spelled_layer_norm(c: Case, x: Value, scale: Value, bias: Value) -> Value:
     last = c.ints([-1])
     centered = c.op("Sub", x, c.op("ReduceMean", x, last))
@@ -132,6 +141,16 @@ def norm_of_equal_integers(c: Case) -> Value:
     x = equal_integers(c, [c.dim(2, 12), width], [1])
     bias = c.constant(c.rng.integers(-1, 2, width), np.float32)
     return awkward.decided(c, layer_norm_node(c, x, c.weights([width]), bias))
+
+
+@cases(4)
+def norm_of_one_element(c: Case) -> Value:
+    """Each row has one element that is not zero, which is divided by its own magnitude."""
+    rows, axis = c.dim(2, 9), c.integer(0, 1)
+    x = np.eye(rows, 9, dtype=np.float32) * c.run_rng.choice(awkward.DIVISORS, [rows, 1])
+    x = c.pick(x, -x) if axis else x.T
+    y = c.op("LpNormalization", c.feed(x, np.float32), axis=axis, p=c.pick(1, 2))
+    return awkward.decided(c, y)
 
 
 @cases(24)

@@ -32,7 +32,7 @@ def spelled(c: Case, query: Array, key: Array, value: Array, visible: Array) -> 
     keys = c.op("Transpose", c.feed(key), perm=[0, 1, 3, 2])
     scores = c.op("MatMul", c.feed(query), keys)
     scores = c.op(c.pick("Mul", "Div"), scores, awkward.scalar(c, c.pick(0.3, 3)))
-    fill = c.pick(-np.inf, np.finfo(np.float32).min / 2)
+    fill = c.pick(-np.inf, -1e38)
     if c.chance():
         scores = c.op("Add", scores, c.feed(np.where(visible, 0, fill), np.float32))
     else:
@@ -80,6 +80,26 @@ def one_visible_key(c: Case) -> Value:
     query, key = (c.run_rng.random([1, 2, n, 8], np.float32) for n in (queries, keys))
     visible = np.arange(keys) == c.run_rng.integers(keys, size=[queries, 1])
     return masked(c, query, key, awkward.data(c, [1, 2, keys, 8]), visible)
+
+
+@cases(10)
+def equal_scores(c: Case) -> Value:
+    """Four keys tie, with different terms, so the result is the mean of their whole values."""
+    queries, keys = c.dim(1, 9), 4 + length(c)
+    query = np.ones([1, 2, queries, 8], np.float32) * c.pick(1, 41, 1000)
+    key = c.run_rng.permuted(np.tile(np.arange(8, dtype=np.float32), [1, 2, keys, 1]), axis=-1)
+    visible = np.tile(c.run_rng.permutation(keys) < 4, [queries, 1])
+    c.is_exact = True
+    return spelled(c, query, key, awkward.counts(c, [1, 2, keys, 8]), visible)
+
+
+@cases(4)
+def largest_values(c: Case) -> Value:
+    """Their mean is within float32's range, but their sum is not."""
+    queries, keys = c.dim(1, 9), c.dim(60, 300)
+    query, key = (c.run_rng.random([1, 1, n, 8], np.float32) / 9 for n in (queries, keys))
+    value = c.run_rng.uniform(5e36, 1e37, [1, 1, keys, 8]).astype(np.float32)
+    return masked(c, query, key, value, np.ones([queries, keys], bool))
 
 
 @cases(16)
