@@ -59,6 +59,9 @@ await main(() => {
     console.log(usage);
     return;
   }
+  if (!values.only) {
+    run(python("test"), ["-m", "pytest", "--quiet", "tests/differential"]);
+  }
   const targets = buildTargets(values.native);
   rmSync(cases, { recursive: true, force: true });
   const selection = ["--only", values.only, "--rounds", values.rounds];
