@@ -230,7 +230,11 @@ def scatter_add(c: Case, t: Typed) -> None:
     c.use_reference = t.kind == F16
     count = c.dim(1, 5)
     rows = c.feed(random_array(c.run_rng, [count, 1], np.int64, 0, 3))
-    t.give("ScatterND", t.x([4, 3]), rows, t.x([count, 3]), reduction="add")
+    operands = [t.x([4, 3]), t.x([count, 3])]
+    if c.use_reference:
+        # The reference rounds after every addition, which whole numbers survive.
+        operands = [c.op("Round", operand) for operand in operands]
+    t.give("ScatterND", operands[0], rows, operands[1], reduction="add")
 
 
 @family(*FLOATS, Q, I64)
