@@ -88,6 +88,28 @@ def nbits_counting(c: Case) -> Value:
     return awkward.decided(c, nbits_product(c, is_whole=True))
 
 
+@cases(6)
+def reordered_blocks(c: Case) -> Value:
+    """With g_idx and packed zero points. Against NumPy, as onnxruntime can misread them."""
+    depth, columns, block_size = c.pick(96, 512), c.pick(1, 21), c.pick(16, 32)
+    blocks = depth // block_size
+    owners, zeros = c.rng.integers(blocks, size=depth), c.rng.integers(16, size=[columns, blocks])
+    codes = c.rng.integers(16, size=[columns, depth])
+    scales = c.rng.uniform(0.001, 0.02, zeros.shape).astype(np.float32)
+    x = awkward.data(c, [c.dim(1, 9), depth], -1, LARGEST)
+    weights = ((codes - zeros[:, owners]) * scales[:, owners]).T
+    c.expected, c.terms = [(x @ weights).astype(np.float32)], [np.abs(x) @ np.abs(weights)]
+    stored = [
+        packed(codes, 4, block_size).reshape(columns, blocks, -1),
+        scales,
+        packed(zeros, 4, 2),
+    ]
+    operands = [c.feed(x), *map(c.constant, stored), c.constant(owners, np.int32)]
+    return c.op(
+        CONTRIB + "MatMulNBits", *operands, K=depth, N=columns, bits=4, block_size=block_size
+    )
+
+
 @cases(1)
 def outlier_in_block(c: Case) -> list[Value]:
     """One block, whose only zero weight meets the outlier, at each accuracy level."""

@@ -51,9 +51,10 @@ def matmul_nbits(c: Case) -> Value:
     indices = None
     if bits == 4 and c.chance(0.2):
         zeros = c.weights([columns, blocks], np.float32, 0, 15)
-    # With g_idx, onnxruntime misreads the zero points of an odd number of blocks.
+    # With g_idx, onnxruntime can misread packed zero points. awkward_quantized has that form.
     if bits == 4 and depth % (2 * block_size) == 0 and c.chance(0.6):
         indices = c.weights([depth], np.int32, 0, blocks - 1)
+        zeros = zeros and c.weights([columns, blocks], np.float32, 0, 15)
     bias = c.weights([columns]) if c.chance() else None
     options = {"K": depth, "N": columns, "bits": bits, "block_size": block_size}
     operands = (rows(c, depth), codes, scales, zeros, indices, bias)
