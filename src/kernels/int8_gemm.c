@@ -63,7 +63,7 @@ SIMD_INLINE void add_panel(Int8Form form, size_t rows, u32x4 sums[][2], const ui
     }
 }
 
-SIMD_INLINE void add_outliers(size_t rows, Band *band) {
+SIMD_INLINE void add_outliers(Int8Form form, size_t rows, Band *band) {
     const uint8_t *a = band->a;
     size_t a_stride = band->a_stride;
     size_t stride = band->sums.stride * sizeof(u32x4);
@@ -76,7 +76,8 @@ SIMD_INLINE void add_outliers(size_t rows, Band *band) {
         SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
             uint32_t sum;
             memcpy(&sum, column + (row * stride), sizeof sum);
-            sum += (uint32_t)(a[(row * a_stride) + outlier.depth] * outlier.weight);
+            uint8_t code = a[(row * a_stride) + outlier.depth];
+            sum += (uint32_t)((form == INT8_DOT_SIGNED ? (int8_t)code : code) * outlier.weight);
             memcpy(column + (row * stride), &sum, sizeof sum);
         }
     }
@@ -100,7 +101,7 @@ SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
         }
     }
     if (form == INT8_DOT_PAIRS) {
-        add_outliers(rows, band);
+        add_outliers(form, rows, band);
     }
 }
 
@@ -135,6 +136,11 @@ typedef struct {
 // Ten sums, two vectors of B, one of A and one product fill all but one of V8's registers on x86.
 static const Tile tiles[] = {TILE(5), TILE(2), TILE(1)};
 
+// These are far rarer than those of INT8_DOT_PAIRS, so the tiles do without a copy of this each.
+static SIMD_NOINLINE void add_signed_outliers(size_t rows, Band *band) {
+    add_outliers(INT8_DOT_SIGNED, rows, band);
+}
+
 static SIMD_NOINLINE void subtract_b_zeros(Int8Sums *sums, size_t rows, const int32_t *row_sums) {
     size_t stride = sums->stride;
     SIMD_NO_UNROLL for (size_t vector = 0; vector < stride; vector++) {
@@ -165,7 +171,7 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
         memset(int8_sums_row(&band.sums, row + 1) - 2, 0, 2 * sizeof(u32x4));
     }
 
-    if (b->form == INT8_DOT_PAIRS) {
+    if (b->form != INT8_WIDE) {
         const uint32_t *starts = int8_outlier_starts(b) + (block->first_column / INT8_PANEL_WIDTH);
         band.outliers = int8_outliers(b) + starts[0];
         band.outliers_end = int8_outliers(b) + starts[band.panels];
@@ -179,6 +185,9 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
         }
         band.a = staged + (row * band.a_stride);
         tile->by_form[b->form](&band);
+        if (SIMD_RELAXED_DOT && b->form == INT8_DOT_SIGNED) {
+            add_signed_outliers(tile->rows, &band);
+        }
         if (row_sums) {
             subtract_b_zeros(&band.sums, tile->rows, row_sums + row);
         }

@@ -4,9 +4,11 @@
 // product each column's four bytes are adjacent. For dot_i16x8 a step is two halves, each with a
 // pair from every column.
 //
-// A dot product that saturates is exact unless two adjacent weights add up to more than 128 either
-// way, which in trained weights is rare. For it, one weight of each such pair is taken out of its
-// panel and listed as an outlier, to be multiplied on its own. The list follows the panels.
+// Most dot products are exact only while the products of two adjacent weights fit 16 bits together.
+// With unsigned codes that fails if the weights add up to more than 128 either way, and with signed
+// codes if both are -128. In trained weights either is rare. One weight of each such pair is taken
+// out of its panel and listed as an outlier, to be multiplied on its own. The list follows the
+// panels.
 #pragma once
 
 #include "kernels/int8_gemm.h"
@@ -14,7 +16,7 @@
 enum {
     INT8_SUMS_SIZE = INT8_PANEL_WIDTH * sizeof(int32_t),
     INT8_STEP_SIZE = INT8_PANEL_WIDTH * INT8_DEPTH_STEP,
-    // With more outliers than one in this many weights, dot_i16x8 is as fast.
+    // The list has room for one in this many weights. With more, dot_i16x8 is as fast on x86.
     INT8_WEIGHTS_PER_OUTLIER = 128,
 };
 

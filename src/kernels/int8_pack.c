@@ -5,8 +5,22 @@
 
 #include <stdlib.h>
 
-// The largest sum of two weights whose products with 255 still fit 16 bits.
-enum { LARGEST_PAIR = 128 };
+// The form that suits a dot product, and how large the sum of two adjacent weights may be there.
+typedef struct {
+    Int8Form form;
+    int16_t largest_pair;
+} DotUse;
+
+enum { ANY_PAIR = 256 };
+
+// Times 255, a sum of 128 still fits 16 bits. Times -128, every sum does but -256.
+static const DotUse dot_uses[] = {
+    [RELAXED_DOT_ABSENT] = {INT8_WIDE, ANY_PAIR},
+    [RELAXED_DOT_SEVEN_BIT] = {INT8_WIDE, ANY_PAIR},
+    [RELAXED_DOT_SATURATING] = {INT8_DOT_PAIRS, 128},
+    [RELAXED_DOT_UNSIGNED] = {INT8_DOT_UNSIGNED, ANY_PAIR},
+    [RELAXED_DOT_SIGNED] = {INT8_DOT_SIGNED, 255},
+};
 
 static uint64_t outlier_room(size_t depth, size_t columns) {
     return depth <= UINT16_MAX ? (uint64_t)depth * columns / INT8_WEIGHTS_PER_OUTLIER : 0;
@@ -43,26 +57,26 @@ void int8_pack_put(Int8Pack *pack, const Int8Piece *piece) {
     }
 }
 
-// Stores the panel's column sums, and counts the pairs whose products could saturate 16 bits.
-static size_t sum_panel(int8_t *panel, size_t size) {
+// Stores the panel's column sums, and counts the pairs that are too large.
+static size_t sum_panel(int8_t *panel, size_t size, int16_t largest_pair) {
     u32x4 sums[2] = {{0}, {0}};
-    i32x4 saturating = {0};
+    i32x4 too_large = {0};
     i16x8 ones = i16x8_constant(1);
-    i16x8 limit = i16x8_constant(LARGEST_PAIR);
+    i16x8 limit = i16x8_splat(largest_pair);
     SIMD_NO_UNROLL for (size_t step = INT8_SUMS_SIZE; step < size; step += INT8_STEP_SIZE) {
         SIMD_UNROLL for (size_t half = 0; half < 2; half++) {
             i16x8 lanes = (i16x8)i8x16_load(panel + step + (half * sizeof lanes));
             i16x8 pairs = ((i16x8)((u16x8)lanes << 8) >> 8) + (lanes >> 8);
-            saturating -= i32x4_dot_i16x8((pairs > limit) | (pairs < -limit), ones);
+            too_large -= i32x4_dot_i16x8((pairs > limit) | (pairs < -limit), ones);
             sums[half] += (u32x4)i32x4_dot_i16x8(pairs, ones);
         }
     }
     memcpy(panel, sums, INT8_SUMS_SIZE);
-    return (uint32_t)i32x4_sum_lanes(saturating);
+    return (uint32_t)i32x4_sum_lanes(too_large);
 }
 
 // `starts` has the number of outliers in each panel, one place further on.
-static void take_out_outliers(Int8Pack *pack, uint32_t *starts) {
+static void take_out_outliers(Int8Pack *pack, uint32_t *starts, int16_t largest_pair) {
     size_t size = int8_panel_size(pack->depth);
     Int8Outlier *next = int8_outliers(pack);
     for (size_t panel = 0; panel < int8_panel_count(pack->columns); panel++) {
@@ -70,7 +84,7 @@ static void take_out_outliers(Int8Pack *pack, uint32_t *starts) {
         const Int8Outlier *end = next + starts[panel + 1];
         starts[panel + 1] += starts[panel];
         SIMD_NO_UNROLL for (size_t at = 0; next != end; at += 2) {
-            if (abs(weights[at] + weights[at + 1]) > LARGEST_PAIR) {
+            if (abs(weights[at] + weights[at + 1]) > largest_pair) {
                 size_t depth = (at / INT8_STEP_SIZE * INT8_DEPTH_STEP) + (at % INT8_DEPTH_STEP);
                 size_t column =
                     (panel * INT8_PANEL_WIDTH) + (at % INT8_STEP_SIZE / INT8_DEPTH_STEP);
@@ -93,27 +107,23 @@ static void split_into_pairs(int8_t *panel, size_t size) {
 }
 
 void int8_pack_finish(Int8Pack *pack, RelaxedDot dot) {
+    DotUse use = dot_uses[dot];
     size_t size = int8_panel_size(pack->depth);
     size_t count = int8_panel_count(pack->columns);
     uint32_t *starts = int8_outlier_starts(pack);
     size_t outliers = 0;
     for (size_t panel = 0; panel < count; panel++) {
-        starts[panel + 1] = (uint32_t)sum_panel(pack->panels + (panel * size), size);
+        starts[panel + 1] =
+            (uint32_t)sum_panel(pack->panels + (panel * size), size, use.largest_pair);
         outliers += starts[panel + 1];
     }
-    if (dot == RELAXED_DOT_SIGNED) {
-        pack->form = INT8_DOT_SIGNED;
-    } else if (dot == RELAXED_DOT_UNSIGNED) {
-        pack->form = INT8_DOT_UNSIGNED;
-    } else if (dot == RELAXED_DOT_SATURATING &&
-               outliers <= outlier_room(pack->depth, pack->columns)) {
-        pack->form = INT8_DOT_PAIRS;
-        take_out_outliers(pack, starts);
-    } else {
-        pack->form = INT8_WIDE;
-        for (size_t panel = 0; panel < count; panel++) {
-            split_into_pairs(pack->panels + (panel * size), size);
-        }
+    pack->form = outliers <= outlier_room(pack->depth, pack->columns) ? use.form : INT8_WIDE;
+    if (pack->form != INT8_WIDE) {
+        take_out_outliers(pack, starts, use.largest_pair);
+        return;
+    }
+    for (size_t panel = 0; panel < count; panel++) {
+        split_into_pairs(pack->panels + (panel * size), size);
     }
 }
 

@@ -4,10 +4,11 @@
 
 #include <stdbool.h>
 
-// The lanes overflow a 16-bit pair downwards, upwards, only as signed bytes, and not at all.
+// As unsigned codes, the first two lanes overflow a 16-bit pair downwards and upwards. As signed
+// ones, the third has the largest pairs that fit, and none overflows: there the tiers would differ.
 // Volatile keeps compilers from answering in the CPU's place.
 static const volatile i8x16 probe_weights = {-128, -128, -128, -128, 127, 127, 127, 127,
-                                             -128, -128, -128, -128, 64,  64,  -1,  3};
+                                             -128, -127, -127, -128, 64,  64,  -1,  3};
 static const volatile u8x16 probe_codes = {255, 255, 255, 255, 255, 255, 255, 255,
                                            128, 128, 128, 128, 255, 254, 128, 200};
 

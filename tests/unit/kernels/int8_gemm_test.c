@@ -250,6 +250,22 @@ static void check_relaxed_forms(void) {
     check_extremes(relaxed_dot_probe());
 }
 
+// Signed codes overflow a pair only as -128 * -128 twice, which some tiers on ARM wrap. Only there
+// does the probe lead to the signed form, so elsewhere it gets codes of seven bits.
+static void check_lowest_pairs(void) {
+    const Codes high = {128, 255};
+    const Codes lowest = {0, 1};
+    const Codes some_pairs = {0, 11};
+    CHECK_EQUAL(form_for(RELAXED_DOT_SIGNED, high, some_pairs), INT8_DOT_SIGNED);
+    CHECK_EQUAL(form_for(RELAXED_DOT_SIGNED, high, (Codes){1, 1}), INT8_DOT_SIGNED);
+    CHECK_EQUAL(form_for(RELAXED_DOT_SIGNED, high, (Codes){255, 255}), INT8_DOT_SIGNED);
+    CHECK_EQUAL(form_for(RELAXED_DOT_SIGNED, high, (Codes){0, 0}), INT8_WIDE);
+    CHECK_EQUAL(form_for(RELAXED_DOT_UNSIGNED, lowest, (Codes){0, 0}), INT8_DOT_UNSIGNED);
+    check_remainders(RELAXED_DOT_SIGNED, high, some_pairs);
+    check_remainders(relaxed_dot_probe(), lowest, some_pairs);
+    check_remainders(relaxed_dot_probe(), lowest, lowest);
+}
+
 static void check_depthwise(void) {
     for (size_t columns = 1; columns <= 35; columns++) {
         for (size_t taps = 1; taps <= 10; taps++) {
@@ -267,6 +283,7 @@ int main(void) {
     check_depthwise();
     if (relaxed_dot_probe() != RELAXED_DOT_ABSENT) {
         check_relaxed_forms();
+        check_lowest_pairs();
     }
     return 0;
 }
