@@ -5,12 +5,14 @@ import type { BinaryName } from "../host/host.ts";
 import { fetchOk } from "./download.ts";
 import type { Settings } from "./settings.ts";
 
-/** A module of one function: `(f32x4.relaxed_min v v)` of a zero vector `v`. */
+/** A module whose function `f` gives a lane of `i16x8.relaxed_dot` of twos and threes. */
 const RELAXED_SIMD_PROBE = [
   [0x00, 0x61, 0x73, 0x6d, 0x01, 0x00, 0x00, 0x00],
-  [0x01, 0x05, 0x01, 0x60, 0x00, 0x01, 0x7b],
+  [0x01, 0x05, 0x01, 0x60, 0x00, 0x01, 0x7f],
   [0x03, 0x02, 0x01, 0x00],
-  [0x0a, 0x0d, 0x01, 0x0b, 0x01, 0x01, 0x7b, 0x20, 0x00, 0x20, 0x00, 0xfd, 0x8d, 0x02, 0x0b],
+  [0x07, 0x05, 0x01, 0x01, 0x66, 0x00, 0x00],
+  [0x0a, 0x12, 0x01, 0x10, 0x00, 0x41, 0x02, 0xfd, 0x0f, 0x41, 0x03, 0xfd, 0x0f],
+  [0xfd, 0x92, 0x02, 0xfd, 0x18, 0x00, 0x0b],
 ];
 
 type BinarySource = string | Uint8Array | ArrayBuffer;
@@ -35,11 +37,21 @@ function locate(settings: Settings): BinarySource {
   return isFolder ? binary + chooseBinary(settings) : (binary as BinarySource);
 }
 
+/**
+ * On x86 without AVX, the baseline tier of some V8s overwrites an operand of the dot product. Only
+ * a new module is sure to run in that tier, so Weft's binary cannot find this out for itself.
+ */
+function relaxedSimdWorks(): boolean {
+  try {
+    const module = new WebAssembly.Module(new Uint8Array(RELAXED_SIMD_PROBE.flat()));
+    return (new WebAssembly.Instance(module).exports.f as () => number)() === 2 * 3 + 2 * 3;
+  } catch {
+    return false;
+  }
+}
+
 function chooseBinary({ simd, threads }: Settings): BinaryName {
-  const isRelaxed =
-    simd === "best"
-      ? WebAssembly.validate(new Uint8Array(RELAXED_SIMD_PROBE.flat()))
-      : simd === "relaxed";
+  const isRelaxed = simd === "best" ? relaxedSimdWorks() : simd === "relaxed";
   const mostThreads = threads.count || threads.cores.length || coreCount();
   const isThreaded = mostThreads > 1 && !threadObstacle();
   return `weft${isRelaxed ? "-relaxed" : ""}${isThreaded ? "-threads" : ""}.wasm`;
