@@ -1,9 +1,9 @@
 // The programs and data that the scripts need. Each function fetches its own on first use, into the
 // user's cache folder, at the versions pinned under scripts/toolchain.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { npmProgram } from "./dependencies.mjs";
-import { capture, root, run, which } from "./process.mjs";
+import { capture, Failure, root, run, which } from "./process.mjs";
 
 /** @typedef {{ paths: string[], variables?: Record<string, string> }} Toolchain */
 
@@ -98,6 +98,26 @@ export function clang() {
  */
 export function zig() {
   return { paths: [pythonPackageFolder("zig", "ziglang")] };
+}
+
+/** A qemu that runs arm64 programs, and its options for finding their libraries. */
+export function qemuForArm() {
+  if (process.platform !== "linux" || process.arch !== "x64") {
+    throw new Failure("The pinned qemu runs only on Linux for x86-64");
+  }
+  const prefix = dirname(condaPrograms("qemu"));
+  const target = "aarch64-conda-linux-gnu";
+  const gcc = join(prefix, "lib/gcc", target);
+  const libraries = readdirSync(gcc).map((version) => join(gcc, version));
+  return {
+    program: join(prefix, "bin/qemu-execve-aarch64"),
+    options: [
+      "-L",
+      join(prefix, target, "sysroot"),
+      "-E",
+      `LD_LIBRARY_PATH=${libraries.join(":")}`,
+    ],
+  };
 }
 
 /** The path of a Chromium: the one on PATH, else one from apt or from Playwright. */
