@@ -63,16 +63,16 @@ SIMD_INLINE void add_panel(Int8Form form, size_t rows, u32x4 sums[][2], const ui
     }
 }
 
-SIMD_INLINE void add_outliers(Int8Form form, size_t rows, Band *band) {
-    const uint8_t *a = band->a;
+SIMD_INLINE void add_outliers(Int8Form form, size_t first_row, size_t rows, Band *band) {
+    const uint8_t *a = band->a + (first_row * band->a_stride);
     size_t a_stride = band->a_stride;
     size_t stride = band->sums.stride * sizeof(u32x4);
     uint8_t first_column = band->first_column;
     const Int8Outlier *end = band->outliers_end;
     SIMD_NO_UNROLL for (const Int8Outlier *next = band->outliers; next != end; next++) {
         Int8Outlier outlier = *next;
-        char *column =
-            (char *)band->sums.at + ((uint8_t)(outlier.column - first_column) * sizeof(uint32_t));
+        char *column = (char *)band->sums.at + (first_row * stride) +
+                       ((uint8_t)(outlier.column - first_column) * sizeof(uint32_t));
         SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
             uint32_t sum;
             memcpy(&sum, column + (row * stride), sizeof sum);
@@ -101,7 +101,7 @@ SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
         }
     }
     if (form == INT8_DOT_PAIRS) {
-        add_outliers(form, rows, band);
+        add_outliers(form, 0, rows, band);
     }
 }
 
@@ -138,7 +138,9 @@ static const Tile tiles[] = {TILE(5), TILE(2), TILE(1)};
 
 // These are far rarer than those of INT8_DOT_PAIRS, so the tiles do without a copy of this each.
 static SIMD_NOINLINE void add_signed_outliers(size_t rows, Band *band) {
-    add_outliers(INT8_DOT_SIGNED, rows, band);
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+        add_outliers(INT8_DOT_SIGNED, row, 1, band);
+    }
 }
 
 static SIMD_NOINLINE void subtract_b_zeros(Int8Sums *sums, size_t rows, const int32_t *row_sums) {
