@@ -1,5 +1,6 @@
 // inside.mjs PLAN: what runs in an engine under qemu. It prints a line for each check.
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { basename } from "node:path";
 import process from "node:process";
 import { checkProductsAcrossTiers } from "../node/support/tiers.mjs";
@@ -49,7 +50,9 @@ for (const path of plan.kernelTests) {
 }
 
 await check("the generated cases", () => {
-  assert.equal(runWasi([plan.commandLine, "test", "/cases"], { "/cases": plan.cases }), 0);
+  // Each is named, because Deno's WASI lists only the start of a large folder.
+  const cases = readdirSync(plan.cases).map((name) => `/cases/${name}`);
+  assert.equal(runWasi([plan.commandLine, "test", ...cases], { "/cases": plan.cases }), 0);
 });
 
 console.log("finished");

@@ -74,12 +74,14 @@ function passes({ name, program, args, env, usesExtension }, work) {
     timeout: TIMEOUT_MS,
     maxBuffer: Number.POSITIVE_INFINITY,
   };
+  const count = readdirSync(work.cases).length;
   const start = performance.now();
   return new Promise((resolve) => {
     execFile(program, [...args, ...script], options, (error, stdout, stderr) => {
       const lines = stdout.trimEnd().split("\n");
-      // An engine that leaves early with no error has not passed.
-      const passed = !error && lines.at(-1) === "finished";
+      // An engine that skips cases, or leaves early with no error, has not passed.
+      const ranAll = lines.some((line) => line.startsWith(`${count} passed`));
+      const passed = !error && ranAll && lines.at(-1) === "finished";
       const notable = lines.filter((line) => !/^(pass |finished$)/.test(line));
       const ending = `ended with ${error?.signal ?? error?.code ?? 0}`;
       const details = passed ? [] : [stderr.trimEnd(), ending];
