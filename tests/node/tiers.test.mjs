@@ -7,7 +7,7 @@ const script = `
   import { checkProductsAcrossTiers } from "${new URL("support/tiers.mjs", import.meta.url)}";
   console.log(JSON.stringify(await checkProductsAcrossTiers()));`;
 
-const tiers = ["--liftoff-only", "--no-liftoff", "--wasm-sync-tier-up"];
+const tiers = ["--liftoff-only", "--no-liftoff", "--wasm-dynamic-tiering"];
 const cpus = process.arch === "x64" ? [[], ["--no-enable-avx"]] : [[]];
 
 for (const flags of cpus.flatMap((cpu) => tiers.map((tier) => [tier, ...cpu]))) {
