@@ -1,4 +1,4 @@
-"""Prints the coefficients in src/kernels/vector_math.h, lowest power first. Needs NumPy."""
+"""Prints the coefficients in src/kernels/simd/vector_math.h, lowest power first. Needs NumPy."""
 
 import math
 from collections.abc import Callable

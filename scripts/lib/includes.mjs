@@ -27,7 +27,7 @@ const allowed = {
  */
 function objection(layer, header) {
   // Only the kernels are compiled once for each form of SIMD.
-  if (layer !== "kernels" && ['"kernels/simd.h"', "<wasm_simd128.h>"].includes(header)) {
+  if (layer !== "kernels" && ['"kernels/simd/simd.h"', "<wasm_simd128.h>"].includes(header)) {
     return "vector code belongs in src/kernels";
   }
   const target = header.match(/^"([^/]+)\//)?.[1];

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernels/quantize.h"
+#include "kernels/int8/quantize_loops.h"
 
 enum { CHUNK = 4096, LARGEST_MULTIPLE = 1 << 12 };
 

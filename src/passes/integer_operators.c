@@ -6,7 +6,7 @@
 // keeps them packed and its input in floats.
 #include <math.h>
 
-#include "kernels/nbits_gemm.h"
+#include "kernels/nbits/nbits_gemm.h"
 #include "ops/shared/int8_product.h"
 #include "ops/standard/elementwise.h"
 #include "passes/dequantized.h"

@@ -2,7 +2,7 @@
 // more. A pass reads a node as a Product, changes that, and emits it in the node's internal form.
 #pragma once
 
-#include "kernels/activation.h"
+#include "kernels/elementwise/activation.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cache/cache.h"
 #include "graph/registry.h"
-#include "kernels/relaxed_dot.h"
+#include "kernels/simd/relaxed_dot.h"
 #include "threads/pool.h"
 
 weft_stats weft_get_stats(void) {

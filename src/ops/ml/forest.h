@@ -2,7 +2,7 @@
 // model's arena and is read-only once it is built.
 #pragma once
 
-#include "kernels/predict.h"
+#include "kernels/ml/predict.h"
 #include "ops/ml/predictor.h"
 
 // Numbered as in TreeEnsemble.

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/gemm.h"
-#include "kernels/predict.h"
+#include "kernels/gemm/f32_gemm.h"
+#include "kernels/ml/predict.h"
 #include "ops/ml/predictor.h"
 
 typedef enum { KERNEL_LINEAR, KERNEL_POLYNOMIAL, KERNEL_RBF, KERNEL_SIGMOID } Kernel;

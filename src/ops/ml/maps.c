@@ -1,7 +1,7 @@
 // The operators that make or read maps.
 #include <string.h>
 
-#include "kernels/rank.h"
+#include "kernels/sort/rank.h"
 #include "ops/builder.h"
 #include "ops/shared/attribute_list.h"
 #include "ops/shared/dictionary.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/cast.h"
-#include "kernels/reduce.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/reduce_loops.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/attribute_list.h"

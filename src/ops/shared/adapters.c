@@ -1,6 +1,6 @@
 #include "ops/shared/adapters.h"
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "ops/builder.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/view.h"

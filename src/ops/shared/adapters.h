@@ -5,7 +5,7 @@
 // common case, float32 with channels last and a residual of the result's shape, nothing is copied.
 #pragma once
 
-#include "kernels/activation.h"
+#include "kernels/elementwise/activation.h"
 #include "ops/operator.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 // the memory of an input of its own shape and element size.
 #pragma once
 
-#include "kernels/activation.h"
+#include "kernels/elementwise/activation.h"
 #include "ops/shared/broadcast.h"
 
 // The type in which elements of `type` are computed when no vector loop applies.

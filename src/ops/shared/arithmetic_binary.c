@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "ops/shared/arithmetic.h"
 
 typedef struct {

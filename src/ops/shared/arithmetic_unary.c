@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "ops/shared/arithmetic.h"
 
 typedef struct {

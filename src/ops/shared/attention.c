@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/attention.h"
-#include "kernels/gemm.h"
-#include "kernels/reduce.h"
-#include "kernels/softmax.h"
+#include "kernels/attention/attention_loops.h"
+#include "kernels/gemm/f32_gemm.h"
+#include "kernels/reduce/reduce_loops.h"
+#include "kernels/reduce/softmax.h"
 #include "ops/shared/attention_rows.h"
 #include "threads/pool.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "kernels/gemm.h"
+#include "kernels/gemm/f32_gemm.h"
 #include "threads/pool.h"
 
 enum {

@@ -4,7 +4,7 @@
 // the float32 kernels. Results are the same for any number of threads.
 #pragma once
 
-#include "kernels/nbits_gemm.h"
+#include "kernels/nbits/nbits_gemm.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/quantization.h"
 

@@ -1,6 +1,6 @@
 #include "ops/shared/broadcast.h"
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "threads/pool.h"
 
 // Axes are innermost first, and there are at least two.

@@ -5,7 +5,7 @@
 // fails.
 #pragma once
 
-#include "kernels/binary.h"
+#include "kernels/elementwise/binary_loops.h"
 #include "ops/call.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 
 static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
     TRY(check_rank_limit(indices->rank + 1));

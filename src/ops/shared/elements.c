@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 
 void *element_at(const Tensor *tensor, size_t index) {
     // An empty tensor may have no address to add to.

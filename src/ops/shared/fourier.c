@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/fft.h"
+#include "kernels/signal/fft.h"
 #include "threads/pool.h"
 
 enum { LONGEST_TRANSFORM = 1 << 26 };

@@ -1,7 +1,7 @@
 #include "ops/shared/gemm.h"
 
 #include "base/memory.h"
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "threads/pool.h"
 
 enum {

@@ -1,8 +1,8 @@
 // Batches of matrix products for operators: cut into blocks that fit the caches, on all threads.
 //
 // `reshape` describes the operands' shapes and strides in a Gemm, keeps it in its plan and calls
-// gemm_plan; `run` gives the addresses to gemm_run. A pool task must use kernels/gemm.h instead.
-// Results are the same for any number of threads.
+// gemm_plan; `run` gives the addresses to gemm_run. A pool task must use kernels/gemm/f32_gemm.h
+// instead. Results are the same for any number of threads.
 #pragma once
 
 #include "ops/shared/weights.h"

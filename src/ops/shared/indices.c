@@ -1,6 +1,6 @@
 #include "ops/shared/indices.h"
 
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "ops/shared/view.h"
 #include "threads/pool.h"
 

@@ -5,7 +5,7 @@
 // any thread. Otherwise, or if they are empty, each run packs them in its scratch.
 #pragma once
 
-#include "kernels/int8_gemm.h"
+#include "kernels/int8/int8_gemm.h"
 #include "ops/shared/quantization.h"
 
 // The order extends that of QLinearConv. The output is bytes if it has a scale, else float32 if the

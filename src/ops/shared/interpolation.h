@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/dtype.h"
-#include "kernels/blend.h"
+#include "kernels/image/blend.h"
 
 // The type to work in, for elements of type `stored`: float32 if that holds them all.
 DType interpolation_type(DType stored);
@@ -39,7 +39,7 @@ void store_tap(DType type, void *taps, size_t index, WideTap tap);
 // Makes such a list out of WideTaps, in place.
 void finish_taps(DType type, WideTap *taps, size_t count);
 
-// The kernels of kernels/blend.h, by type.
+// The kernels of kernels/image/blend.h, by type.
 void blend(DType type, void *to, const void *from, const void *taps, size_t count, size_t tap_count,
            size_t width);
 void merge_weighted(DType type, void *to, const void *from, double weight, size_t width,

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "kernels/cast.h"
-#include "kernels/reduce.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/reduce_loops.h"
 #include "ops/shared/elements.h"
 
 void merge_moments(Moments *total, Moments part) {

@@ -4,7 +4,7 @@
 // allocates or fails, so pool tasks may call it.
 #pragma once
 
-#include "kernels/normalize.h"
+#include "kernels/reduce/normalize.h"
 #include "ops/shared/broadcast.h"
 
 typedef struct {

@@ -1,10 +1,11 @@
 // What the quantized operators share: scales and zero points, and weights that are read in pieces.
 //
-// The conversions share their work with the pool, so a pool task must use kernels/quantize.h.
+// The conversions share their work with the pool, so a pool task must use
+// kernels/int8/quantize_loops.h.
 #pragma once
 
-#include "kernels/activation.h"
-#include "kernels/quantize.h"
+#include "kernels/elementwise/activation.h"
+#include "kernels/int8/quantize_loops.h"
 #include "ops/operator.h"
 
 enum { T_BYTE = T_U8 | T_I8, T_SCALE = T_F32 | T_F16 | T_BF16 };

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/recurrence.h"
 

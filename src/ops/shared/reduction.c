@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "kernels/cast.h"
-#include "kernels/reduce.h"
-#include "kernels/softmax.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/reduce_loops.h"
+#include "kernels/reduce/softmax.h"
 #include "ops/shared/arithmetic.h"
 #include "threads/pool.h"
 

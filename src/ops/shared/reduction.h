@@ -7,7 +7,7 @@
 #include "ops/call.h"
 
 typedef enum {
-    // The first four are kernels/reduce.h's, in its order.
+    // The first four are kernels/reduce/reduce_loops.h's, in its order.
     REDUCE_SUM,
     REDUCE_SQUARES,
     REDUCE_MAX,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/convert.h"
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "ops/shared/arithmetic.h"
 
 // A float32 sum or product that is computed in float64 rounds to the same result.

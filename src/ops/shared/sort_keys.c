@@ -1,7 +1,7 @@
 #include "ops/shared/sort_keys.h"
 
-#include "kernels/cast.h"
-#include "kernels/rank.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/sort/rank.h"
 #include "ops/shared/arithmetic.h"
 
 void convert_to_keys(DType type, const void *elements, uint64_t *keys, size_t count) {

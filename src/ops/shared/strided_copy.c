@@ -1,6 +1,6 @@
 // The strided copy. It merges the axes that it can, picks the kernel that suits the innermost ones,
 // and shares the rest among the threads.
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "ops/shared/view.h"
 #include "threads/pool.h"
 

@@ -2,7 +2,8 @@
 //
 // A view says where elements lie relative to the start of some memory. It holds no address, so
 // `reshape` can build one for `run` to use. Elements are moved by their size alone, whatever their
-// type. The copies share their work with the pool, so a pool task must use kernels/move.h instead.
+// type. The copies share their work with the pool, so a pool task must use kernels/movement/move.h
+// instead.
 #pragma once
 
 #include "ops/call.h"

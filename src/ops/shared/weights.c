@@ -2,7 +2,7 @@
 
 #include "base/convert.h"
 #include "base/memory.h"
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 
 // Source rows are read about this many elements at a time.
 enum { CHUNK_ELEMENTS = 1 << 16 };

@@ -4,7 +4,7 @@
 // 16-bit in theirs, and a task widens the panels that it is about to use.
 #pragma once
 
-#include "kernels/gemm.h"
+#include "kernels/gemm/f32_gemm.h"
 #include "ops/operator.h"
 
 // The source is a dense [groups, rows, channels, taps] array. Each group is one matrix, in which a

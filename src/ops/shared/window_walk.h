@@ -1,10 +1,11 @@
 // Cuts a window's output into runs of pixels that have the same taps inside the image, which is
-// what the kernels of kernels/window.h take. It serves any rank, and transposed windows too.
+// what the kernels of kernels/conv/window_tiles.h take. It serves any rank, and transposed windows
+// too.
 //
 // A walk belongs to one task. It neither allocates nor fails.
 #pragma once
 
-#include "kernels/window.h"
+#include "kernels/conv/window_tiles.h"
 #include "ops/shared/window.h"
 
 typedef struct {

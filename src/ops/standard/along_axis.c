@@ -5,8 +5,8 @@
 // not computed as it is gets converted a slab at a time, in scratch.
 #include <math.h>
 
-#include "kernels/cast.h"
-#include "kernels/softmax.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/softmax.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/elements.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 #include "ops/operator.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/elements.h"

@@ -1,8 +1,8 @@
 // CausalConvWithState: a depthwise 1-D convolution over a row that continues its own past.
 #include <string.h>
 
-#include "kernels/blend.h"
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/image/blend.h"
 #include "ops/shared/adapters.h"
 #include "threads/pool.h"
 

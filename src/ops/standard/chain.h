@@ -2,7 +2,7 @@
 // the values between them never leave the first-level cache.
 #pragma once
 
-#include "kernels/activation.h"
+#include "kernels/elementwise/activation.h"
 #include "ops/builder.h"
 #include "ops/shared/broadcast.h"
 

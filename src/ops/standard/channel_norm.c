@@ -5,7 +5,7 @@
 // C].
 #include <math.h>
 
-#include "kernels/reduce.h"
+#include "kernels/reduce/reduce_loops.h"
 #include "ops/operator.h"
 #include "ops/shared/elements.h"
 #include "ops/shared/moments.h"

@@ -2,8 +2,8 @@
 // channels-last float32 and picks a method; each method plans in `reshape` and computes in `run`.
 #pragma once
 
-#include "kernels/winograd.h"
-#include "kernels/winograd_guard.h"
+#include "kernels/conv/winograd.h"
+#include "kernels/conv/winograd_guard.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/gemm.h"
 #include "ops/shared/window.h"

@@ -1,5 +1,6 @@
 // Holds Winograd's method to the accuracy contract: finds the output pixels that it cannot be
-// trusted with, and computes those by the direct product. kernels/winograd_guard.h has the rule.
+// trusted with, and computes those by the direct product. kernels/conv/winograd_guard.h has the
+// rule.
 #include <stdatomic.h>
 #include <string.h>
 

@@ -2,8 +2,8 @@
 // These only read the graph.
 #pragma once
 
-#include "kernels/activation.h"
-#include "kernels/binary.h"
+#include "kernels/elementwise/activation.h"
+#include "kernels/elementwise/binary_loops.h"
 #include "ops/operator.h"
 
 // Whether the node, given floats, applies an activation to its input 0 and has no other input but

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/blend.h"
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/image/blend.h"
 #include "ops/shared/adapters.h"
 #include "threads/pool.h"
 

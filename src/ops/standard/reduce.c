@@ -1,9 +1,9 @@
 // The Reduce operators, the global pools, ArgMax and ArgMin.
 #include <math.h>
 
-#include "kernels/cast.h"
-#include "kernels/rank.h"
-#include "kernels/reduce.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/reduce_loops.h"
+#include "kernels/sort/rank.h"
 #include "ops/builder.h"
 #include "ops/shared/arithmetic.h"
 #include "ops/shared/elements.h"

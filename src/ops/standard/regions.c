@@ -2,7 +2,7 @@
 // and the bins are shared among the threads.
 #include <math.h>
 
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/interpolation.h"
 #include "threads/pool.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "kernels/cast.h"
-#include "kernels/move.h"
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/movement/move.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/axis_parts.h"
 #include "ops/shared/symbolic.h"

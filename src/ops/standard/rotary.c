@@ -1,7 +1,7 @@
 // RotaryEmbedding, in ONNX's form and in ONNX Runtime's.
 #include <string.h>
 
-#include "kernels/attention.h"
+#include "kernels/attention/attention_loops.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/heads.h"
 #include "threads/pool.h"

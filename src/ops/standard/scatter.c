@@ -1,6 +1,6 @@
 // Operators whose output is input 0 with some elements replaced. When they run in place, they take
 // time only for what they change.
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 #include "ops/operator.h"
 #include "ops/shared/axis_parts.h"
 #include "ops/shared/elements.h"

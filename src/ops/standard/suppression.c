@@ -4,8 +4,8 @@
 // done in rounds, with a pause allowed between them.
 #include <string.h>
 
-#include "kernels/overlap.h"
-#include "kernels/rank.h"
+#include "kernels/image/overlap.h"
+#include "kernels/sort/rank.h"
 #include "ops/operator.h"
 #include "ops/shared/task_slots.h"
 

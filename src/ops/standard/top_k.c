@@ -1,6 +1,6 @@
 // TopK. Each row along the axis is ranked on its own, and NaN counts as the largest value.
-#include "kernels/move.h"
-#include "kernels/rank.h"
+#include "kernels/movement/move.h"
+#include "kernels/sort/rank.h"
 #include "ops/shared/sort_keys.h"
 #include "ops/shared/symbolic.h"
 #include "ops/shared/task_slots.h"

@@ -5,7 +5,7 @@
 // calls pool_bags once for each table, which shares the bags among the pool's threads.
 #pragma once
 
-#include "kernels/embedding.h"
+#include "kernels/movement/embedding.h"
 #include "ops/shared/adapters.h"
 #include "ops/weft/domain.h"
 

@@ -1,7 +1,7 @@
 // The box operators of two-stage detectors, as Caffe2 defined them.
 #include <math.h>
 
-#include "kernels/rank.h"
+#include "kernels/sort/rank.h"
 #include "ops/shared/elements.h"
 #include "ops/weft/domain.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/reduce.h"
+#include "kernels/reduce/reduce_loops.h"
 #include "ops/shared/adapters.h"
 #include "ops/shared/elements.h"
 #include "ops/weft/affine.h"

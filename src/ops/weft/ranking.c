@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/gemm.h"
+#include "kernels/gemm/f32_gemm.h"
 #include "ops/shared/elements.h"
 #include "ops/weft/domain.h"
 #include "threads/pool.h"

@@ -1,5 +1,5 @@
 // Every activation against the C library in double precision.
-#include "kernels/activation.h"
+#include "kernels/elementwise/activation.h"
 
 #include <float.h>
 #include <math.h>

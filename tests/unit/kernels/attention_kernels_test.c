@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/attention.h"
+#include "kernels/attention/attention_loops.h"
 #include "support/check.h"
 
 enum { MOST = 21 };

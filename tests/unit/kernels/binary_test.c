@@ -1,6 +1,6 @@
 // The binary and selecting kernels against plain loops, for every broadcast and remainder. Buffers
 // have their exact sizes, so the sanitizer sees any access past them.
-#include "kernels/binary.h"
+#include "kernels/elementwise/binary_loops.h"
 
 #include <math.h>
 #include <stdlib.h>

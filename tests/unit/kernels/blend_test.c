@@ -1,5 +1,5 @@
 // The interpolation kernels, against plain loops at every remainder.
-#include "kernels/blend.h"
+#include "kernels/image/blend.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // The vector conversions must give the very bits that the scalar ones give.
-#include "kernels/cast.h"
+#include "kernels/elementwise/cast_loops.h"
 
 #include <math.h>
 #include <stdlib.h>

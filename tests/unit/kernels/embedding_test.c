@@ -1,6 +1,6 @@
 // Pooled rows against plain loops, for every coding and every remainder of a group of columns. The
 // table ends where its allocation does, and starts on an odd address.
-#include "kernels/embedding.h"
+#include "kernels/movement/embedding.h"
 
 #include <math.h>
 #include <stdlib.h>

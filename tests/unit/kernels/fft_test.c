@@ -1,5 +1,5 @@
 // The FFT against the sum that defines it, at every length up to a few of each radix.
-#include "kernels/fft.h"
+#include "kernels/signal/fft.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // The float32 matrix product against plain loops. Operands are allocated at their exact sizes, so
 // that the address sanitizer sees any access past them.
-#include "kernels/gemm.h"
+#include "kernels/gemm/f32_gemm.h"
 #include "support/check.h"
 
 #include <math.h>

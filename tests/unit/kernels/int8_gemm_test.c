@@ -1,6 +1,6 @@
 // The 8-bit product and depthwise convolution against plain loops, in every form that this build
 // has. Operands are allocated exactly, so the sanitizers see any access past them.
-#include "kernels/int8_gemm.h"
+#include "kernels/int8/int8_gemm.h"
 
 #include "base/memory.h"
 #include "support/check.h"

@@ -1,6 +1,6 @@
 // The kernels that move bytes, against plain loops. Each operand is allocated at its exact size, so
 // that the sanitizers see any access past it.
-#include "kernels/move.h"
+#include "kernels/movement/move.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // The n-bit product against a plain loop in double precision.
-#include "kernels/nbits_gemm.h"
+#include "kernels/nbits/nbits_gemm.h"
 
 #include "base/memory.h"
 #include "support/check.h"

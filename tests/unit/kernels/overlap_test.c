@@ -1,5 +1,5 @@
 // The overlap of boxes, with the other box in each place of a group.
-#include "kernels/overlap.h"
+#include "kernels/image/overlap.h"
 
 #include "support/check.h"
 

@@ -1,5 +1,5 @@
 // Conversions between floats and bytes, and sums of bytes, against plain loops at every remainder.
-#include "kernels/quantize.h"
+#include "kernels/int8/quantize_loops.h"
 
 #include "base/status.h"
 #include "support/check.h"

@@ -1,5 +1,5 @@
 // The ordering kernels, against plain loops.
-#include "kernels/rank.h"
+#include "kernels/sort/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

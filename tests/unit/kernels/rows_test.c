@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "kernels/normalize.h"
-#include "kernels/reduce.h"
-#include "kernels/softmax.h"
+#include "kernels/reduce/normalize.h"
+#include "kernels/reduce/reduce_loops.h"
+#include "kernels/reduce/softmax.h"
 #include "support/check.h"
 
 enum { MOST = 41 };

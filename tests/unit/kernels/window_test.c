@@ -1,5 +1,5 @@
 // Depthwise convolution and pooling against plain loops, on operands of their exact sizes.
-#include "kernels/window.h"
+#include "kernels/conv/window_tiles.h"
 
 #include <math.h>
 #include <stdlib.h>

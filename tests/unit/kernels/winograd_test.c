@@ -1,5 +1,5 @@
 // Winograd's three transforms, joined by a plain product, against the direct convolution of a tile.
-#include "kernels/winograd.h"
+#include "kernels/conv/winograd.h"
 
 #include <math.h>
 #include <stdlib.h>

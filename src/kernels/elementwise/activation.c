@@ -1,0 +1,186 @@
+#include "kernels/elementwise/activation.h"
+
+#include <stdbool.h>
+
+#include "kernels/simd/vector_math.h"
+
+// Each kind is one loop over whole vectors. What is left over goes through the same loop, padded.
+typedef void Sweep(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta);
+
+// Defines a Sweep from an expression in x, alpha and beta.
+#define SWEEP(name, expression)                                                                    \
+    static void name(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) { \
+        (void)alpha;                                                                               \
+        (void)beta;                                                                                \
+        SIMD_NO_UNROLL for (; vectors > 0; vectors--, input += 4, output += 4) {                   \
+            f32x4 x = f32x4_load(input);                                                           \
+            f32x4_store(output, (expression));                                                     \
+        }                                                                                          \
+    }
+
+// The product is rounded by itself, which makes 3 times a float's sixth exactly one half.
+SIMD_INLINE f32x4 hard_sigmoid(f32x4 x, f32x4 alpha, f32x4 beta) {
+    return f32x4_clamp_to((x * alpha) + beta, 0.0F, 1.0F);
+}
+
+// exp(x) - 1 is 2t / (1 - t) for t = tanh(x / 2), in which nothing cancels near zero.
+SIMD_INLINE f32x4 elu(f32x4 x, f32x4 alpha) {
+    f32x4 t = f32x4_tanh(x * f32x4_constant(0.5F));
+    return f32x4_select(x < 0.0F, alpha * (t + t) / (f32x4_constant(1.0F) - t), x);
+}
+
+SIMD_INLINE f32x4 softplus(f32x4 x) {
+    return f32x4_pmax(x, f32x4_splat(0.0F)) + f32x4_log1p_bounded(f32x4_exp_flushed(-f32x4_abs(x)));
+}
+
+// With e = exp(x), tanh(log(1 + e)) is e(e + 2) / (e(e + 2) + 2).
+SIMD_INLINE f32x4 mish(f32x4 x) {
+    f32x4 two = f32x4_constant(2.0F);
+    f32x4 e = f32x4_exp_flushed(f32x4_pmin(x, f32x4_constant(20.0F)));
+    f32x4 product = e * (e + two);
+    return x * (product / (product + two));
+}
+
+SIMD_INLINE f32x4 shrink(f32x4 x, f32x4 bound, f32x4 bias) {
+    return f32x4_select(x < -bound, x + bias, f32x4_keep(x > bound, x - bias));
+}
+
+SIMD_INLINE f32x4 sign(f32x4 x) {
+    return f32x4_select(x > 0.0F, f32x4_constant(1.0F),
+                        f32x4_select(x < 0.0F, f32x4_constant(-1.0F), x));
+}
+
+// Stops before a vector that has a lane out of range, and gives the number of vectors done.
+static SIMD_NOINLINE size_t near_sines(const float *input, float *output, size_t vectors,
+                                       f32x4 half_turns) {
+    size_t done = 0;
+    SIMD_NO_UNROLL for (; done < vectors; done++, input += 4, output += 4) {
+        f32x4 x = f32x4_load(input);
+        f32x4 result = f32x4_sin_shifted(x, half_turns);
+        if (i32x4_any(f32x4_abs(x) > f32x4_constant(F32_SIN_LIMIT))) {
+            break;
+        }
+        f32x4_store(output, result);
+    }
+    return done;
+}
+
+// Arguments past the vector function's range need the C library's exact reduction.
+static SIMD_NOINLINE void sines(const float *input, float *output, size_t vectors, bool is_cosine) {
+    f32x4 half_turns = f32x4_splat(is_cosine ? 0.5F : 0.0F);
+    for (size_t done = 0;; done++) {
+        done += near_sines(input + 4 * done, output + 4 * done, vectors - done, half_turns);
+        if (done == vectors) {
+            return;
+        }
+        SIMD_NO_UNROLL for (size_t i = 4 * done; i < 4 * done + 4; i++) {
+            float lanes[4] = {input[i]};
+            if (near_sines(lanes, lanes, 1, half_turns) == 0) {
+                lanes[0] = (float)(is_cosine ? cos((double)lanes[0]) : sin((double)lanes[0]));
+            }
+            output[i] = lanes[0];
+        }
+    }
+}
+
+static void sweep_sin(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
+    (void)alpha;
+    (void)beta;
+    sines(input, output, vectors, false);
+}
+
+static void sweep_cos(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
+    (void)alpha;
+    (void)beta;
+    sines(input, output, vectors, true);
+}
+
+SWEEP(sweep_copy, x)
+SWEEP(sweep_clamp, f32x4_clamp(x, alpha, beta))
+SWEEP(sweep_leaky_relu, f32x4_select(x < 0.0F, (x * alpha), x))
+SWEEP(sweep_hard_sigmoid, hard_sigmoid(x, alpha, beta))
+SWEEP(sweep_hard_swish, (x * hard_sigmoid(x, alpha, beta)))
+SWEEP(sweep_sigmoid, f32x4_sigmoid(x))
+SWEEP(sweep_silu, f32x4_over_one_plus_exp(x, x * -alpha))
+SWEEP(sweep_tanh, f32x4_tanh(x))
+SWEEP(sweep_gelu, f32x4_gelu(x))
+SWEEP(sweep_gelu_tanh, f32x4_gelu_tanh(x))
+SWEEP(sweep_elu, (beta * elu(x, alpha)))
+SWEEP(sweep_softplus, softplus(x))
+SWEEP(sweep_softsign, x / (f32x4_abs(x) + f32x4_constant(1.0F)))
+SWEEP(sweep_mish, mish(x))
+SWEEP(sweep_threshold, f32x4_keep(x > alpha, x))
+SWEEP(sweep_shrink, shrink(x, alpha, beta))
+SWEEP(sweep_affine, f32x4_madd(x, alpha, beta))
+SWEEP(sweep_scaled_tanh, (alpha * f32x4_tanh(beta * x)))
+SWEEP(sweep_abs, f32x4_abs(x))
+SWEEP(sweep_negate, -x)
+SWEEP(sweep_sign, sign(x))
+SWEEP(sweep_floor, f32x4_floor(x))
+SWEEP(sweep_ceil, f32x4_ceil(x))
+SWEEP(sweep_round, f32x4_nearest(x))
+SWEEP(sweep_square, (x * x))
+SWEEP(sweep_cube, (x * x * x))
+SWEEP(sweep_sqrt, f32x4_sqrt(x))
+SWEEP(sweep_half_power, f32x4_sqrt(f32x4_select(x == -INFINITY, -x, x + 0.0F)))
+SWEEP(sweep_reciprocal, f32x4_constant(1.0F) / x)
+SWEEP(sweep_exp, f32x4_exp(x))
+SWEEP(sweep_log, f32x4_log(x))
+SWEEP(sweep_erf, f32x4_erf(x))
+
+static Sweep *const sweeps[ACTIVATION_KIND_COUNT] = {
+    [ACTIVATION_NONE] = sweep_copy,
+    [ACTIVATION_CLAMP] = sweep_clamp,
+    [ACTIVATION_LEAKY_RELU] = sweep_leaky_relu,
+    [ACTIVATION_HARD_SIGMOID] = sweep_hard_sigmoid,
+    [ACTIVATION_HARD_SWISH] = sweep_hard_swish,
+    [ACTIVATION_SIGMOID] = sweep_sigmoid,
+    [ACTIVATION_SILU] = sweep_silu,
+    [ACTIVATION_TANH] = sweep_tanh,
+    [ACTIVATION_GELU] = sweep_gelu,
+    [ACTIVATION_GELU_TANH] = sweep_gelu_tanh,
+    [ACTIVATION_ELU] = sweep_elu,
+    [ACTIVATION_SOFTPLUS] = sweep_softplus,
+    [ACTIVATION_SOFTSIGN] = sweep_softsign,
+    [ACTIVATION_MISH] = sweep_mish,
+    [ACTIVATION_THRESHOLD] = sweep_threshold,
+    [ACTIVATION_SHRINK] = sweep_shrink,
+    [ACTIVATION_AFFINE] = sweep_affine,
+    [ACTIVATION_SCALED_TANH] = sweep_scaled_tanh,
+    [ACTIVATION_ABS] = sweep_abs,
+    [ACTIVATION_NEGATE] = sweep_negate,
+    [ACTIVATION_SIGN] = sweep_sign,
+    [ACTIVATION_FLOOR] = sweep_floor,
+    [ACTIVATION_CEIL] = sweep_ceil,
+    [ACTIVATION_ROUND] = sweep_round,
+    [ACTIVATION_SQUARE] = sweep_square,
+    [ACTIVATION_CUBE] = sweep_cube,
+    [ACTIVATION_SQRT] = sweep_sqrt,
+    [ACTIVATION_HALF_POWER] = sweep_half_power,
+    [ACTIVATION_RECIPROCAL] = sweep_reciprocal,
+    [ACTIVATION_EXP] = sweep_exp,
+    [ACTIVATION_LOG] = sweep_log,
+    [ACTIVATION_ERF] = sweep_erf,
+    [ACTIVATION_SIN] = sweep_sin,
+    [ACTIVATION_COS] = sweep_cos,
+};
+
+void f32_activate(const Activation *activation, const float *input, float *output, size_t count) {
+    if (activation->kind == ACTIVATION_NONE && input == output) {
+        return;
+    }
+    Sweep *sweep = sweeps[activation->kind];
+    f32x4 alpha = f32x4_splat(activation->alpha);
+    f32x4 beta = f32x4_splat(activation->beta);
+    size_t rest = count % 4;
+    size_t whole = count - rest;
+    if (whole > 0) {
+        sweep(input, output, whole / 4, alpha, beta);
+    }
+    if (rest > 0) {
+        float padded[4];
+        f32x4_store(padded, f32x4_load_partial(input + whole, rest));
+        sweep(padded, padded, 1, alpha, beta);
+        f32x4_store_partial(output + whole, f32x4_load(padded), rest);
+    }
+}

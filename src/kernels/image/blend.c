@@ -1,0 +1,184 @@
+#include "kernels/image/blend.h"
+
+#include "kernels/simd/simd.h"
+
+// For pixels of less than a vector.
+SIMD_INLINE void blend_narrow(float *to, const float *from, const Tap *taps, size_t count,
+                              size_t tap_count, size_t width) {
+    for (size_t i = 0; i < count; i++, to += width, taps += tap_count) {
+        float sums[3] = {0};
+        for (size_t t = 0; t < tap_count; t++) {
+            for (size_t channel = 0; taps[t].pixel >= 0 && channel < width; channel++) {
+                sums[channel] += from[(size_t)taps[t].pixel * width + channel] * taps[t].weight;
+            }
+        }
+        for (size_t channel = 0; channel < width; channel++) {
+            to[channel] = sums[channel];
+        }
+    }
+}
+
+SIMD_INLINE void blend_vectors(float *to, const float *from, const Tap *taps, size_t tap_count,
+                               size_t width, size_t vectors) {
+    f32x4 sums[4] = {0};
+    SIMD_NO_UNROLL
+    for (size_t t = 0; t < tap_count; t++) {
+        if (taps[t].pixel < 0) {
+            continue;
+        }
+        const float *pixel = from + (size_t)taps[t].pixel * width;
+        f32x4 weight = f32x4_load_splat(&taps[t].weight);
+        SIMD_UNROLL
+        for (size_t v = 0; v < vectors; v++) {
+            sums[v] = f32x4_madd(f32x4_load(pixel + 4 * v), weight, sums[v]);
+        }
+    }
+    SIMD_UNROLL
+    for (size_t v = 0; v < vectors; v++) {
+        f32x4_store(to + 4 * v, sums[v]);
+    }
+}
+
+static SIMD_NOINLINE void blend_wide(float *to, const float *from, const Tap *taps, size_t count,
+                                     size_t tap_count, size_t width) {
+    for (size_t i = 0; i < count; i++, to += width, taps += tap_count) {
+        size_t at = 0;
+        for (; at + 16 <= width; at += 16) {
+            blend_vectors(to + at, from + at, taps, tap_count, width, 4);
+        }
+        for (; at < width; at += 4) {
+            // The last vector steps back over its neighbour.
+            size_t start = at + 4 <= width ? at : width - 4;
+            blend_vectors(to + start, from + start, taps, tap_count, width, 1);
+        }
+    }
+}
+
+void f32_blend(float *to, const float *from, const Tap *taps, size_t count, size_t tap_count,
+               size_t width) {
+    if (width >= 4) {
+        blend_wide(to, from, taps, count, tap_count, width);
+    } else if (width == 1 && tap_count == 2) {
+        blend_narrow(to, from, taps, count, 2, 1);
+    } else if (width == 1) {
+        blend_narrow(to, from, taps, count, tap_count, 1);
+    } else if (width == 2) {
+        blend_narrow(to, from, taps, count, tap_count, 2);
+    } else {
+        blend_narrow(to, from, taps, count, tap_count, 3);
+    }
+}
+
+void f64_blend(double *to, const double *from, const WideTap *taps, size_t count, size_t tap_count,
+               size_t width) {
+    for (size_t i = 0; i < count; i++, taps += tap_count) {
+        for (size_t channel = 0; channel < width; channel++) {
+            double sum = 0;
+            SIMD_NO_UNROLL
+            for (size_t t = 0; t < tap_count; t++) {
+                if (taps[t].pixel >= 0) {
+                    sum += from[(size_t)taps[t].pixel * width + channel] * taps[t].weight;
+                }
+            }
+            *to++ = sum;
+        }
+    }
+}
+
+void f64_multiply_taps(WideTap *taps, size_t count, const WideTap *along, size_t along_count,
+                       int32_t length) {
+    for (size_t i = count; i-- > 0;) {
+        WideTap outer = taps[i];
+        SIMD_NO_UNROLL
+        for (size_t t = 0; t < along_count; t++) {
+            bool is_outside = (outer.pixel | along[t].pixel) < 0;
+            taps[i * along_count + t].pixel =
+                is_outside ? -1 : outer.pixel * length + along[t].pixel;
+            taps[i * along_count + t].weight = outer.weight * along[t].weight;
+        }
+    }
+}
+
+void f32_narrow_taps(WideTap *taps, size_t count) {
+    SIMD_NO_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        float weight = (float)taps[i].weight;
+        Tap tap = {taps[i].pixel | -(weight == 0), weight};
+        memcpy((char *)taps + i * sizeof tap, &tap, sizeof tap);
+    }
+}
+
+// Along one axis, for the corners that are `steps` past the pixel below the coordinate.
+typedef struct {
+    u32x4 pixels;
+    i32x4 is_inside;
+    f32x4 weights;
+} Corners;
+
+SIMD_INLINE Corners axis_corners(const float *normalized, int32_t length, f32x4 steps,
+                                 bool aligns_corners, bool clamps) {
+    f32x4 last = f32x4_splat((float)(length - 1));
+    f32x4 shifted = f32x4_load_splat(normalized) + 1.0F;
+    f32x4 x = aligns_corners ? shifted * 0.5F * last : (shifted * (float)length - 1.0F) * 0.5F;
+    x = clamps ? f32x4_clamp(x, f32x4_splat(0), last) : x;
+    f32x4 below = f32x4_floor(x);
+    f32x4 corners = below + steps;
+    // As the distance to the other corner, a small weight keeps all its digits.
+    f32x4 weights = f32x4_abs(x - (below + (1.0F - steps)));
+    i32x4 pixels = i32x4_from_f32x4(corners);
+    return (Corners){(u32x4)pixels, (corners >= 0.0F) & (pixels < length) & (weights != 0.0F),
+                     weights};
+}
+
+void f32_bilinear_taps(Tap *taps, const float *points, size_t count, int32_t height, int32_t width,
+                       bool aligns_corners, bool clamps) {
+    for (size_t i = 0; i < count; i++, points += 2, taps += 4) {
+        Corners x = axis_corners(points, width, (f32x4){0, 1, 0, 1}, aligns_corners, clamps);
+        Corners y = axis_corners(points + 1, height, (f32x4){0, 0, 1, 1}, aligns_corners, clamps);
+        i32x4 pixels =
+            (i32x4)(y.pixels * (uint32_t)width + x.pixels) | ~(x.is_inside & y.is_inside);
+        i32x4 weights = (i32x4)(x.weights * y.weights);
+        i32x4 upper = __builtin_shufflevector(pixels, weights, 0, 4, 1, 5);
+        i32x4 lower = __builtin_shufflevector(pixels, weights, 2, 6, 3, 7);
+        memcpy(taps, &upper, sizeof upper);
+        memcpy(taps + 2, &lower, sizeof lower);
+    }
+}
+
+void f32_merge_weighted(float *to, const float *from, float weight, size_t width,
+                        bool keeps_larger) {
+    f32x4 weights = f32x4_splat(weight);
+    for (size_t at = 0; at < width; at += 4) {
+        f32x4 term = f32x4_load_partial(from + at, width - at) * weights;
+        f32x4 held = f32x4_load_partial(to + at, width - at);
+        f32x4_store_partial(to + at, keeps_larger ? f32x4_pmax(held, term) : held + term,
+                            width - at);
+    }
+}
+
+void f64_merge_weighted(double *to, const double *from, double weight, size_t width,
+                        bool keeps_larger) {
+    SIMD_NO_UNROLL
+    for (size_t at = 0; at < width; at++) {
+        double term = from[at] * weight;
+        if (!keeps_larger) {
+            to[at] += term;
+        } else if (to[at] < term) {
+            to[at] = term;
+        }
+    }
+}
+
+void f32_divide_pixel(float *pixel, float count, size_t width) {
+    for (size_t at = 0; at < width; at += 4) {
+        f32x4_store_partial(pixel + at, f32x4_load_partial(pixel + at, width - at) / count,
+                            width - at);
+    }
+}
+
+void f64_divide_pixel(double *pixel, double count, size_t width) {
+    SIMD_NO_UNROLL
+    for (size_t at = 0; at < width; at++) {
+        pixel[at] /= count;
+    }
+}

@@ -1,0 +1,107 @@
+#include "kernels/int8/int8_sums.h"
+
+#include "kernels/gemm/f32_gemm_rows.h"
+#include "kernels/int8/byte_lanes.h"
+
+void int8_start_sums(Int8Sums *sums, const Int8Block *block, float a_scale) {
+    float c_scale = block->target == INT8_TO_BYTES ? block->output.coding.scale : 1.0F;
+    sums->stride = (block->columns + INT8_COLUMN_GROUP - 1) / INT8_COLUMN_GROUP * GROUP_VECTORS;
+    sums->groups = block->groups + (block->first_column / INT8_COLUMN_GROUP);
+    SIMD_NO_UNROLL for (size_t vector = 0; vector < sums->stride; vector++) {
+        const Int8Columns *group = &sums->groups[vector / GROUP_VECTORS];
+        size_t lane = vector % GROUP_VECTORS * 4;
+        sums->initial[vector] = (u32x4)i32x4_load(group->integer_bias + lane);
+        sums->scales[vector] = a_scale * f32x4_load(group->scale + lane) / c_scale;
+        sums->biases[vector] = f32x4_load(group->bias + lane) / c_scale;
+    }
+}
+
+// Each step rounds as the separate operators would: the next layer's quantization would magnify
+// the last bit that a fused multiply-add changes.
+static SIMD_NOINLINE void store_floats(const Int8Sums *sums, const Int8Block *block, size_t offset,
+                                       size_t rows) {
+    float *c = (float *)block->c + offset;
+    const float *addend = block->addend ? block->addend + offset : NULL;
+    size_t c_stride = block->c_stride;
+    size_t columns = block->columns;
+    size_t stride = sums->stride;
+    SIMD_NO_UNROLL for (size_t column = 0; column < columns; column += 4) {
+        f32x4 bias = sums->biases[column / 4];
+        f32x4 scale = sums->scales[column / 4];
+        const u32x4 *sum = &sums->at[column / 4];
+        SIMD_NO_UNROLL for (size_t row = 0, at = column; row < rows; row++, at += c_stride) {
+            f32x4 value = (f32x4_from_i32x4((i32x4)sum[row * stride]) * scale) + bias;
+            if (addend) {
+                value += f32x4_load_partial(addend + at, columns - column);
+            }
+            f32x4_store_partial(c + at, value, columns - column);
+        }
+    }
+    if (block->activation.kind != ACTIVATION_NONE) {
+        f32_activate_rows(&block->activation, c, c_stride, rows, columns);
+    }
+}
+
+// Stores `groups` whole groups of columns, from group `first` on.
+static SIMD_NOINLINE void store_groups(const Int8Sums *sums, const ByteOutput *output, size_t first,
+                                       size_t groups, size_t rows, uint8_t *c, size_t c_stride) {
+    Rounding rounding = rounding_to(*output);
+    size_t stride = sums->stride;
+    SIMD_NO_UNROLL for (size_t group = first; group < first + groups; group++, c += BYTE_LANES) {
+        const u32x4 *source = &sums->at[group * GROUP_VECTORS];
+        const f32x4 *biases = &sums->biases[group * GROUP_VECTORS];
+        f32x4 scales[GROUP_VECTORS];
+        memcpy(scales, &sums->scales[group * GROUP_VECTORS], sizeof scales);
+        uint8_t *target = c;
+        SIMD_NO_UNROLL for (size_t left = rows; left > 0; left--) {
+            f32x4 values[GROUP_VECTORS];
+            SIMD_OPAQUE(source);
+            SIMD_OPAQUE(biases);
+            SIMD_UNROLL for (size_t part = 0; part < GROUP_VECTORS; part++) {
+                values[part] =
+                    f32x4_madd(f32x4_from_i32x4((i32x4)source[part]), scales[part], biases[part]);
+            }
+            u8x16_store(target, round_to_bytes(&rounding, values));
+            source += stride;
+            target += c_stride;
+        }
+    }
+}
+
+// A part of a group goes through the stack. A memcpy of unknown length would call the engine.
+static void store_codes(const Int8Sums *sums, const Int8Block *block, size_t offset, size_t rows) {
+    uint8_t *c = (uint8_t *)block->c + offset;
+    size_t whole = block->columns / INT8_COLUMN_GROUP;
+    size_t rest = block->columns % INT8_COLUMN_GROUP;
+    store_groups(sums, &block->output, 0, whole, rows, c, block->c_stride);
+    if (rest == 0) {
+        return;
+    }
+    uint8_t codes[SUMS_VECTORS / GROUP_VECTORS][INT8_COLUMN_GROUP];
+    store_groups(sums, &block->output, whole, 1, rows, codes[0], INT8_COLUMN_GROUP);
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+        uint8_t *target = c + (row * block->c_stride) + (whole * INT8_COLUMN_GROUP);
+        size_t done = rest & sizeof(uint64_t);
+        if (done) {
+            memcpy(target, codes[row], sizeof(uint64_t));
+        }
+        SIMD_NO_UNROLL for (; done < rest; done++) {
+            target[done] = codes[row][done];
+            SIMD_BARRIER();
+        }
+    }
+}
+
+void int8_store_sums(const Int8Sums *sums, const Int8Block *block, size_t first_row, size_t rows) {
+    size_t offset = (first_row * block->c_stride) + block->first_column;
+    if (block->target == INT8_TO_BYTES) {
+        store_codes(sums, block, offset, rows);
+    } else if (block->target == INT8_TO_FLOATS) {
+        store_floats(sums, block, offset, rows);
+    } else {
+        SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+            memcpy((int32_t *)block->c + offset + (row * block->c_stride),
+                   &sums->at[row * sums->stride], block->columns * sizeof(int32_t));
+        }
+    }
+}
