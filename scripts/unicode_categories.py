@@ -1,4 +1,4 @@
-"""Prints the table of src/ops/shared/unicode_category.c, from Python's Unicode database."""
+"""Prints the table of src/ops/text/unicode_category.c, from Python's Unicode database."""
 
 import itertools
 import sys

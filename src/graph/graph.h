@@ -164,7 +164,7 @@ bool graph_is_pure(const Graph *graph);
 // Puts "node 'name' (Type): " before the message of a failure, and returns `status`.
 Status blame_node(const Node *node, Status status);
 
-// ---- Changing. Passes use ops/builder.h, which wraps these. ----
+// ---- Changing. Passes use ops/core/builder.h, which wraps these. ----
 
 // An undefined value with no facts. Pass the result to TRY_ALLOC, as for the next two.
 Value *graph_add_value(Graph *graph, const char *name);

@@ -1,6 +1,6 @@
 #include "passes/affine.h"
 
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 
 bool is_number_for(const Value *value, const Value *other, double *number) {
     return known_scalar(value, number) && value->fact.type == other->fact.type &&

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 #include "passes/affine.h"
 #include "passes/transposes.h"
 

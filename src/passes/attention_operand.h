@@ -2,7 +2,7 @@
 // as it reads: transposing, scaling, widening and repeating heads.
 #pragma once
 
-#include "ops/shared/heads.h"
+#include "ops/attention/heads.h"
 #include "passes/extent.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 // Transpose after each is "pending": it is carried past every node whose descriptor says how, as
 // long as something further on gains by that, and it cancels when it meets its inverse.
 #include "base/memory.h"
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 #include "passes/transposes.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "passes/dequantized.h"
 
-#include "ops/shared/quantization.h"
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
+#include "ops/quantized/codings.h"
 #include "passes/transposes.h"
 
 bool is_single(const Value *value) {

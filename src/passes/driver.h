@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/module.h"
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 
 // The operators that the layers above supply.
 typedef struct {

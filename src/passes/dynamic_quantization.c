@@ -2,8 +2,8 @@
 //
 // Quantizers spell it DynamicQuantizeLinear, MatMulInteger or ConvInteger, Cast, Mul by the product
 // of both scales, and Add for a bias. Layers that share their input keep its DynamicQuantizeLinear.
-#include "ops/shared/int8_product.h"
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
+#include "ops/quantized/int8_product.h"
 #include "passes/dequantized.h"
 #include "passes/transposes.h"
 

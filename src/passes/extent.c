@@ -1,6 +1,6 @@
 #include "passes/extent.h"
 
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 
 enum { EXTENT_STEPS = 128 };
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "ops/evaluate.h"
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
+#include "ops/core/evaluate.h"
 
 // A result may be this much larger than what it is made from, and all of a graph's results that
 // much. So a tiny file cannot claim much memory, and compact weights stay compact.

@@ -2,7 +2,7 @@
 // out of the maximum or the count, but these zeros are data.
 #include <string.h>
 
-#include "ops/shared/window.h"
+#include "ops/conv/window.h"
 #include "passes/pass.h"
 
 static bool pads_with_zeros(Node *pad) {

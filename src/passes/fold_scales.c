@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 #include "passes/filter_survey.h"
 #include "passes/product.h"
 

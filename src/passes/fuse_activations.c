@@ -6,7 +6,7 @@
 // the coefficients.
 #include <math.h>
 
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 #include "passes/affine.h"
 
 enum { TERMS = 4, MOST_STEPS = 6 };

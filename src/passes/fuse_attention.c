@@ -7,8 +7,8 @@
 // attention then gets them apart.
 #include <string.h>
 
-#include "ops/shared/symbolic.h"
-#include "ops/standard/attention.h"
+#include "ops/analysis/symbolic.h"
+#include "ops/attention/attention.h"
 #include "passes/affine.h"
 #include "passes/attention_operand.h"
 #include "passes/measured_values.h"

@@ -3,8 +3,8 @@
 //
 // A group grows backwards from its last node. It takes in a producer once it has all of that
 // producer's users, so it keeps one output, and the reverse of that order is an order to run in.
-#include "ops/standard/chain.h"
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/chain.h"
+#include "ops/elementwise/elementwise.h"
 #include "passes/affine.h"
 
 typedef struct {

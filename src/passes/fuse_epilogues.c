@@ -3,7 +3,7 @@
 // registers.
 #include <math.h>
 
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 #include "passes/product.h"
 
 // Each rounds as its node would, so two of a kind are never merged, and a divisor is not inverted.

@@ -3,7 +3,7 @@
 // They are found from their sqrt(variance + epsilon). PyTorch then divides x - mean by that root.
 // TensorFlow scales the root's reciprocal first, and may apply the result to x and to the mean
 // apart.
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 #include "passes/affine.h"
 #include "passes/norm.h"
 #include "passes/transposes.h"

@@ -1,5 +1,5 @@
 // Finds normalizations that an exporter has written as another kind, between two Reshapes.
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 #include "passes/affine.h"
 #include "passes/norm.h"
 

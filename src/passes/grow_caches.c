@@ -1,6 +1,6 @@
 // Lets a KV cache that is state grow in place: a Concat that adds to it, and that attention reads,
 // becomes an append.
-#include "ops/standard/attention.h"
+#include "ops/attention/attention.h"
 #include "passes/attention_operand.h"
 
 static Status append_in_place(const Value *cache) {

@@ -7,8 +7,8 @@
 #include <math.h>
 
 #include "kernels/nbits/nbits_gemm.h"
-#include "ops/shared/int8_product.h"
-#include "ops/standard/elementwise.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/quantized/int8_product.h"
 #include "passes/dequantized.h"
 
 enum {

@@ -15,7 +15,7 @@
 // for `keepdims`.
 #pragma once
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 enum { PATTERN_LETTERS = 'z' - 'a' + 1 };
 

@@ -1,6 +1,6 @@
 #include "passes/measured_values.h"
 
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 #include "passes/extent.h"
 
 // Each Shape of a value looks at the others, so their number must be bounded.

@@ -3,7 +3,7 @@
 //
 // Gather from a quantized table dequantizes only the rows that it takes. QuantizeLinear moves ahead
 // of a movement of dequantized values, and cancels a DequantizeLinear that has its coding.
-#include "ops/shared/quantization.h"
+#include "ops/quantized/codings.h"
 #include "passes/dequantized.h"
 
 // ---- Gather ----

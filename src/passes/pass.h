@@ -1,13 +1,13 @@
 // Graph rewrites. Each pass is one file with one function, and one line in pipeline.h.
 //
-// A pass is called once for each graph, outer ones first, and rewrites it through ops/builder.h.
-// The driver then removes nodes that were left without uses, refreshes the facts and, in debug
-// builds, verifies the graph. A model must give the same answers with any of them switched off, and
-// a pass must take time in proportion to the graph's size.
+// A pass is called once for each graph, outer ones first, and rewrites it through
+// ops/core/builder.h. The driver then removes nodes that were left without uses, refreshes the
+// facts and, in debug builds, verifies the graph. A model must give the same answers with any of
+// them switched off, and a pass must take time in proportion to the graph's size.
 #pragma once
 
 #include "graph/module.h"
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 #define PASS(function, name) Status function(Graph *graph);
 #include "passes/pipeline.h"

@@ -1,6 +1,6 @@
 #include "passes/product.h"
 
-#include "ops/shared/int8_product.h"
+#include "ops/quantized/int8_product.h"
 
 bool is_transposed_convolution(const Node *node) {
     return node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");

@@ -2,7 +2,7 @@
 // a Reshape from the arithmetic that computes its shape where a constant says the same.
 #include <string.h>
 
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 #include "passes/transposes.h"
 
 // Chains are shortened as they are met, so one that is still longer is not worth following.

@@ -1,6 +1,6 @@
 #include "passes/transposes.h"
 
-#include "ops/shared/symbolic.h"
+#include "ops/analysis/symbolic.h"
 
 Node *transpose_of(const Value *value, int *order) {
     Node *transpose = producer_of(value, "Transpose");

@@ -1,7 +1,7 @@
 // Where a caller's values become ours, and ours become theirs. Nothing from outside is trusted.
 #pragma once
 
-#include "ops/call.h"
+#include "ops/core/call.h"
 
 // Borrows a tensor's elements. Strings are copied into `arena`, as an output may go on pointing to
 // them after the caller's have gone.

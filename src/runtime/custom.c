@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 #include "runtime/boundary.h"
 
 typedef struct {

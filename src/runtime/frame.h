@@ -4,7 +4,7 @@
 // No program can be entered from inside itself, so each has exactly one frame in a context.
 #pragma once
 
-#include "ops/evaluate.h"
+#include "ops/core/evaluate.h"
 #include "runtime/memory_plan.h"
 #include "runtime/program.h"
 

@@ -6,7 +6,7 @@
 // comes before an instruction that needs a shape or a value which only running can give.
 #pragma once
 
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 
 typedef enum {
     SLOT_ABSENT,   // Slot 0, which every omitted operand shares.

@@ -8,7 +8,7 @@
 #include "exercise.h"
 #include "onnx/memory_source.h"
 #include "onnx/wire.h"
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 #include "support/check.h"
 
 typedef enum {

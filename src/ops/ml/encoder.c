@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "ops/operator.h"
-#include "ops/shared/attribute_list.h"
-#include "ops/shared/dictionary.h"
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
+#include "ops/core/operator.h"
+#include "ops/text/attribute_list.h"
+#include "ops/text/dictionary.h"
 
 // Key i stands for value i, and any other key for the fallback.
 typedef struct {

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "kernels/sort/rank.h"
-#include "ops/builder.h"
-#include "ops/shared/attribute_list.h"
-#include "ops/shared/dictionary.h"
-#include "ops/shared/elements.h"
+#include "ops/core/builder.h"
+#include "ops/core/elements.h"
+#include "ops/text/attribute_list.h"
+#include "ops/text/dictionary.h"
 
 // Gives the map's keys, which its values follow.
 static Status read_map(const Call *call, TypeSet key_types, const Tensor **keys) {

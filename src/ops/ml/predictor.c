@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/convert.h"
-#include "ops/shared/attribute_list.h"
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
+#include "ops/text/attribute_list.h"
 #include "threads/pool.h"
 
 // A block's rows share each pass over the model, and should stay in the second-level cache.

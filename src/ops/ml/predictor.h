@@ -5,7 +5,7 @@
 // An operator's `op` starts with a Predictor, and its descriptor uses PREDICTOR.
 #pragma once
 
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 
 // Numbered as in TreeEnsemble.
 typedef enum {

@@ -5,11 +5,11 @@
 #include "base/convert.h"
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/reduce/reduce_loops.h"
-#include "ops/operator.h"
-#include "ops/shared/arithmetic.h"
-#include "ops/shared/attribute_list.h"
-#include "ops/shared/dictionary.h"
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
+#include "ops/core/operator.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/text/attribute_list.h"
+#include "ops/text/dictionary.h"
 
 static size_t last_dimension(const Tensor *tensor) {
     return tensor->shape.rank ? (size_t)tensor->shape.dims[tensor->shape.rank - 1] : 1;

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/core/elements.h"
 #include "ops/ml/forest.h"
-#include "ops/shared/attribute_list.h"
-#include "ops/shared/dictionary.h"
-#include "ops/shared/elements.h"
+#include "ops/text/attribute_list.h"
+#include "ops/text/dictionary.h"
 
 // What lasts only until the forest is built.
 typedef struct {

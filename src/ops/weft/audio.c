@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/shared/fourier.h"
+#include "ops/signal/fourier.h"
 #include "ops/weft/domain.h"
 #include "threads/pool.h"
 

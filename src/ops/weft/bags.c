@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
 #include "threads/pool.h"
 
 Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, BagPlan *plan) {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/movement/embedding.h"
-#include "ops/shared/adapters.h"
+#include "ops/product/adapters.h"
 #include "ops/weft/domain.h"
 
 // Numbered as in PyTorch.

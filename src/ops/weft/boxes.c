@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "kernels/sort/rank.h"
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
 #include "ops/weft/domain.h"
 
 // ---- CollectRpnProposals ----

@@ -5,7 +5,7 @@
 // name and the rest of a descriptor, and give a descriptor for each spelling.
 #pragma once
 
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 
 #define WEFT(operator_name, ...) {.name = "ai.weft:" operator_name, __VA_ARGS__}
 #define BARE(operator_name, ...) {.name = (operator_name), __VA_ARGS__}

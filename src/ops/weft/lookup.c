@@ -2,7 +2,7 @@
 // given and in how rows are stored, which a Signature says.
 #include <string.h>
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 #include "ops/weft/bags.h"
 
 typedef enum {

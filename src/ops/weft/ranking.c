@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/gemm/f32_gemm.h"
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
 #include "ops/weft/domain.h"
 #include "threads/pool.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/shared/elements.h"
+#include "ops/core/elements.h"
 
 typedef struct {
     BagStyle style;

@@ -1,9 +1,9 @@
 // The operators that move sparse features about.
 #include <string.h>
 
-#include "ops/shared/elements.h"
-#include "ops/shared/indices.h"
-#include "ops/shared/view.h"
+#include "ops/core/elements.h"
+#include "ops/indexing/indices.h"
+#include "ops/movement/view.h"
 #include "ops/weft/domain.h"
 
 static void fill_output(const Tensor *output, const void *element) {

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/table.h"
-#include "ops/shared/dictionary.h"
+#include "ops/text/dictionary.h"
 #include "support/model.h"
 
 typedef struct {

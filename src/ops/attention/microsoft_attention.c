@@ -1,0 +1,320 @@
+// ONNX Runtime's attention operators and its embedding layer, rewritten as Weft's own.
+#include <math.h>
+
+#include "ops/attention/attention.h"
+
+static Value *emit_list(Builder *builder, int64_t value) {
+    return emit_ints(builder, &value, 1);
+}
+
+static Value *emit_item(Builder *builder, Value *value, int64_t axis, int index) {
+    Value *position = emit_scalar(builder, WEFT_INT64, index);
+    with_int(builder, "axis", axis);
+    return EMIT(builder, "Gather", value, position);
+}
+
+// Between [batch, position, head * feature] and [batch, position, head, feature].
+static Value *split_heads(Builder *builder, Value *value, int64_t heads) {
+    return EMIT(builder, "Reshape", value, emit_ints(builder, (int64_t[]){0, 0, heads, -1}, 4));
+}
+
+static Value *join_heads(Builder *builder, Value *value) {
+    return EMIT(builder, "Reshape", value, emit_ints(builder, (int64_t[]){0, 0, -1}, 3));
+}
+
+// Cuts axis 2 into the query, the key and the value. Without `sizes`, the parts are equal.
+static Status split_operands(Builder *builder, Value *packed, const int64_t *sizes, Value **parts) {
+    Value *inputs[] = {packed, sizes ? emit_ints(builder, sizes, 3) : NULL};
+    with_int(builder, "axis", 2);
+    const Node *split = emit_node(builder, "Split", inputs, 2, 3);
+    TRY(builder->status);
+    for (int i = 0; i < 3; i++) {
+        parts[i] = node_output(split, i);
+    }
+    return OK;
+}
+
+static Status require_head_count(Node *node, const char *name, int64_t *count) {
+    TRY(read_head_count(node, name, count));
+    REQUIRE(*count > 0, "'%s' must be given, and above 0", name);
+    return OK;
+}
+
+// A scale of 0 stands for the default.
+static void with_scale_of(Builder *builder, Node *node) {
+    if (node_float(node, "scale", 0) != 0) {
+        with_float(builder, "scale", node_float(node, "scale", 0));
+    }
+}
+
+// ---- Attention and MultiHeadAttention ----
+
+// Sets the masks and the attributes that the two have in common.
+static Status describe_multi_head(Builder *builder, Node *node, Value *padding, Value *bias,
+                                  CachedAttention *parts) {
+    TRY(require_head_count(node, "num_heads", &parts->heads));
+    parts->kv_heads = parts->heads;
+    Value **masks = &parts->inputs[ATTENTION_MASKS];
+    if (padding) {
+        *masks++ = EMIT(builder, "internal:PaddingMask", padding, parts->inputs[ATTENTION_QUERY],
+                        parts->inputs[ATTENTION_KEY], parts->pasts[0]);
+        float fills[] = {node_float(node, "mask_filter_value", -10000), -INFINITY};
+        with_floats(builder, "mask_fills", fills, COUNT_OF(fills));
+    }
+    *masks = bias;
+    with_scale_of(builder, node);
+    with_int(builder, "is_causal", node_flag(node, "unidirectional", false));
+    // ONNX Runtime masks every row but the last, which shows if there are more new keys than
+    // queries.
+    with_int(builder, "last_sees_all", true);
+    with_int(builder, "stage", SCORES_MASKED);
+    return builder->status;
+}
+
+// The inputs are x, weights, bias, mask, past and attention bias. Keys and values are stacked in
+// the past and in the present.
+static Status attention_expand(Builder *builder, Node *node) {
+    if (node_flag(node, "do_rotary", false) ||
+        node_flag(node, "past_present_share_buffer", false)) {
+        return unsupported("'do_rotary' and 'past_present_share_buffer' are not supported");
+    }
+    Ints sizes = node_ints(node, "qkv_hidden_sizes");
+    REQUIRE(sizes.count == 0 || sizes.count == 3, "'qkv_hidden_sizes' needs 3 sizes, not %zu",
+            sizes.count);
+    Value *projected = EMIT(builder, "MatMul", node_input(node, 0), node_input(node, 1));
+    if (node_input(node, 2)) {
+        projected = EMIT(builder, "Add", projected, node_input(node, 2));
+    }
+    CachedAttention parts = {0};
+    TRY(split_operands(builder, projected, sizes.count ? sizes.values : NULL, parts.inputs));
+    for (int i = 0; i < 2 && node_input(node, 4); i++) {
+        parts.pasts[i] = emit_item(builder, node_input(node, 4), 0, i);
+    }
+    TRY(describe_multi_head(builder, node, node_input(node, 3), node_input(node, 5), &parts));
+    TRY(emit_cached_attention(builder, &parts, node_output(node, 1) != NULL));
+    replace_output(builder, node, 0, parts.outputs[0]);
+    if (node_output(node, 1)) {
+        Value *key = EMIT(builder, "Unsqueeze", parts.outputs[1], emit_list(builder, 0));
+        Value *value = EMIT(builder, "Unsqueeze", parts.outputs[2], emit_list(builder, 0));
+        with_int(builder, "axis", 0);
+        replace_output(builder, node, 1, EMIT(builder, "Concat", key, value));
+    }
+    return builder->status;
+}
+
+// The bias has a part for each operand in turn. A key and a value that are already split into
+// heads have had theirs.
+static void add_biases(Builder *builder, Value *bias, Value **operands) {
+    int count = operands[ATTENTION_KEY]->fact.shape.rank == HEADS_RANK ? 1 : 3;
+    Value *width = emit_dimension(builder, operands[ATTENTION_QUERY], 2);
+    Value *bounds[] = {emit_list(builder, 0), width, EMIT(builder, "Add", width, width),
+                       emit_list(builder, INT64_MAX)};
+    for (int i = 0; i < count; i++) {
+        Value *part = EMIT(builder, "Slice", bias, bounds[i], bounds[i + 1]);
+        operands[i] = EMIT(builder, "Add", operands[i], part);
+    }
+}
+
+// The inputs are query, key, value, bias, mask, attention bias, past key and past value. Operands
+// that are omitted are packed in the last one given, as [batch, position, head, operand, feature].
+static Status multi_head_expand(Builder *builder, Node *node) {
+    if (node_input(node, 8) || node_input(node, 9)) {
+        return unsupported("'past_sequence_length' and 'cache_indirection' are not supported");
+    }
+    REQUIRE(node_input(node, 1) || !node_input(node, 2), "it has a value, but no key");
+    CachedAttention parts = {.pasts = {node_input(node, 6), node_input(node, 7)}};
+    int packed = node_input(node, 1) ? 1 : 0;
+    for (int i = 0; i <= ATTENTION_VALUE; i++) {
+        parts.inputs[i] =
+            i < packed || node_input(node, 2)
+                ? node_input(node, i)
+                : join_heads(builder, emit_item(builder, node_input(node, packed), 3, i - packed));
+    }
+    TRY(builder->status);
+    if (node_input(node, 3)) {
+        add_biases(builder, node_input(node, 3), parts.inputs);
+    }
+    TRY(describe_multi_head(builder, node, node_input(node, 4), node_input(node, 5), &parts));
+    return replace_with_attention(builder, node, &parts);
+}
+
+// ---- GroupQueryAttention ----
+
+enum {
+    PAST_KEY = 3,
+    PAST_VALUE,
+    LAST_POSITIONS,
+    TOTAL_LENGTH,
+    COSINES,
+    SINES,
+    POSITION_IDS,
+    ATTENTION_BIAS,
+    HEAD_SINK,
+    KEY_SCALE,
+    VALUE_SCALE,
+    QUERY_NORM,
+    KEY_NORM,
+    GROUP_QUERY_INPUTS,
+};
+
+static Status find_grouped_operands(Builder *builder, Node *node, CachedAttention *parts) {
+    TRY(require_head_count(node, "num_heads", &parts->heads));
+    TRY(require_head_count(node, "kv_num_heads", &parts->kv_heads));
+    REQUIRE(parts->heads % parts->kv_heads == 0,
+            "'num_heads' is %lld, which is no multiple of 'kv_num_heads', %lld",
+            (long long)parts->heads, (long long)parts->kv_heads);
+    REQUIRE(!node_input(node, 1) == !node_input(node, 2),
+            "the key and the value must be given together");
+    REQUIRE(node_input(node, LAST_POSITIONS) && node_input(node, TOTAL_LENGTH),
+            "it needs 'seqlens_k' and 'total_sequence_length'");
+    for (int i = 0; i <= ATTENTION_VALUE; i++) {
+        parts->inputs[i] = node_input(node, i);
+    }
+    if (!node_input(node, 1)) {
+        int64_t counts[] = {parts->heads, parts->kv_heads, parts->kv_heads};
+        Value *all = split_heads(builder, node_input(node, 0), counts[0] + (2 * counts[1]));
+        TRY(split_operands(builder, all, counts, parts->inputs));
+        for (int i = 0; i <= ATTENTION_VALUE; i++) {
+            parts->inputs[i] = join_heads(builder, parts->inputs[i]);
+        }
+    }
+    return builder->status;
+}
+
+// Normalizes and turns the query or the key, as far as the node asks for either.
+static Status encode_operand(Builder *builder, Node *node, CachedAttention *parts, int index) {
+    Value **operand = &parts->inputs[index];
+    int64_t heads = index == ATTENTION_QUERY ? parts->heads : parts->kv_heads;
+    if (node_input(node, QUERY_NORM + index)) {
+        Value *split = split_heads(builder, *operand, heads);
+        with_float(builder, "epsilon", node_float(node, "qk_norm_epsilon", 1e-6F));
+        *operand = join_heads(builder, EMIT(builder, "RMSNormalization", split,
+                                            node_input(node, QUERY_NORM + index)));
+    }
+    if (node_flag(node, "do_rotary", false)) {
+        REQUIRE(node_input(node, COSINES) && node_input(node, SINES),
+                "'do_rotary' needs 'cos_cache' and 'sin_cache'");
+        Value *positions = node_input(node, POSITION_IDS);
+        with_int(builder, "num_heads", heads);
+        with_int(builder, "interleaved", node_flag(node, "rotary_interleaved", false));
+        *operand = EMIT(builder, "internal:RotaryEmbedding", *operand,
+                        positions ? positions : parts->inputs[ATTENTION_STARTS],
+                        node_input(node, COSINES), node_input(node, SINES));
+    }
+    return builder->status;
+}
+
+static Status with_grouped_rules(Builder *builder, Node *node) {
+    int64_t window = node_int(node, "local_window_size", -1);
+    bool is_causal = node_flag(node, "causal", true);
+    REQUIRE(window == -1 || (window > 0 && is_causal),
+            "'local_window_size' is %lld, but must be -1 or, for causal attention, above 0",
+            (long long)window);
+    with_scale_of(builder, node);
+    with_float(builder, "softcap", node_float(node, "softcap", 0));
+    with_int(builder, "is_causal", is_causal);
+    with_int(builder, "window", window > 0 ? MIN(window, MAX_ELEMENTS) : 0);
+    with_int(builder, "short_masks", SHORT_MASK_HIDES);
+    with_int(builder, "stage",
+             node_int(node, "qk_output", 0) == 2 ? SCORES_NORMALIZED : SCORES_MASKED);
+    return OK;
+}
+
+static Status group_query_expand(Builder *builder, Node *node) {
+    if (node_input(node, KEY_SCALE) || node_input(node, VALUE_SCALE) ||
+        node_flag(node, "sliding_window_cache", false)) {
+        return unsupported("quantized caches and 'sliding_window_cache' are not supported");
+    }
+    CachedAttention parts = {.pasts = {node_input(node, PAST_KEY), node_input(node, PAST_VALUE)},
+                             .total = node_input(node, TOTAL_LENGTH)};
+    TRY(find_grouped_operands(builder, node, &parts));
+    Value *given[] = {node_input(node, LAST_POSITIONS),
+                      parts.total,
+                      parts.inputs[ATTENTION_QUERY],
+                      parts.inputs[ATTENTION_KEY],
+                      parts.inputs[ATTENTION_VALUE],
+                      parts.pasts[0],
+                      parts.pasts[1]};
+    const Node *spans = emit_node(builder, "internal:TokenSpans", given, COUNT_OF(given), 2);
+    TRY(builder->status);
+    parts.inputs[ATTENTION_STARTS] = node_output(spans, 0);
+    parts.inputs[ATTENTION_LENGTHS] = node_output(spans, 1);
+    parts.inputs[ATTENTION_MASKS] = node_input(node, ATTENTION_BIAS);
+    parts.inputs[ATTENTION_SINKS] = node_input(node, HEAD_SINK);
+    if (!node_input(node, HEAD_SINK) && node_int(node, "smooth_softmax", 0) == 1) {
+        parts.inputs[ATTENTION_SINKS] =
+            EMIT(builder, "ConstantOfShape", emit_list(builder, parts.heads));
+    }
+    TRY(encode_operand(builder, node, &parts, ATTENTION_QUERY));
+    TRY(encode_operand(builder, node, &parts, ATTENTION_KEY));
+    TRY(with_grouped_rules(builder, node));
+    return replace_with_attention(builder, node, &parts);
+}
+
+// ---- EmbedLayerNormalization ----
+
+enum { WORDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, GAMMA, BETA, MASK, POSITIONS };
+
+// How many ones each row of the mask has. Without a mask, zeros.
+static Value *count_unmasked(Builder *builder, Node *node) {
+    Value *mask = node_input(node, MASK);
+    if (!mask) {
+        return EMIT(builder, "Expand", emit_scalar(builder, WEFT_INT32, 0),
+                    emit_dimension(builder, node_input(node, WORDS), 0));
+    }
+    Value *flags = EMIT(builder, "Equal", mask, emit_scalar_like(builder, mask, 1));
+    Value *ones = emit_cast(builder, flags, WEFT_INT32);
+    Value *axes = emit_list(builder, 1);
+    with_int(builder, "keepdims", 0);
+    return EMIT(builder, "ReduceSum", ones, axes);
+}
+
+static Status embed_expand(Builder *builder, Node *node) {
+    Value *words = node_input(node, WORDS);
+    REQUIRE(node_input(node, WORD_TABLE) && node_input(node, POSITION_TABLE) &&
+                node_input(node, GAMMA) && node_input(node, BETA),
+            "it needs the word and position embeddings, gamma and beta");
+    REQUIRE(!node_input(node, SEGMENTS) == !node_input(node, SEGMENT_TABLE),
+            "the segment ids and their embedding must be given together");
+    Value *positions = node_input(node, POSITIONS);
+    if (!positions) {
+        Value *length = emit_item(builder, EMIT(builder, "Shape", words), 0, 1);
+        positions = EMIT(builder, "Range", emit_scalar(builder, WEFT_INT64, 0), length,
+                         emit_scalar(builder, WEFT_INT64, 1));
+    }
+    Value *sum = EMIT(builder, "Gather", node_input(node, WORD_TABLE), words);
+    sum = EMIT(builder, "Add", sum,
+               EMIT(builder, "Gather", node_input(node, POSITION_TABLE), positions));
+    if (node_input(node, SEGMENTS)) {
+        sum = EMIT(
+            builder, "Add", sum,
+            EMIT(builder, "Gather", node_input(node, SEGMENT_TABLE), node_input(node, SEGMENTS)));
+    }
+    with_float(builder, "epsilon", node_float(node, "epsilon", 1e-12F));
+    replace_output(
+        builder, node, 0,
+        EMIT(builder, "LayerNormalization", sum, node_input(node, GAMMA), node_input(node, BETA)));
+    replace_output(builder, node, 1, count_unmasked(builder, node));
+    replace_output(builder, node, 2, sum);
+    return builder->status;
+}
+
+const Operator transformer_operators[] = {
+    {.name = "com.microsoft:Attention",
+     .inputs = {2, 7},
+     .outputs = {1, 2},
+     .expand = attention_expand},
+    {.name = "com.microsoft:EmbedLayerNormalization",
+     .inputs = {1, POSITIONS + 1},
+     .outputs = {1, 3},
+     .expand = embed_expand},
+    {.name = "com.microsoft:GroupQueryAttention",
+     .inputs = {1, GROUP_QUERY_INPUTS},
+     .outputs = {1, 4},
+     .expand = group_query_expand},
+    {.name = "com.microsoft:MultiHeadAttention",
+     .inputs = {1, 10},
+     .outputs = {1, 4},
+     .expand = multi_head_expand},
+    {0},
+};

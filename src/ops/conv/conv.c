@@ -1,0 +1,316 @@
+// Conv and ConvTranspose, of any rank.
+//
+// Passes make the internal forms, whose inputs are (X, W, B, residual, scales). They compute
+// activation(conv(X, W * scales) + B + residual), where `scales` is a constant with a factor for
+// each filter, which is applied as the constant weights are packed.
+#include "ops/conv/conv.h"
+
+#include "base/memory.h"
+
+enum { TRANSPOSED = 1, FUSED = 2 };
+enum { WEIGHTS = 1, BIAS = 2, RESIDUAL = 3, SCALES = 4 };
+
+typedef struct {
+    WindowAttributes window;
+    size_t groups;
+    Activation activation;
+    PackedWeights packed;
+    WinogradSurvey survey; // Of the packed weights, if that method suits them.
+} Conv;
+
+// A few filters for each channel would leave a product's panels mostly empty. They are computed as
+// one filter each on copies of the channel, if that fills the vectors of the window kernels.
+enum { LARGEST_MULTIPLIER = 4, FEWEST_MULTIPLIED_FILTERS = 8 };
+
+static int64_t filter_count(const Conv *op, const Shape *weights) {
+    return op->window.is_transposed ? weights->dims[1] * (int64_t)op->groups : weights->dims[0];
+}
+
+static int64_t channel_count(const Conv *op, const Shape *weights) {
+    return op->window.is_transposed ? weights->dims[0] : weights->dims[1] * (int64_t)op->groups;
+}
+
+static bool is_depthwise(const Conv *op, const Shape *weights) {
+    int64_t channels = channel_count(op, weights);
+    int64_t filters = filter_count(op, weights);
+    return channels == (int64_t)op->groups &&
+           (filters == channels ||
+            (filters >= FEWEST_MULTIPLIED_FILTERS && filters <= LARGEST_MULTIPLIER * channels));
+}
+
+// A depthwise filter is a single row of [taps, filters]. An ordinary one is a column for each
+// filter. A transposed one is a row for each input channel, of [taps, filters].
+static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout *layout) {
+    TRY(check_grouped_weights(weights, op->groups));
+    *layout = (WeightLayout){
+        .groups = op->groups,
+        .rows = (size_t)weights->dims[0] / op->groups,
+        .channels = (size_t)weights->dims[1],
+        .taps = shape_span(weights, 2, weights->rank),
+        .rows_are_depth = op->window.is_transposed,
+    };
+    if (is_depthwise(op, weights)) {
+        layout->groups = 1;
+        layout->rows = 1;
+        layout->channels = (size_t)filter_count(op, weights);
+        layout->rows_are_depth = true;
+    }
+    return OK;
+}
+
+static Status survey_weights(Setup *setup, const WeightLayout *layout, const Shape *weights) {
+    Conv *op = setup->op;
+    op->survey = winograd_survey_shape(layout, weights);
+    float *memory = arena_alloc(
+        setup->arena, winograd_survey_floats(op->survey.taps, op->survey.channels), sizeof(float));
+    TRY_ALLOC(memory);
+    float *workspace = mem_alloc(winograd_survey_workspace(&op->survey), sizeof(float));
+    TRY_ALLOC(workspace);
+    winograd_survey(&op->packed, layout->rows, memory, workspace, &op->survey);
+    mem_free(workspace);
+    return OK;
+}
+
+static Status conv_prepare(Setup *setup) {
+    Conv *op = setup->op;
+    Node *node = setup->node;
+    TRY(window_read(node, node->op->variant & TRANSPOSED, &op->window));
+    TRY(read_group_count(node, &op->groups));
+    if (node->op->variant & FUSED) {
+        op->activation = fused_activation(node);
+    }
+    const Constant *weights = node_constant(node, WEIGHTS);
+    if (!weights || !dtype_in(weights->tensor.type, T_FLOAT & ~T_F64)) {
+        return OK;
+    }
+    WeightLayout layout;
+    TRY(lay_out_weights(op, &weights->tensor.shape, &layout));
+    if (node_input(node, SCALES)) {
+        TRY(constant_load(node_constant(node, SCALES)));
+        layout.scales = node_constant(node, SCALES);
+        consume_input(setup, SCALES);
+    }
+    TRY(pack_weights(setup, WEIGHTS, &layout, &op->packed));
+    const Shape *shape = &weights->tensor.shape;
+    return winograd_suits(&layout, shape) ? survey_weights(setup, &layout, shape) : OK;
+}
+
+Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns) {
+    size_t depth = (size_t)plan->window.channels / plan->groups;
+    return (Gemm){
+        .type = WEFT_FLOAT32,
+        .rows = rows,
+        .columns = columns,
+        .depth = depth,
+        .a_row_stride = (size_t)plan->window.channels,
+        .a_depth_stride = 1,
+        .b_is_packed = true,
+        .b_is_half = plan->weights_are_half,
+        .c_stride = plan->groups * columns,
+        .batch_rank = 1,
+        .batch = {{plan->groups, depth, (size_t)packed_group_count(&plan->layout), columns,
+                   columns}},
+    };
+}
+
+Status conv_plan_padded_image(Call *call, ConvPlan *plan) {
+    const Window *window = &plan->window;
+    uint64_t pixels = window_has_padding(window) ? window_padded_pixels(window) : 0;
+    return reserve_scratch(call, size_product(pixels, (uint64_t)window->channels), sizeof(float),
+                           &plan->buffer);
+}
+
+// Each output pixel is a row of the product, which the indirection tables find in the padded image.
+static Status plan_product(Call *call, ConvPlan *plan) {
+    const Window *window = &plan->window;
+    Indirection indirection;
+    TRY(window_indirection(call, window, plan->groups == 1, &indirection));
+    TRY(conv_plan_padded_image(call, plan));
+    Gemm *gemm = &plan->gemm;
+    *gemm = conv_group_product(plan, (size_t)window->batch * window_output_pixels(window),
+                               plan->filters / plan->groups);
+    gemm->depth *= indirection.run_pixels;
+    gemm->a_row_stride = indirection.row_stride;
+    gemm->row_offsets = indirection.row_offsets;
+    gemm->tap_offsets = indirection.tap_offsets;
+    gemm->taps = indirection.taps;
+    return gemm_plan(call, gemm);
+}
+
+const float *conv_padded_image(const Call *call, const ConvPlan *plan,
+                               const ConvOperands *operands) {
+    const Window *window = &plan->window;
+    if (!window_has_padding(window)) {
+        return operands->image;
+    }
+    float *padded = scratch_at(call, plan->buffer);
+    window_pad(window, operands->image, (size_t)window->channels * sizeof(float), 0, padded);
+    return padded;
+}
+
+static void run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+    GemmOperands product = {
+        .a = conv_padded_image(call, plan, operands),
+        .b = operands->weights.data,
+        .c = operands->epilogue.output,
+        .scale = 1,
+        .bias = operands->bias,
+        .addend = operands->epilogue.addend,
+        .activation = operands->epilogue.activation,
+    };
+    gemm_run(call, &plan->gemm, &product);
+}
+
+const ConvMethod conv_by_product = {plan_product, run_product};
+
+static Status check_operands(Call *call, ConvPlan *plan) {
+    const Conv *op = call->op;
+    const Shape *weights = &call->in[WEIGHTS]->shape;
+    TRY(check_weights_type(call, WEIGHTS, call->in[0]->type));
+    TRY(window_resolve(&op->window, &call->in[0]->shape, weights, &plan->window));
+    TRY(lay_out_weights(op, weights, &plan->layout));
+    int64_t channels = channel_count(op, weights);
+    int64_t filters = filter_count(op, weights);
+    REQUIRE(channels == plan->window.channels,
+            "the input has %d channels, but the weights %s in %zu groups take %lld",
+            plan->window.channels, shape_text(weights).text, op->groups, (long long)channels);
+    TRY(check_same_type(call, 0, BIAS, BIAS));
+    TRY(check_shape(call, BIAS, SHAPE(filters)));
+    plan->groups = op->groups;
+    plan->filters = (size_t)filters;
+    plan->weights_are_half = op->packed.type == WEFT_FLOAT16;
+    plan->result = (ResultAdapter){
+        .shape = window_output_shape(&plan->window, filters),
+        .type = gemm_type_for(call->in[0]->type),
+        .moves_channels = !op->window.channels_last,
+        .residual_index = call_variant(call) & FUSED ? RESIDUAL : 0,
+        .residual_scale = 1,
+        .activation = op->activation,
+    };
+    return plan_result(call, &plan->result);
+}
+
+static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
+    const Conv *op = call->op;
+    if (plan->result.type == WEFT_FLOAT64) {
+        return &conv_in_float64;
+    }
+    if (is_depthwise(op, &call->in[WEIGHTS]->shape)) {
+        return &conv_depthwise;
+    }
+    if (op->window.is_transposed) {
+        return &conv_transposed;
+    }
+    bool may_use_winograd = op->packed.type
+                                ? op->survey.is_usable
+                                : winograd_suits(&plan->layout, &call->in[WEIGHTS]->shape);
+    return may_use_winograd && winograd_pays(plan) ? &conv_by_winograd : &conv_by_product;
+}
+
+static bool packs_late(const Conv *op, const ConvPlan *plan) {
+    return !op->packed.type && plan->result.type == WEFT_FLOAT32;
+}
+
+static Status plan_late_weights(Call *call, ConvPlan *plan) {
+    if (plan->method == &conv_by_winograd) {
+        WinogradSurvey shape = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
+        TRY(reserve_scratch(call, winograd_survey_floats(shape.taps, shape.channels), sizeof(float),
+                            &plan->late_survey));
+        TRY(reserve_scratch(call, winograd_survey_workspace(&shape), sizeof(float),
+                            &plan->survey_workspace));
+    }
+    return reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
+                           &plan->late_weights);
+}
+
+// Does for weights that arrive with a run what `prepare` does for constants.
+static Status take_late_weights(const Call *call, const ConvPlan *plan, PackedWeights *packed,
+                                WinogradSurvey *survey) {
+    float *panels = scratch_at(call, plan->late_weights);
+    TRY(pack_late_weights(call->in[WEIGHTS], &plan->layout, panels));
+    *packed = (PackedWeights){panels, WEFT_FLOAT32};
+    if (plan->method == &conv_by_winograd) {
+        *survey = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
+        winograd_survey(packed, plan->filters, scratch_at(call, plan->late_survey),
+                        scratch_at(call, plan->survey_workspace), survey);
+    }
+    return OK;
+}
+
+static Status conv_reshape(Call *call) {
+    const Conv *op = call->op;
+    ConvPlan *plan = call->plan;
+    TRY(check_operands(call, plan));
+    if (tensor_count(call->out[0]) == 0) {
+        return OK;
+    }
+    TRY(plan_input(call, 0, plan->result.type, !op->window.channels_last, &plan->image));
+    TRY(plan_input(call, BIAS, plan->result.type, false, &plan->bias));
+    plan->method = choose_method(call, plan);
+    if (packs_late(op, plan)) {
+        TRY(plan_late_weights(call, plan));
+    }
+    TRY(plan->method->plan(call, plan));
+    const Window *window = &plan->window;
+    size_t pixels =
+        window->is_transposed ? window_input_pixels(window) : window_output_pixels(window);
+    call->flops = 2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[WEIGHTS]);
+    return OK;
+}
+
+static Status conv_run(Call *call) {
+    const Conv *op = call->op;
+    const ConvPlan *plan = call->plan;
+    WinogradSurvey survey = op->survey;
+    ConvOperands operands = {
+        .image = adapt_input(call, &plan->image),
+        .weights = op->packed,
+        .bias = adapt_input(call, &plan->bias),
+        .epilogue = begin_result(call, &plan->result),
+        .survey = &survey,
+    };
+    if (packs_late(op, plan)) {
+        TRY(take_late_weights(call, plan, &operands.weights, &survey));
+    } else if (!op->packed.type) {
+        operands.weights.data = call->in[WEIGHTS]->data;
+    }
+    plan->method->run(call, plan, &operands);
+    finish_result(call, &plan->result);
+    return OK;
+}
+
+static void conv_infer(Node *node) {
+    const Fact *weights = input_fact(node, WEIGHTS);
+    bool is_transposed = node->op->variant & TRANSPOSED;
+    int64_t filters = weights->shape.rank >= 3 ? weights->shape.dims[is_transposed] : UNKNOWN;
+    if (is_transposed) {
+        int64_t groups = node_int(node, "group", 1);
+        bool is_known = filters >= 0 && filters <= INT32_MAX && groups >= 1 && groups <= INT32_MAX;
+        filters = is_known ? filters * groups : UNKNOWN;
+    }
+    infer_product_type(node);
+    infer_window(node, is_transposed, &weights->shape, filters);
+    infer_residual(node, RESIDUAL);
+}
+
+#define CONVOLUTION(operator_name, kind)        \
+    {.name = (operator_name),                   \
+     .inputs = {2, (kind) & FUSED ? 5 : 3},     \
+     .variant = (kind),                         \
+     .layout = LAYOUT_CHANNELS_LAST,            \
+     .image_inputs = INPUT(RESIDUAL),           \
+     .types = (kind) & FUSED ? T_F32 : T_FLOAT, \
+     .op_size = sizeof(Conv),                   \
+     .plan_size = sizeof(ConvPlan),             \
+     .infer = conv_infer,                       \
+     .prepare = conv_prepare,                   \
+     .reshape = conv_reshape,                   \
+     .run = conv_run}
+
+const Operator conv_operators[] = {
+    CONVOLUTION("Conv", 0),
+    CONVOLUTION("ConvTranspose", TRANSPOSED),
+    CONVOLUTION("internal:Conv", FUSED),
+    CONVOLUTION("internal:ConvTranspose", TRANSPOSED | FUSED),
+    {0},
+};

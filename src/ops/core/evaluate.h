@@ -1,0 +1,47 @@
+// The caller's side of a Call, shared by the interpreter and by constant folding. Operators have no
+// need of it.
+#pragma once
+
+#include "ops/core/operator.h"
+
+// Where a value lives. Each of a Call's `in` and `out` points to the tensor of one.
+typedef struct {
+    Tensor tensor;
+    // Grows when the kind, type or shape changes, so readers can tell without keeping a copy.
+    uint32_t version;
+    bool is_view;
+    size_t view_offset;
+} Slot;
+
+static inline Slot *slot_of(const Tensor *tensor) {
+    return (Slot *)tensor;
+}
+
+// Makes the slot hold `value`, and takes over its reference.
+void slot_assign(Slot *slot, Tensor *value);
+
+// Gives the call its plan, and operands that all point to `absent`, for the caller to connect.
+// After the inputs, `in` has room for the node's captures.
+Status call_init(Call *call, const Node *node, const void *op, Workspace *workspace, Arena *arena,
+                 Slot *absent);
+
+// Checks the inputs against the descriptor and calls `reshape`.
+Status call_reshape(Call *call);
+// Whether, after call_reshape, there is anything for `run` to compute.
+bool call_has_work(const Call *call);
+
+// These three give WEFT_PENDING if `run` pauses, and go on from there when called again.
+
+// Calls `run`, once the outputs and the scratch have their memory.
+Status call_run(Call *call);
+// Calls `reshape`, gives each output a counted buffer of its own, or a share of input 0's for a
+// view, and calls `run`.
+Status call_evaluate(Call *call);
+// Checks the inputs and calls an OP_DATA_DEPENDENT `run`.
+Status call_run_data_dependent(Call *call);
+
+// Points output `index`, a view, into input 0.
+void call_place_view(const Call *call, int index);
+
+// Lets go of the call's tables and temporaries.
+void call_release(Call *call);

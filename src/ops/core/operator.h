@@ -1,0 +1,138 @@
+// What an operator is: one constant descriptor beside its code, with up to three hooks.
+//
+//   prepare  Once, at load. Reads attributes and packs weights into `setup->op`.
+//   reshape  Whenever an input's type or shape has changed. Checks everything that it can, sets the
+//            outputs' types and shapes, and asks for scratch and tables. It sees no addresses, and
+//            no data but that of the descriptor's `shape_inputs`.
+//   run      Computes. It is skipped when every output is empty or a view, but see `runs_if_empty`.
+//            Work that can grow much faster than the tensors must be able to pause: see pace.h.
+//
+// Many contexts share `op`, so after `prepare` it is read-only; what `reshape` works out goes in
+// `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.
+// Constant folding calls the same hooks.
+//
+// To add an operator, put its descriptor in its family's array. A new family is one line in
+// families.h.
+#pragma once
+
+#include "graph/graph.h"
+#include "ops/core/call.h"
+#include "ops/core/infer.h"
+
+typedef enum {
+    // Output 0 is always input 0 in another shape. `reshape` calls set_output_view; there is no
+    // `run`.
+    OP_VIEW = 1 << 0,
+    // `reshape` may call set_output_view for any output. `run` fills the others.
+    OP_MAY_VIEW = 1 << 1,
+    // `run` is right even if output 0 has the very memory of input 0. That happens only when their
+    // shapes and element sizes are equal.
+    OP_IN_PLACE = 1 << 2,
+    // The same, for whichever input the runtime picks.
+    OP_IN_PLACE_ANY = 1 << 3,
+    // It changes only part of input 0, so running in place is worth reordering other nodes for.
+    OP_UPDATES = 1 << 4,
+    // Equal inputs may give different outputs. It is never folded, merged or removed.
+    OP_SIDE_EFFECT = 1 << 5,
+    // Output shapes depend on input data. There is no `reshape`: `run` checks its inputs and makes
+    // its outputs with create_output or give_output.
+    OP_DATA_DEPENDENT = 1 << 6,
+    // Inputs may be sequences, maps or empty optionals. It must be OP_DATA_DEPENDENT.
+    OP_CONTAINERS = 1 << 7,
+    // It reads its inputs' types and shapes, and never their data.
+    OP_READS_SHAPE = 1 << 8,
+    // It has bodies. It must be OP_DATA_DEPENDENT.
+    OP_CONTROL_FLOW = 1 << 9,
+    // It reads only some rows of a table, so no pass should convert its inputs.
+    OP_LOOKS_UP = 1 << 10,
+    // `reshape` sets output 0, but `run` finds its memory and hands it over with give_output.
+    OP_GIVES_OUTPUT = 1 << 11,
+} OperatorFlag;
+
+// How the layout pass may carry a pending transposition through an operator.
+typedef enum {
+    LAYOUT_FIXED,       // It may not.
+    LAYOUT_ELEMENTWISE, // Every input broadcasts against the others, and there are no axes.
+    // With the attribute `channels_last`, input 0, the `image_inputs` and its one output have their
+    // channels on the last axis. The first class is faster so, and the second is as fast either
+    // way.
+    LAYOUT_CHANNELS_LAST,
+    LAYOUT_EITHER,
+    // It works along the one axis that the attribute `axis` names, of input 0 and the
+    // `image_inputs`, and its outputs have their rank.
+    LAYOUT_AXIS,
+    // These have lists, of axes or of a value for each axis, where the standard operators do.
+    LAYOUT_SLICE,
+    LAYOUT_PAD,
+    LAYOUT_RESIZE,
+    LAYOUT_REDUCE,
+} LayoutClass;
+
+enum { VARIADIC = UINT8_MAX };
+
+// The opset of nodes that passes make: they take each operator's latest form.
+enum { OPSET_NEWEST = UINT8_MAX };
+
+// A bit for the descriptor's `shape_inputs`.
+#define INPUT(index) (1U << (index))
+
+// What `prepare` works with.
+typedef struct Setup {
+    Node *node;
+    void *op;     // Zeroed, `op_size` bytes.
+    Arena *arena; // For anything else that must last as long as the model.
+    uint32_t packed_inputs;
+} Setup;
+
+typedef struct Builder Builder;
+
+typedef struct Operator {
+    // "Conv" in ai.onnx, and "domain:Name" elsewhere. Only passes can name the domain "internal".
+    const char *name;
+    uint8_t since;        // The first opset. 0 means 1.
+    uint8_t until;        // The last opset, or 0 if it is still current.
+    uint8_t inputs[2];    // The fewest and the most. Those below the fewest cannot be omitted.
+    uint8_t outputs[2];   // Likewise. {0, 0} means exactly one.
+    uint8_t variant;      // Tells apart the operators that share hooks.
+    uint8_t layout;       // A LayoutClass.
+    uint8_t default_axis; // For LAYOUT_AXIS.
+    uint16_t flags;
+    uint16_t shape_inputs; // The inputs whose data `reshape` reads.
+    uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.
+    uint16_t cache_inputs; // Those that may be growing tensors. The others are made dense.
+    uint16_t op_size;
+    uint16_t plan_size;
+    TypeSet types; // What input 0 may be, checked for the operator. 0 allows any type.
+
+    // Optional: records what is certain about the outputs. See infer.h.
+    void (*infer)(Node *node);
+    // Instead of the next three: rewrites the node as other operators. See builder.h.
+    Status (*expand)(Builder *builder, Node *node);
+
+    Status (*prepare)(Setup *setup);
+    Status (*reshape)(Call *call);
+    Status (*run)(Call *call);
+} Operator;
+
+// Packs constant input `index`, which the operator then has no other need of: in a Call, that input
+// has its type and shape, but its `data` may be NULL.
+Status pack_input(Setup *setup, int index, const PackFormat *format, const void **packed);
+// Says the same of a constant input that went into another input's pack, or into `op`.
+void consume_input(Setup *setup, int index);
+
+// Whether a node runs the built-in operator `name`. NULL is no operator.
+bool node_is(const Node *node, const char *name);
+
+// ---- For passes and the runtime ----
+
+// Each family is an array that ends with {0}; so is this list of them, with NULL.
+extern const Operator *const operator_families[];
+
+// The operator in `family` that has this name at this opset, or NULL.
+const Operator *family_find(const Operator *family, const char *name, int opset);
+const Operator *operator_find(const char *name, int opset);
+
+// Makes `op` the node's operator, if its inputs and outputs suit it.
+Status node_bind(Node *node, const Operator *op);
+// Calls `prepare`, filling in `setup->op`.
+Status operator_prepare(Setup *setup);

@@ -1,0 +1,220 @@
+// Functions of two or more tensors that broadcast: arithmetic, comparisons, logic and Where.
+#include "ops/core/builder.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/elementwise.h"
+
+// A variant is a BinaryKind. Mod and BitShift each choose between theirs and the next.
+typedef struct {
+    BinaryKind kind;
+} Binary;
+
+static Status binary_prepare(Setup *setup) {
+    Node *node = setup->node;
+    int kind = node->op->variant;
+    if (kind == BINARY_MODULO && node_flag(node, "fmod", false)) {
+        kind = BINARY_REMAINDER;
+    }
+    if (kind == BINARY_SHIFT_LEFT) {
+        TRY(node_require(node, "direction"));
+        kind = node_choice(node, "direction", "LEFT|RIGHT") ? BINARY_SHIFT_RIGHT : kind;
+    }
+    ((Binary *)setup->op)->kind = (BinaryKind)kind;
+    return OK;
+}
+
+static void binary_infer(Node *node) {
+    infer_broadcast(node);
+    if (binary_compares((BinaryKind)node->op->variant)) {
+        infer_type(node, 0, WEFT_BOOL);
+    } else if (input_fact(node, 0)->type == WEFT_UNDEFINED && node->op->variant != BINARY_POWER) {
+        infer_type(node, 0, input_fact(node, 1)->type);
+    }
+}
+
+static Status binary_reshape(Call *call) {
+    BinaryKind kind = ((const Binary *)call->op)->kind;
+    const Tensor *first = call->in[0];
+    for (int i = 1; i < call->input_count; i++) {
+        REQUIRE(is_present(call->in[i]), "input %d is missing", i);
+    }
+    TRY(kind == BINARY_POWER ? check_type(call, 1, T_NUMBER)
+                             : check_same_type(call, 0, 1, call->input_count - 1));
+    REQUIRE(kind != BINARY_MODULO || dtype_in(first->type, T_INTEGER), "fmod must be 1 for %s",
+            dtype_name(first->type));
+    Shape shape;
+    TRY(broadcast_inputs(call, &shape));
+    REQUIRE(kind != BINARY_PRELU || shape_equal(&shape, &first->shape),
+            "the slope, of shape %s, does not broadcast to %s",
+            shape_text(&call->in[1]->shape).text, shape_text(&first->shape).text);
+    return set_output(call, 0, binary_compares(kind) ? WEFT_BOOL : first->type, &shape);
+}
+
+ActivationKind power_activation(double exponent) {
+    static const struct {
+        float exponent;
+        ActivationKind kind;
+    } powers[] = {{1, ACTIVATION_NONE},
+                  {2, ACTIVATION_SQUARE},
+                  {3, ACTIVATION_CUBE},
+                  {0.5F, ACTIVATION_HALF_POWER},
+                  {-1, ACTIVATION_RECIPROCAL}};
+    for (size_t i = 0; i < COUNT_OF(powers); i++) {
+        if (powers[i].exponent == exponent) {
+            return powers[i].kind;
+        }
+    }
+    return ACTIVATION_KIND_COUNT;
+}
+
+static Status binary_run(Call *call) {
+    BinaryKind kind = ((const Binary *)call->op)->kind;
+    const Tensor *const *in = call->in;
+    if (kind == BINARY_POWER && dtype_in(in[0]->type, T_FLOAT) && tensor_count(in[1]) == 1) {
+        Activation activation = {.kind = power_activation(tensor_float(in[1], 0))};
+        if (activation.kind != ACTIVATION_KIND_COUNT) {
+            apply_activation(&activation, in[0], call->out[0]);
+            return OK;
+        }
+    }
+    // Min and Max take any number of inputs, and leave a value alone when it meets itself.
+    if (call->input_count <= 2) {
+        return apply_binary(kind, in[0], in[call->input_count - 1], call->out[0]);
+    }
+    for (int i = 1; i < call->input_count; i++) {
+        if (paced_turn(call_pace(call), (uint64_t)tensor_count(call->out[0]) * 4)) {
+            TRY(apply_binary(kind, i == 1 ? in[0] : call->out[0], in[i], call->out[0]));
+        }
+    }
+    return OK;
+}
+
+bool node_binary(const Node *node, BinaryKind *kind) {
+    if (!node->op || node->op->run != binary_run || node->input_count != 2 ||
+        !node_input(node, 1)) {
+        return false;
+    }
+    *kind = (BinaryKind)node->op->variant;
+    return *kind != BINARY_MODULO && *kind != BINARY_SHIFT_LEFT;
+}
+
+// ---- Operators that are written in terms of those above ----
+
+enum { SUM, MEAN };
+
+static Status sum_expand(Builder *builder, Node *node) {
+    Value *sum = node_input(node, 0);
+    for (int i = 1; i < node->input_count; i++) {
+        REQUIRE(node_input(node, i), "input %d is missing", i);
+        sum = EMIT(builder, "Add", sum, node_input(node, i));
+    }
+    if (node->op->variant == MEAN) {
+        Value *count = emit_scalar_like(builder, node_input(node, 0), node->input_count);
+        sum = EMIT(builder, "Div", sum, count);
+    }
+    replace_output(builder, node, 0, sum);
+    return builder->status;
+}
+
+// Before opset 7 the second input could line up with the first from any axis, and a slope with one
+// dimension was one for each channel.
+static Status old_broadcast_expand(Builder *builder, Node *node) {
+    Value *second = node_input(node, 1);
+    int rank = input_fact(node, 0)->shape.rank;
+    int second_rank = second->fact.shape.rank;
+    bool is_slope = node->op->variant == BINARY_PRELU;
+    if (is_slope ? second_rank == 1 && rank != 1 : node_has(node, "axis")) {
+        if (rank == UNKNOWN || second_rank == UNKNOWN) {
+            return unsupported("broadcasting before opset 7 needs inputs of known rank");
+        }
+        int axis = 0;
+        TRY(resolve_axis(node_int(node, "axis", 1), rank, &axis));
+        REQUIRE(axis + second_rank <= rank, "input 1 does not fit input 0 from axis %d on", axis);
+        for (int i = axis + second_rank; i < rank; i++) {
+            second = EMIT(builder, "Unsqueeze", second, emit_ints(builder, &(int64_t){-1}, 1));
+        }
+    }
+    replace_output(builder, node, 0, EMIT(builder, node->op->name, node_input(node, 0), second));
+    return builder->status;
+}
+
+// ---- Where ----
+
+static void where_infer(Node *node) {
+    infer_broadcast(node);
+    DType type = input_fact(node, 1)->type;
+    infer_type(node, 0, type != WEFT_UNDEFINED ? type : input_fact(node, 2)->type);
+}
+
+static Status where_reshape(Call *call) {
+    TRY(check_same_type(call, 1, 2, 2));
+    Shape shape;
+    TRY(broadcast_inputs(call, &shape));
+    return set_output(call, 0, call->in[1]->type, &shape);
+}
+
+static void where_task(void *size, const Block *block) {
+    select_block(*(size_t *)size, block->operands, block->output, block->rows, block->columns);
+}
+
+static Status where_run(Call *call) {
+    size_t size = dtype_size(call->out[0]->type);
+    for_each_block(call->in, 3, call->out[0], 4, where_task, &size);
+    return OK;
+}
+
+#define FUNCTION(name_, since_, types_, kind)                                       \
+    .name = (name_), .since = (since_), .types = (types_), .variant = (kind),       \
+    .layout = LAYOUT_ELEMENTWISE, .op_size = sizeof(Binary), .infer = binary_infer, \
+    .prepare = binary_prepare, .reshape = binary_reshape, .run = binary_run
+
+#define BINARY(name, since, types, kind) \
+    {FUNCTION(name, since, types, kind), .inputs = {2, 2}, .flags = OP_IN_PLACE_ANY}
+
+#define OLD_BROADCAST(name_, kind) \
+    {.name = (name_),              \
+     .until = 6,                   \
+     .inputs = {2, 2},             \
+     .variant = (kind),            \
+     .expand = old_broadcast_expand}
+
+const Operator binary_operators[] = {
+    BINARY("Add", 7, T_NUMBER, BINARY_ADD),
+    BINARY("And", 7, T_BOOL, BINARY_AND),
+    BINARY("BitShift", 11, T_UNSIGNED, BINARY_SHIFT_LEFT),
+    BINARY("BitwiseAnd", 18, T_INTEGER, BINARY_AND),
+    BINARY("BitwiseOr", 18, T_INTEGER, BINARY_OR),
+    BINARY("BitwiseXor", 18, T_INTEGER, BINARY_XOR),
+    BINARY("Div", 7, T_NUMBER, BINARY_DIVIDE),
+    BINARY("Equal", 7, T_NUMBER | T_BOOL | T_STRING, BINARY_EQUAL),
+    BINARY("Greater", 7, T_NUMBER, BINARY_GREATER),
+    BINARY("GreaterOrEqual", 12, T_NUMBER, BINARY_GREATER_OR_EQUAL),
+    BINARY("Less", 7, T_NUMBER, BINARY_LESS),
+    BINARY("LessOrEqual", 12, T_NUMBER, BINARY_LESS_OR_EQUAL),
+    BINARY("Mod", 10, T_NUMBER, BINARY_MODULO),
+    BINARY("Mul", 7, T_NUMBER, BINARY_MULTIPLY),
+    BINARY("Or", 7, T_BOOL, BINARY_OR),
+    BINARY("Pow", 7, T_FLOAT | T_INDEX, BINARY_POWER),
+    BINARY("PRelu", 7, T_NUMBER, BINARY_PRELU),
+    BINARY("Sub", 7, T_NUMBER, BINARY_SUBTRACT),
+    BINARY("Xor", 7, T_BOOL, BINARY_XOR),
+    OLD_BROADCAST("Add", BINARY_ADD),
+    OLD_BROADCAST("Div", BINARY_DIVIDE),
+    OLD_BROADCAST("Mul", BINARY_MULTIPLY),
+    OLD_BROADCAST("Pow", BINARY_POWER),
+    OLD_BROADCAST("PRelu", BINARY_PRELU),
+    OLD_BROADCAST("Sub", BINARY_SUBTRACT),
+    {FUNCTION("Max", 1, T_NUMBER, BINARY_MAX), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
+    {FUNCTION("Min", 1, T_NUMBER, BINARY_MIN), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
+    {.name = "Mean", .inputs = {1, VARIADIC}, .variant = MEAN, .expand = sum_expand},
+    {.name = "Sum", .inputs = {1, VARIADIC}, .variant = SUM, .expand = sum_expand},
+    {.name = "Where",
+     .since = 9,
+     .inputs = {3, 3},
+     .types = T_BOOL,
+     .layout = LAYOUT_ELEMENTWISE,
+     .flags = OP_IN_PLACE_ANY,
+     .infer = where_infer,
+     .reshape = where_reshape,
+     .run = where_run},
+    {0},
+};

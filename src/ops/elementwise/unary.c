@@ -1,0 +1,282 @@
+// Functions of one tensor: arithmetic, activations, Clip and the tests for NaN and infinity.
+#include <float.h>
+#include <math.h>
+
+#include "ops/core/builder.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/elementwise.h"
+
+// A variant is an ActivationKind, or one of these where two operators share a kind.
+enum { SELU = ACTIVATION_KIND_COUNT };
+
+static Activation read_activation(Node *node) {
+    ActivationKind kind = (ActivationKind)node->op->variant;
+    switch (node->op->variant) {
+    case ACTIVATION_CLAMP:
+        return (Activation){kind, 0, INFINITY};
+    case ACTIVATION_LEAKY_RELU:
+        return (Activation){kind, node_float(node, "alpha", 0.01F), 0};
+    case ACTIVATION_HARD_SIGMOID:
+        return (Activation){kind, node_float(node, "alpha", 0.2F), node_float(node, "beta", 0.5F)};
+    case ACTIVATION_HARD_SWISH:
+        return (Activation){kind, 1.0F / 6, 0.5F};
+    case ACTIVATION_SILU:
+    case ACTIVATION_THRESHOLD:
+    case ACTIVATION_ELU:
+        return (Activation){kind, node_float(node, "alpha", 1), 1};
+    case SELU:
+        return (Activation){ACTIVATION_ELU, node_float(node, "alpha", 1.6732632F),
+                            node_float(node, "gamma", 1.050701F)};
+    case ACTIVATION_GELU:
+        return (Activation){
+            .kind = node_choice(node, "approximate", "none|tanh") ? ACTIVATION_GELU_TANH : kind};
+    case ACTIVATION_SHRINK:
+        return (Activation){kind, node_float(node, "lambd", 0.5F), node_float(node, "bias", 0)};
+    default:
+        return (Activation){.kind = kind};
+    }
+}
+
+static Status activation_prepare(Setup *setup) {
+    *(Activation *)setup->op = read_activation(setup->node);
+    return OK;
+}
+
+static Status unary_reshape(Call *call) {
+    return set_output_like(call, 0, call->in[0]);
+}
+
+static Status activation_run(Call *call) {
+    apply_activation(call->op, call->in[0], call->out[0]);
+    return OK;
+}
+
+static Status celu_expand(Builder *builder, Node *node) {
+    Value *x = node_input(node, 0);
+    float alpha = node_float(node, "alpha", 1);
+    REQUIRE(alpha != 0, "alpha must not be 0");
+    Value *scale = emit_scalar_like(builder, x, alpha);
+    Value *ratio = EMIT(builder, "Div", x, scale);
+    // With a negative alpha the ratio has the other sign, so Elu would bend the wrong half.
+    Value *curve = alpha > 0 ? EMIT(builder, "Elu", ratio)
+                             : EMIT(builder, "Sub", EMIT(builder, "Exp", ratio),
+                                    emit_scalar_like(builder, x, 1));
+    Value *bent = EMIT(builder, "Mul", curve, scale);
+    Value *is_negative = EMIT(builder, "Less", x, emit_scalar_like(builder, x, 0));
+    replace_output(builder, node, 0, EMIT(builder, "Where", is_negative, bent, x));
+    return builder->status;
+}
+
+// ---- Functions that are too rare in models to have a vector loop ----
+
+enum { TAN, ASIN, ACOS, ATAN, SINH, COSH, ASINH, ACOSH, ATANH };
+
+static Status library_run(Call *call) {
+    static double (*const functions[])(double) = {
+        [TAN] = tan,   [ASIN] = asin,   [ACOS] = acos,   [ATAN] = atan,  [SINH] = sinh,
+        [COSH] = cosh, [ASINH] = asinh, [ACOSH] = acosh, [ATANH] = atanh};
+    apply_function(functions[call_variant(call)], call->in[0], call->out[0]);
+    return OK;
+}
+
+// ---- Not, IsNaN and IsInf ----
+
+static Status flip_bits(const Tensor *input, const Tensor *output) {
+    uint64_t ones = UINT64_MAX;
+    uint8_t truth = 1;
+    Tensor mask = {.kind = input->kind, .type = input->type};
+    mask.data = input->type == WEFT_BOOL ? (void *)&truth : &ones;
+    return apply_binary(BINARY_XOR, input, &mask, output);
+}
+
+static Status not_run(Call *call) {
+    return flip_bits(call->in[0], call->out[0]);
+}
+
+static void test_infer(Node *node) {
+    infer_same_shape(node);
+    infer_type(node, 0, WEFT_BOOL);
+}
+
+static Status test_reshape(Call *call) {
+    return set_output(call, 0, WEFT_BOOL, &call->in[0]->shape);
+}
+
+static Status is_nan_run(Call *call) {
+    TRY(apply_binary(BINARY_EQUAL, call->in[0], call->in[0], call->out[0]));
+    return flip_bits(call->out[0], call->out[0]);
+}
+
+typedef struct {
+    double (*test)(double);
+} IsInf;
+
+static double is_never(double x) {
+    (void)x;
+    return false;
+}
+
+static double is_lowest(double x) {
+    return x == -INFINITY;
+}
+
+static double is_highest(double x) {
+    return x == INFINITY;
+}
+
+static double is_infinite(double x) {
+    return fabs(x) == INFINITY;
+}
+
+static Status is_inf_prepare(Setup *setup) {
+    static double (*const tests[2][2])(double) = {{is_never, is_highest}, {is_lowest, is_infinite}};
+    bool negative = node_flag(setup->node, "detect_negative", true);
+    bool positive = node_flag(setup->node, "detect_positive", true);
+    ((IsInf *)setup->op)->test = tests[negative][positive];
+    return OK;
+}
+
+static Status is_inf_run(Call *call) {
+    apply_function(((const IsInf *)call->op)->test, call->in[0], call->out[0]);
+    return OK;
+}
+
+// ---- Clip ----
+
+static Status old_clip_expand(Builder *builder, Node *node) {
+    Value *x = node_input(node, 0);
+    Value *low = emit_scalar_like(builder, x, node_float(node, "min", -FLT_MAX));
+    Value *high = emit_scalar_like(builder, x, node_float(node, "max", FLT_MAX));
+    replace_output(builder, node, 0, EMIT(builder, "Clip", x, low, high));
+    return builder->status;
+}
+
+static Status clip_reshape(Call *call) {
+    TRY(check_same_type(call, 0, 1, 2));
+    TRY(check_count(call, 1, 1));
+    TRY(check_count(call, 2, 1));
+    return unary_reshape(call);
+}
+
+static Status clip_run(Call *call) {
+    const Tensor *input = call->in[0];
+    bool has_bounds = is_present(call->in[1]) || is_present(call->in[2]);
+    if (dtype_in(input->type, T_F32 | T_F16 | T_BF16)) {
+        double low = -INFINITY;
+        double high = INFINITY;
+        TRY(read_float(call, 1, &low));
+        TRY(read_float(call, 2, &high));
+        apply_activation(&(Activation){ACTIVATION_CLAMP, (float)low, (float)high}, input,
+                         call->out[0]);
+        return OK;
+    }
+    // An Activation's bounds are too narrow for the other types.
+    for (int i = 1; i <= 2; i++) {
+        if (is_present(call->in[i])) {
+            Tensor bound = *call->in[i];
+            bound.shape.rank = 0;
+            TRY(apply_binary(i == 1 ? BINARY_MAX : BINARY_MIN, input, &bound, call->out[0]));
+            input = call->out[0];
+        }
+    }
+    return has_bounds ? OK : apply_binary(BINARY_OR, input, input, call->out[0]);
+}
+
+// A constant that leaves input 0's type and shape alone. An omitted input leaves `*value` alone.
+static bool known_parameter(const Node *node, int index, TypeSet types, double *value) {
+    const Value *input = node_input(node, index);
+    return !input || (known_scalar(input, value) && dtype_in(input->fact.type, types) &&
+                      input->fact.shape.rank <= MAX(input_fact(node, 0)->shape.rank, 0));
+}
+
+bool node_activation(Node *node, Activation *activation) {
+    if (node->op && node->op->run == activation_run) {
+        *activation = read_activation(node);
+        return !node->misread;
+    }
+    double first = -INFINITY;
+    double second = INFINITY;
+    TypeSet own_type = TYPE_BIT(input_fact(node, 0)->type) & ~(TypeSet)T_F64;
+    if (node_is(node, "Clip") && known_parameter(node, 1, own_type, &first) &&
+        known_parameter(node, 2, own_type, &second)) {
+        *activation = (Activation){ACTIVATION_CLAMP, (float)first, (float)second};
+        return true;
+    }
+    if (node_is(node, "Pow") && known_parameter(node, 1, T_NUMBER, &first)) {
+        *activation = (Activation){.kind = power_activation(first)};
+        return activation->kind != ACTIVATION_KIND_COUNT;
+    }
+    return false;
+}
+
+#define UNARY(name_, since_, types_)                                         \
+    .name = (name_), .since = (since_), .inputs = {1, 1}, .types = (types_), \
+    .layout = LAYOUT_ELEMENTWISE, .flags = OP_IN_PLACE
+
+#define SAME_TYPE(name, since, types) \
+    UNARY(name, since, types), .infer = infer_same_shape, .reshape = unary_reshape
+
+#define ACTIVATION(name, since, types, kind)                                          \
+    {SAME_TYPE(name, since, types), .variant = (kind), .op_size = sizeof(Activation), \
+     .prepare = activation_prepare, .run = activation_run}
+
+#define LIBRARY(name, since, function) \
+    {SAME_TYPE(name, since, T_FLOAT), .variant = (function), .run = library_run}
+
+const Operator unary_operators[] = {
+    ACTIVATION("Abs", 1, T_NUMBER, ACTIVATION_ABS),
+    ACTIVATION("Ceil", 1, T_FLOAT, ACTIVATION_CEIL),
+    ACTIVATION("Cos", 7, T_FLOAT, ACTIVATION_COS),
+    ACTIVATION("Elu", 1, T_FLOAT, ACTIVATION_ELU),
+    ACTIVATION("Erf", 9, T_NUMBER, ACTIVATION_ERF),
+    ACTIVATION("Exp", 1, T_FLOAT, ACTIVATION_EXP),
+    ACTIVATION("Floor", 1, T_FLOAT, ACTIVATION_FLOOR),
+    ACTIVATION("Gelu", 20, T_FLOAT, ACTIVATION_GELU),
+    ACTIVATION("HardSigmoid", 1, T_FLOAT, ACTIVATION_HARD_SIGMOID),
+    ACTIVATION("HardSwish", 14, T_FLOAT, ACTIVATION_HARD_SWISH),
+    ACTIVATION("LeakyRelu", 1, T_FLOAT, ACTIVATION_LEAKY_RELU),
+    ACTIVATION("Log", 1, T_FLOAT, ACTIVATION_LOG),
+    ACTIVATION("Mish", 18, T_FLOAT, ACTIVATION_MISH),
+    ACTIVATION("Neg", 1, T_FLOAT | T_SIGNED, ACTIVATION_NEGATE),
+    ACTIVATION("Reciprocal", 1, T_FLOAT, ACTIVATION_RECIPROCAL),
+    ACTIVATION("Relu", 1, T_FLOAT | T_SIGNED, ACTIVATION_CLAMP),
+    ACTIVATION("Round", 11, T_FLOAT, ACTIVATION_ROUND),
+    ACTIVATION("Selu", 6, T_FLOAT, SELU),
+    ACTIVATION("Shrink", 9, T_NUMBER, ACTIVATION_SHRINK),
+    ACTIVATION("Sigmoid", 1, T_FLOAT, ACTIVATION_SIGMOID),
+    ACTIVATION("Sign", 9, T_NUMBER, ACTIVATION_SIGN),
+    ACTIVATION("Sin", 7, T_FLOAT, ACTIVATION_SIN),
+    ACTIVATION("Softplus", 1, T_FLOAT, ACTIVATION_SOFTPLUS),
+    ACTIVATION("Softsign", 1, T_FLOAT, ACTIVATION_SOFTSIGN),
+    ACTIVATION("Sqrt", 1, T_FLOAT, ACTIVATION_SQRT),
+    ACTIVATION("Swish", 24, T_FLOAT, ACTIVATION_SILU),
+    ACTIVATION("Tanh", 1, T_FLOAT, ACTIVATION_TANH),
+    ACTIVATION("ThresholdedRelu", 10, T_FLOAT, ACTIVATION_THRESHOLD),
+    LIBRARY("Acos", 7, ACOS),
+    LIBRARY("Acosh", 9, ACOSH),
+    LIBRARY("Asin", 7, ASIN),
+    LIBRARY("Asinh", 9, ASINH),
+    LIBRARY("Atan", 7, ATAN),
+    LIBRARY("Atanh", 9, ATANH),
+    LIBRARY("Cosh", 9, COSH),
+    LIBRARY("Sinh", 9, SINH),
+    LIBRARY("Tan", 7, TAN),
+    {SAME_TYPE("BitwiseNot", 18, T_INTEGER), .run = not_run},
+    {SAME_TYPE("Not", 1, T_BOOL), .run = not_run},
+    {UNARY("IsNaN", 9, T_FLOAT | T_SMALL_FLOAT), .infer = test_infer, .reshape = test_reshape,
+     .run = is_nan_run},
+    {UNARY("IsInf", 10, T_FLOAT | T_SMALL_FLOAT), .op_size = sizeof(IsInf), .infer = test_infer,
+     .prepare = is_inf_prepare, .reshape = test_reshape, .run = is_inf_run},
+    {.name = "Celu", .since = 12, .inputs = {1, 1}, .expand = celu_expand},
+    {.name = "Clip", .until = 10, .inputs = {1, 1}, .expand = old_clip_expand},
+    {.name = "Clip",
+     .since = 11,
+     .inputs = {1, 3},
+     .types = T_NUMBER,
+     .layout = LAYOUT_ELEMENTWISE,
+     .flags = OP_IN_PLACE,
+     .infer = infer_same_shape,
+     .reshape = clip_reshape,
+     .run = clip_run},
+    {0},
+};

@@ -1,0 +1,231 @@
+// The random operators. Each node has a generator in each context, which moves on from run to run.
+// With a `seed`, every context gives the same sequence of results on every platform.
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/convert.h"
+#include "ops/core/elements.h"
+#include "ops/core/operator.h"
+
+enum { UNIFORM, NORMAL, BERNOULLI, MULTINOMIAL };
+
+typedef struct {
+    DType type; // WEFT_UNDEFINED for that of the input.
+    Shape shape;
+    bool has_seed;
+    float seed;
+    double start; // A sample is start + scale * (a standard one).
+    double scale;
+    int64_t sample_size;
+} Distribution;
+
+typedef struct {
+    bool is_started;
+    uint64_t state;
+    size_t totals_offset;
+} Generator;
+
+// SplitMix64.
+static uint64_t next_bits(Generator *generator) {
+    uint64_t bits = generator->state += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+    return bits ^ bits >> 31;
+}
+
+static void absorb(Generator *generator, double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    generator->state ^= bits;
+    generator->state = next_bits(generator);
+}
+
+// Not every host has a source of entropy: an AudioWorklet has none. The clocks tell processes
+// apart, and a count tells apart the generators of one process.
+static Generator *started_generator(const Call *call) {
+    static atomic_uint generator_count;
+    const Distribution *op = call->op;
+    Generator *generator = call->plan;
+    if (generator->is_started) {
+        return generator;
+    }
+    generator->is_started = true;
+    absorb(generator, op->seed);
+    if (!op->has_seed) {
+        struct timespec date = {0};
+        (void)timespec_get(&date, TIME_UTC);
+        absorb(generator, (double)date.tv_sec);
+        absorb(generator, (double)date.tv_nsec);
+        absorb(generator, clock_milliseconds());
+        absorb(generator, atomic_fetch_add(&generator_count, 1));
+    }
+    return generator;
+}
+
+// In [0, 1), with few enough bits that `type` holds it exactly, so that it cannot round up to 1.
+static double next_uniform(Generator *generator, DType type) {
+    static const uint8_t precisions[] = {
+        [WEFT_FLOAT32] = 24, [WEFT_FLOAT16] = 11, [WEFT_FLOAT64] = 53, [WEFT_BFLOAT16] = 8};
+    int64_t mask = ((int64_t)1 << 53) - ((int64_t)1 << (53 - precisions[type]));
+    return (double)((int64_t)(next_bits(generator) >> 11) & mask) * 0x1p-53;
+}
+
+// Marsaglia's polar method, which gives two independent values.
+static void next_normals(Generator *generator, double pair[2]) {
+    double square = 0;
+    while (square == 0 || square >= 1) {
+        pair[0] = 2 * next_uniform(generator, WEFT_FLOAT64) - 1;
+        pair[1] = 2 * next_uniform(generator, WEFT_FLOAT64) - 1;
+        square = pair[0] * pair[0] + pair[1] * pair[1];
+    }
+    double factor = sqrt(-2 * log(square) / square);
+    pair[0] *= factor;
+    pair[1] *= factor;
+}
+
+static Status read_output_type(Node *node, DType *type) {
+    int kind = node->op->variant;
+    if (kind == MULTINOMIAL) {
+        return read_type_attribute(node, "dtype", WEFT_INT32, T_INDEX, type);
+    }
+    return read_type_attribute(node, "dtype", node->input_count ? WEFT_UNDEFINED : WEFT_FLOAT32,
+                               kind == BERNOULLI ? T_NUMBER | T_BOOL : T_FLOAT, type);
+}
+
+static void like_infer(Node *node) {
+    DType type = WEFT_UNDEFINED;
+    if (read_output_type(node, &type) == OK) {
+        infer_same_shape(node);
+        infer_type(node, 0, type ? type : input_fact(node, 0)->type);
+    }
+}
+
+static Status random_prepare(Setup *setup) {
+    Node *node = setup->node;
+    Distribution *op = setup->op;
+    bool is_normal = node->op->variant == NORMAL;
+    op->has_seed = node_has(node, "seed");
+    op->seed = node_float(node, "seed", 0);
+    op->start = node_float(node, is_normal ? "mean" : "low", 0);
+    op->scale = is_normal ? node_float(node, "scale", 1) : node_float(node, "high", 1) - op->start;
+    op->sample_size = node_int(node, "sample_size", 1);
+    if (node->input_count == 0) {
+        TRY(node_require(node, "shape"));
+        Ints dims = node_ints(node, "shape");
+        TRY(shape_from_dims(&op->shape, (int64_t)dims.count, dims.values));
+    }
+    return read_output_type(node, &op->type);
+}
+
+static Status random_reshape(Call *call) {
+    const Distribution *op = call->op;
+    if (!op->type) {
+        TRY(check_type(call, 0, T_FLOAT));
+    }
+    return set_output(call, 0, op->type ? op->type : call->in[0]->type,
+                      call->input_count ? &call->in[0]->shape : &op->shape);
+}
+
+static Status random_run(Call *call) {
+    const Distribution *op = call->op;
+    const Tensor *output = call->out[0];
+    Generator *generator = started_generator(call);
+    bool is_normal = call_variant(call) == NORMAL;
+    size_t total = tensor_count(output);
+    for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
+        double values[CONVERT_CHUNK];
+        size_t count = MIN(total - first, CONVERT_CHUNK);
+        for (size_t i = 0; i < count; i++) {
+            if (!is_normal) {
+                values[i] = next_uniform(generator, output->type);
+            } else if (i % 2 == 0) {
+                next_normals(generator, values + i);
+            }
+            values[i] = op->start + op->scale * values[i];
+        }
+        store_doubles(output, first, count, values);
+    }
+    return OK;
+}
+
+static Status bernoulli_run(Call *call) {
+    Generator *generator = started_generator(call);
+    size_t count = tensor_count(call->in[0]);
+    for (size_t i = 0; i < count; i++) {
+        double chance = tensor_float(call->in[0], i);
+        REQUIRE(chance >= 0 && chance <= 1, "%g is not a probability", chance);
+        store_int(call->out[0], i, next_uniform(generator, WEFT_FLOAT64) < chance);
+    }
+    return OK;
+}
+
+static Status multinomial_reshape(Call *call) {
+    const Distribution *op = call->op;
+    const int64_t *dims = call->in[0]->shape.dims;
+    Generator *generator = call->plan;
+    TRY(check_rank(call, 0, 2, 2));
+    TRY(reserve_scratch(call, (uint64_t)dims[1], sizeof(double), &generator->totals_offset));
+    return set_output(call, 0, op->type, SHAPE(dims[0], op->sample_size));
+}
+
+// Turns log-probabilities into running totals of weights, and gives the last.
+static double accumulate_weights(double *values, size_t count) {
+    double largest = -INFINITY;
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        largest = MAX(largest, values[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        total += exp(values[i] - largest);
+        values[i] = total;
+    }
+    return total;
+}
+
+static Status multinomial_run(Call *call) {
+    Generator *generator = started_generator(call);
+    double *totals = scratch_at(call, generator->totals_offset);
+    size_t classes = (size_t)call->in[0]->shape.dims[1];
+    size_t samples = (size_t)call->out[0]->shape.dims[1];
+    for (size_t row = 0; row < (size_t)call->in[0]->shape.dims[0]; row++) {
+        load_doubles(call->in[0], row * classes, classes, totals);
+        double total = accumulate_weights(totals, classes);
+        REQUIRE(total > 0, "the weights of row %zu add up to %g", row, total);
+        for (size_t sample = 0; sample < samples; sample++) {
+            double drawn = next_uniform(generator, WEFT_FLOAT64) * total;
+            size_t low = 0;
+            for (size_t high = classes - 1; low < high;) {
+                size_t middle = low + (high - low) / 2;
+                if (drawn < totals[middle]) {
+                    high = middle;
+                } else {
+                    low = middle + 1;
+                }
+            }
+            store_int(call->out[0], row * samples + sample, (int64_t)low);
+        }
+    }
+    return OK;
+}
+
+#define RANDOM(random_name, kind, input_count)                                                \
+    .name = (random_name), .variant = (kind), .inputs = {input_count, input_count},           \
+    .flags = OP_SIDE_EFFECT, .op_size = sizeof(Distribution), .plan_size = sizeof(Generator), \
+    .prepare = random_prepare
+
+const Operator random_operators[] = {
+    {RANDOM("RandomUniform", UNIFORM, 0), .reshape = random_reshape, .run = random_run},
+    {RANDOM("RandomNormal", NORMAL, 0), .reshape = random_reshape, .run = random_run},
+    {RANDOM("RandomUniformLike", UNIFORM, 1), .infer = like_infer, .reshape = random_reshape,
+     .run = random_run},
+    {RANDOM("RandomNormalLike", NORMAL, 1), .infer = like_infer, .reshape = random_reshape,
+     .run = random_run},
+    {RANDOM("Bernoulli", BERNOULLI, 1), .since = 15, .types = T_FLOAT, .infer = like_infer,
+     .reshape = random_reshape, .run = bernoulli_run},
+    {RANDOM("Multinomial", MULTINOMIAL, 1), .since = 7, .types = T_FLOAT,
+     .reshape = multinomial_reshape, .run = multinomial_run},
+    {0},
+};

@@ -1,0 +1,173 @@
+// Operators that go between masks and positions: NonZero, Compress and OneHot.
+#include "base/convert.h"
+#include "ops/core/elements.h"
+#include "ops/core/operator.h"
+#include "ops/indexing/indices.h"
+#include "ops/movement/view.h"
+
+// The positions of the elements that are neither zero nor an empty string.
+static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, size_t *found) {
+    size_t total = tensor_count(mask);
+    int32_t *list = NULL;
+    TRY_ALLOC(list = call_temporary(call, total, sizeof *list));
+    size_t length = 0;
+    for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
+        size_t count = MIN(total - first, CONVERT_CHUNK);
+        uint8_t is_set[CONVERT_CHUNK];
+        if (mask->type == WEFT_STRING) {
+            for (size_t i = 0; i < count; i++) {
+                is_set[i] = ((const String *)mask->data)[first + i].size > 0;
+            }
+        } else {
+            convert(mask->type, element_at(mask, first), WEFT_BOOL, is_set, count);
+        }
+        for (size_t i = 0; i < count; i++) {
+            list[length] = (int32_t)(first + i);
+            length += is_set[i] != 0;
+        }
+    }
+    *positions = list;
+    *found = length;
+    return OK;
+}
+
+// ---- NonZero ----
+
+static void nonzero_infer(Node *node) {
+    infer_type(node, 0, WEFT_INT64);
+    infer_shape(node, 0, SHAPE(input_fact(node, 0)->shape.rank, UNKNOWN));
+}
+
+static Status nonzero_run(Call *call) {
+    const Shape *shape = &call->in[0]->shape;
+    int32_t *positions = NULL;
+    size_t count = 0;
+    TRY(find_nonzero(call, call->in[0], &positions, &count));
+    TRY(create_output(call, 0, WEFT_INT64, SHAPE(shape->rank, (int64_t)count)));
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t *coordinates = (int64_t *)call->out[0]->data + (size_t)axis * count;
+        int32_t dim = (int32_t)shape->dims[axis];
+        for (size_t i = 0; i < count; i++) {
+            coordinates[i] = positions[i] % dim;
+            positions[i] /= dim;
+        }
+    }
+    return OK;
+}
+
+// ---- Compress ----
+
+typedef struct {
+    int64_t axis;
+    bool has_axis;
+} Compress;
+
+static void compress_infer(Node *node) {
+    infer_same_type(node);
+    infer_rank(node, 0, node_has(node, "axis") ? input_fact(node, 0)->shape.rank : 1);
+}
+
+static Status compress_prepare(Setup *setup) {
+    Compress *op = setup->op;
+    op->has_axis = node_has(setup->node, "axis");
+    op->axis = node_int(setup->node, "axis", 0);
+    return OK;
+}
+
+static Status compress_run(Call *call) {
+    const Compress *op = call->op;
+    Tensor input = *call->in[0];
+    if (!op->has_axis) {
+        input.shape = *SHAPE((int64_t)tensor_count(&input));
+    }
+    int axis = 0;
+    int32_t *positions = NULL;
+    size_t count = 0;
+    TRY(resolve_axis(op->axis, input.shape.rank, &axis));
+    TRY(check_type(call, 1, T_BOOL));
+    TRY(check_rank(call, 1, 1, 1));
+    TRY(find_nonzero(call, call->in[1], &positions, &count));
+    REQUIRE(count == 0 || positions[count - 1] < input.shape.dims[axis],
+            "the condition picks position %d, past the end of axis %d of %s", positions[count - 1],
+            axis, shape_text(&input.shape).text);
+    return output_gathered(call, &input, axis, positions, count);
+}
+
+// ---- OneHot ----
+
+static void one_hot_infer(Node *node) {
+    int rank = input_fact(node, 0)->shape.rank;
+    infer_type(node, 0, input_fact(node, 2)->type);
+    infer_rank(node, 0, rank == UNKNOWN ? UNKNOWN : rank + 1);
+}
+
+static Status one_hot_prepare(Setup *setup) {
+    *(int64_t *)setup->op = node_int(setup->node, "axis", -1);
+    return OK;
+}
+
+static Status one_hot_reshape(Call *call) {
+    const Shape *indices = &call->in[0]->shape;
+    int *axis = call->plan;
+    int64_t depth = 0;
+    TRY(check_rank_limit(indices->rank + 1));
+    TRY(resolve_axis(*(const int64_t *)call->op, indices->rank + 1, axis));
+    TRY(read_int(call, 1, &depth));
+    TRY(check_count(call, 2, 2));
+    REQUIRE(depth >= 0, "'depth' is %lld", (long long)depth);
+    Shape shape = {.rank = indices->rank + 1};
+    for (int i = 0; i < indices->rank; i++) {
+        shape.dims[i + (i >= *axis)] = indices->dims[i];
+    }
+    shape.dims[*axis] = depth;
+    return set_output(call, 0, call->in[2]->type, &shape);
+}
+
+static Status one_hot_run(Call *call) {
+    int axis = *(const int *)call->plan;
+    const Tensor *output = call->out[0];
+    View all = view_of(output);
+    size_t inner = (size_t)all.axes[axis].stride;
+    int64_t depth = output->shape.dims[axis];
+    const Tensor *off_and_on = call->in[2];
+    view_fill(output->data, &all, off_and_on->data);
+    size_t count = tensor_count(call->in[0]);
+    for (size_t i = 0; i < count; i++) {
+        int64_t index = tensor_int(call->in[0], i);
+        if (index >= -depth && index < depth) {
+            size_t hot = (size_t)(index < 0 ? index + depth : index);
+            size_t at = (i / inner * (size_t)depth + hot) * inner + i % inner;
+            copy_elements(output, at, off_and_on, 1, 1);
+        }
+    }
+    return OK;
+}
+
+const Operator mask_operators[] = {
+    {.name = "NonZero",
+     .since = 9,
+     .inputs = {1, 1},
+     .flags = OP_DATA_DEPENDENT,
+     .infer = nonzero_infer,
+     .run = nonzero_run},
+    {.name = "Compress",
+     .since = 9,
+     .inputs = {2, 2},
+     .flags = OP_DATA_DEPENDENT,
+     .op_size = sizeof(Compress),
+     .infer = compress_infer,
+     .prepare = compress_prepare,
+     .run = compress_run},
+    {.name = "OneHot",
+     .since = 9,
+     .inputs = {3, 3},
+     .types = T_NUMBER,
+     .shape_inputs = INPUT(1),
+     .op_size = sizeof(int64_t),
+     .plan_size = sizeof(int),
+     .infer = one_hot_infer,
+     .prepare = one_hot_prepare,
+     .reshape = one_hot_reshape,
+     .run = one_hot_run},
+    {0},
+};

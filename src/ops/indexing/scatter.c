@@ -1,0 +1,254 @@
+// Operators whose output is input 0 with some elements replaced. When they run in place, they take
+// time only for what they change.
+#include "kernels/movement/move.h"
+#include "ops/core/elements.h"
+#include "ops/core/operator.h"
+#include "ops/indexing/indices.h"
+#include "ops/indexing/scatter_updates.h"
+#include "ops/movement/axis_parts.h"
+
+// The output's elements, which start as those of input 0.
+static char *start_from_input(const Call *call) {
+    if (call->out[0]->data != call->in[0]->data) {
+        copy_elements(call->out[0], 0, call->in[0], 0, tensor_count(call->in[0]));
+    }
+    return call->out[0]->data;
+}
+
+// ---- ScatterElements and ScatterND ----
+
+enum { BY_ELEMENTS, BY_TUPLES };
+
+typedef struct {
+    int64_t axis;
+    Combination combination;
+} Scatter;
+
+typedef struct {
+    int axis;
+    size_t count;
+} ScatterPlan;
+
+static Status scatter_prepare(Setup *setup) {
+    Scatter *op = setup->op;
+    op->axis = node_int(setup->node, "axis", 0);
+    op->combination = (Combination)node_choice(setup->node, "reduction", "none|add|mul|max|min");
+    return OK;
+}
+
+static Status scatter_reshape(Call *call) {
+    const Scatter *op = call->op;
+    ScatterPlan *plan = call->plan;
+    const Shape *data = &call->in[0]->shape;
+    const Shape *indices = &call->in[1]->shape;
+    Shape updates = *indices;
+    REQUIRE(op->combination == COMBINE_REPLACE || call->in[0]->type != WEFT_STRING,
+            "strings cannot have a 'reduction'");
+    if (call_variant(call) == BY_TUPLES) {
+        TRY(sliced_shape(indices, data, 0, &updates));
+        plan->count = shape_span(indices, 0, indices->rank - 1);
+    } else {
+        TRY(resolve_axis(op->axis, data->rank, &plan->axis));
+        TRY(check_element_indices(indices, data, plan->axis));
+        plan->count = shape_count(indices);
+    }
+    TRY(check_same_type(call, 0, 2, 2));
+    TRY(check_shape(call, 2, &updates));
+    TRY(reserve_positions(call, plan->count));
+    return set_output_like(call, 0, call->in[0]);
+}
+
+static Status scatter_run(Call *call) {
+    const Scatter *op = call->op;
+    const ScatterPlan *plan = call->plan;
+    const Tensor *data = call->in[0];
+    TRY(call_variant(call) == BY_TUPLES
+            ? tuple_positions(call->in[1], &data->shape, 0, call->scratch)
+            : element_positions(call->in[1], &data->shape, plan->axis, call->scratch));
+    scatter(data->type, op->combination, start_from_input(call), call->in[2]->data, call->scratch,
+            plan->count, tensor_count(call->in[2]) / MAX(plan->count, 1));
+    return OK;
+}
+
+// ---- TensorScatter ----
+
+typedef struct {
+    int64_t axis;
+    bool is_circular;
+} CacheWrite;
+
+static Status cache_write_prepare(Setup *setup) {
+    CacheWrite *op = setup->op;
+    op->axis = node_int(setup->node, "axis", -2);
+    op->is_circular = node_choice(setup->node, "mode", "linear|circular") == 1;
+    return OK;
+}
+
+static Status cache_write_reshape(Call *call) {
+    const CacheWrite *op = call->op;
+    const Shape *update = &call->in[1]->shape;
+    Shape expected = call->in[0]->shape;
+    int *axis = call->plan;
+    TRY(resolve_axis(op->axis, expected.rank, axis));
+    REQUIRE(*axis > 0, "'axis' cannot be 0, which is the batch");
+    TRY(check_rank(call, 1, expected.rank, expected.rank));
+    expected.dims[*axis] = MIN(expected.dims[*axis], update->dims[*axis]);
+    TRY(check_shape(call, 1, &expected));
+    TRY(check_same_type(call, 0, 1, 1));
+    TRY(check_type(call, 2, T_INDEX));
+    TRY(check_count(call, 2, (size_t)expected.dims[0]));
+    return set_output_like(call, 0, call->in[0]);
+}
+
+static int64_t write_index(const Call *call, int64_t batch) {
+    return is_present(call->in[2]) ? tensor_int(call->in[2], (size_t)batch) : 0;
+}
+
+static void write_positions(const Call *call, int64_t batch, int64_t to, int64_t from,
+                            int64_t count) {
+    int axis = *(const int *)call->plan;
+    View target = view_part(call->out[0], axis, to, count);
+    View source = view_part(call->in[1], axis, from, count);
+    view_slice(&target, 0, batch, 1, 1);
+    view_slice(&source, 0, batch, 1, 1);
+    strided_copy(call->out[0]->data, &target, call->in[1]->data, &source);
+}
+
+static Status cache_write_run(Call *call) {
+    const CacheWrite *op = call->op;
+    int axis = *(const int *)call->plan;
+    int64_t batches = call->in[0]->shape.dims[0];
+    int64_t capacity = call->in[0]->shape.dims[axis];
+    int64_t length = call->in[1]->shape.dims[axis];
+    for (int64_t batch = 0; batch < batches; batch++) {
+        int64_t start = write_index(call, batch);
+        REQUIRE(start >= 0 && (op->is_circular || start <= capacity - length),
+                "cannot write %lld positions at index %lld of a cache of %lld", (long long)length,
+                (long long)start, (long long)capacity);
+    }
+    start_from_input(call);
+    for (int64_t batch = 0; batch < batches; batch++) {
+        int64_t start = write_index(call, batch) % capacity;
+        int64_t before_wrap = MIN(length, capacity - start);
+        write_positions(call, batch, start, 0, before_wrap);
+        write_positions(call, batch, 0, before_wrap, length - before_wrap);
+    }
+    return OK;
+}
+
+// ---- Trilu ----
+
+static Status trilu_prepare(Setup *setup) {
+    *(bool *)setup->op = node_flag(setup->node, "upper", true);
+    return OK;
+}
+
+static Status trilu_reshape(Call *call) {
+    TRY(check_rank(call, 0, 2, MAX_RANK));
+    TRY(check_type(call, 1, T_INDEX));
+    return set_output_like(call, 0, call->in[0]);
+}
+
+static Status trilu_run(Call *call) {
+    bool is_upper = *(const bool *)call->op;
+    const Tensor *input = call->in[0];
+    int rank = input->shape.rank;
+    int64_t columns = input->shape.dims[rank - 1];
+    int64_t diagonal = 0;
+    TRY(read_int(call, 1, &diagonal));
+    diagonal = MIN(MAX(diagonal, -MAX_ELEMENTS), MAX_ELEMENTS) + !is_upper;
+    size_t size = dtype_size(input->type);
+    size_t rows = shape_span(&input->shape, 0, rank - 1);
+    char *data = start_from_input(call);
+    for (size_t row = 0; row < rows; row++, data += (size_t)columns * size) {
+        int64_t split = (int64_t)row % input->shape.dims[rank - 2] + diagonal;
+        split = MIN(MAX(split, 0), columns);
+        repeat_run(is_upper ? data : data + (size_t)split * size, zero_element(input->type),
+                   (size_t)(is_upper ? split : columns - split), size);
+    }
+    return OK;
+}
+
+// ---- ReverseSequence ----
+
+static Status reverse_prepare(Setup *setup) {
+    int64_t time_axis = node_int(setup->node, "time_axis", 0);
+    int64_t batch_axis = node_int(setup->node, "batch_axis", 1);
+    REQUIRE((time_axis == 0 || time_axis == 1) && batch_axis == 1 - time_axis,
+            "'time_axis' and 'batch_axis' must be 0 and 1, not %lld and %lld", (long long)time_axis,
+            (long long)batch_axis);
+    *(int *)setup->op = (int)time_axis;
+    return OK;
+}
+
+static Status reverse_reshape(Call *call) {
+    TRY(check_rank(call, 0, 2, MAX_RANK));
+    TRY(check_type(call, 1, T_INDEX));
+    TRY(check_count(call, 1, (size_t)call->in[0]->shape.dims[1 - *(const int *)call->op]));
+    return set_output_like(call, 0, call->in[0]);
+}
+
+static Status reverse_run(Call *call) {
+    int time_axis = *(const int *)call->op;
+    const Tensor *input = call->in[0];
+    int64_t steps = input->shape.dims[time_axis];
+    char *data = start_from_input(call);
+    for (int64_t batch = 0; batch < input->shape.dims[1 - time_axis]; batch++) {
+        int64_t length = tensor_int(call->in[1], (size_t)batch);
+        REQUIRE(length >= 0 && length <= steps, "a length of %lld is not within the %lld steps",
+                (long long)length, (long long)steps);
+        View forward = view_part(input, 1 - time_axis, batch, 1);
+        View backward = forward;
+        view_slice(&forward, time_axis, 0, length, 1);
+        view_slice(&backward, time_axis, length - 1, length, -1);
+        strided_copy(data, &forward, input->data, &backward);
+    }
+    return OK;
+}
+
+#define SCATTER(operator_name, first_opset, which) \
+    {.name = (operator_name),                      \
+     .since = (first_opset),                       \
+     .inputs = {3, 3},                             \
+     .variant = (which),                           \
+     .flags = OP_IN_PLACE | OP_UPDATES,            \
+     .op_size = sizeof(Scatter),                   \
+     .plan_size = sizeof(ScatterPlan),             \
+     .infer = infer_same_shape,                    \
+     .prepare = scatter_prepare,                   \
+     .reshape = scatter_reshape,                   \
+     .run = scatter_run}
+
+const Operator scatter_operators[] = {
+    SCATTER("Scatter", 9, BY_ELEMENTS),
+    SCATTER("ScatterElements", 11, BY_ELEMENTS),
+    SCATTER("ScatterND", 11, BY_TUPLES),
+    {.name = "TensorScatter",
+     .since = 24,
+     .inputs = {2, 3},
+     .flags = OP_IN_PLACE | OP_UPDATES,
+     .op_size = sizeof(CacheWrite),
+     .plan_size = sizeof(int),
+     .infer = infer_same_shape,
+     .prepare = cache_write_prepare,
+     .reshape = cache_write_reshape,
+     .run = cache_write_run},
+    {.name = "Trilu",
+     .since = 14,
+     .inputs = {1, 2},
+     .flags = OP_IN_PLACE,
+     .op_size = sizeof(bool),
+     .infer = infer_same_shape,
+     .prepare = trilu_prepare,
+     .reshape = trilu_reshape,
+     .run = trilu_run},
+    {.name = "ReverseSequence",
+     .since = 10,
+     .inputs = {2, 2},
+     .op_size = sizeof(int),
+     .infer = infer_same_shape,
+     .prepare = reverse_prepare,
+     .reshape = reverse_reshape,
+     .run = reverse_run},
+    {0},
+};

@@ -1,0 +1,250 @@
+// Sequences and optionals. A new sequence shares the tensors of the one that it is made from.
+#include "ops/core/operator.h"
+#include "ops/movement/axis_parts.h"
+
+static Status check_kind(const Call *call, int index, weft_kind kind) {
+    REQUIRE(call->in[index]->kind == kind, "input %d must be %s, but it is %s", index,
+            kind_name(kind), kind_name(call->in[index]->kind));
+    return OK;
+}
+
+static int64_t length_of(const Tensor *sequence) {
+    return sequence->shape.dims[0];
+}
+
+// Makes output 0 a sequence of `count` items, for the caller to fill.
+static Status output_sequence(Call *call, DType type, int64_t count, Tensor **items) {
+    Tensor sequence;
+    TRY(container_create(&call->workspace->buffers, WEFT_SEQUENCE, type, (size_t)count, &sequence));
+    *items = sequence.data;
+    give_output(call, 0, &sequence);
+    return OK;
+}
+
+static Status hold_item(Call *call, DType type, const Tensor *item, Tensor *place) {
+    REQUIRE(item->type == type, "a sequence of %s cannot hold a tensor of %s", dtype_name(type),
+            dtype_name(item->type));
+    return tensor_hold(&call->workspace->buffers, item, place);
+}
+
+// A position in sequence 0 below `end`, from input `index`. If that is omitted it is the last.
+static Status read_position(const Call *call, int index, int64_t end, int64_t *position) {
+    int64_t length = length_of(call->in[0]);
+    int64_t given = end - 1;
+    if (is_present(call->in[index])) {
+        TRY(check_kind(call, index, WEFT_TENSOR));
+        TRY(check_type(call, index, T_INDEX));
+        TRY(read_int(call, index, &given));
+    }
+    REQUIRE(given >= -length && given < end, "position %lld is out of range for a sequence of %lld",
+            (long long)given, (long long)length);
+    *position = given < 0 ? given + length : given;
+    return OK;
+}
+
+// ---- Making and changing sequences ----
+
+static Status empty_prepare(Setup *setup) {
+    return dtype_from_number(node_int(setup->node, "dtype", WEFT_FLOAT32), setup->op);
+}
+
+static Status empty_run(Call *call) {
+    Tensor *items = NULL;
+    return output_sequence(call, *(const DType *)call->op, 0, &items);
+}
+
+static Status construct_run(Call *call) {
+    Tensor *items = NULL;
+    TRY(output_sequence(call, call->in[0]->type, call->input_count, &items));
+    for (int i = 0; i < call->input_count; i++) {
+        TRY(check_kind(call, i, WEFT_TENSOR));
+        TRY(hold_item(call, call->in[0]->type, call->in[i], &items[i]));
+    }
+    return OK;
+}
+
+static Status insert_run(Call *call) {
+    const Tensor *sequence = call->in[0];
+    const Tensor *old = sequence->data;
+    int64_t position = 0;
+    Tensor *items = NULL;
+    TRY(check_kind(call, 0, WEFT_SEQUENCE));
+    TRY(check_kind(call, 1, WEFT_TENSOR));
+    int64_t length = length_of(sequence);
+    TRY(read_position(call, 2, length + 1, &position));
+    // A sequence with no items may have come from a host that could not say its type.
+    DType type = length == 0 ? call->in[1]->type : sequence->type;
+    TRY(output_sequence(call, type, length + 1, &items));
+    for (int64_t i = 0; i <= length; i++) {
+        TRY(hold_item(call, type, i == position ? call->in[1] : &old[i - (i > position)],
+                      &items[i]));
+    }
+    return OK;
+}
+
+static Status erase_run(Call *call) {
+    const Tensor *sequence = call->in[0];
+    const Tensor *old = sequence->data;
+    int64_t position = 0;
+    Tensor *items = NULL;
+    TRY(check_kind(call, 0, WEFT_SEQUENCE));
+    TRY(read_position(call, 1, length_of(sequence), &position));
+    TRY(output_sequence(call, sequence->type, length_of(sequence) - 1, &items));
+    for (int64_t i = 0; i < length_of(sequence) - 1; i++) {
+        TRY(tensor_hold(&call->workspace->buffers, &old[i + (i >= position)], &items[i]));
+    }
+    return OK;
+}
+
+static Status at_run(Call *call) {
+    int64_t position = 0;
+    TRY(check_kind(call, 0, WEFT_SEQUENCE));
+    TRY(read_position(call, 1, length_of(call->in[0]), &position));
+    return share_output(call, 0, (const Tensor *)call->in[0]->data + position);
+}
+
+static Status length_run(Call *call) {
+    TRY(check_kind(call, 0, WEFT_SEQUENCE));
+    TRY(create_output(call, 0, WEFT_INT64, SCALAR_SHAPE));
+    *(int64_t *)call->out[0]->data = length_of(call->in[0]);
+    return OK;
+}
+
+// ---- Between a tensor and a sequence of its parts ----
+
+typedef struct {
+    int64_t axis;
+    bool items_lack_axis;
+} Parts;
+
+static Status split_prepare(Setup *setup) {
+    Parts *op = setup->op;
+    op->axis = node_int(setup->node, "axis", 0);
+    op->items_lack_axis = !node_flag(setup->node, "keepdims", true) && !node_input(setup->node, 1);
+    return OK;
+}
+
+static Status split_run(Call *call) {
+    const Parts *op = call->op;
+    const Tensor *input = call->in[0];
+    const Tensor *lengths = call->in[1];
+    int axis = 0;
+    TRY(resolve_axis(op->axis, input->shape.rank, &axis));
+    TRY(check_type(call, 1, T_INDEX));
+    TRY(check_rank(call, 1, 0, 1));
+    bool is_listed = is_present(lengths) && lengths->shape.rank == 1;
+    int64_t total = input->shape.dims[axis];
+    int64_t chunk = is_present(lengths) && !is_listed ? tensor_int(lengths, 0) : 1;
+    REQUIRE(chunk > 0, "cannot split into parts of length %lld", (long long)chunk);
+    int64_t count = is_listed ? lengths->shape.dims[0] : total / chunk + (total % chunk != 0);
+    REQUIRE(count > 0 || total == 0, "there are no lengths to split %lld into", (long long)total);
+    Tensor *items = NULL;
+    TRY(output_sequence(call, input->type, count, &items));
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t length = is_listed ? tensor_int(lengths, (size_t)i) : MIN(chunk, total - start);
+        TRY(check_part(total, start, length, i == count - 1));
+        Shape shape = input->shape;
+        shape.dims[axis] = length;
+        shape.rank -= op->items_lack_axis;
+        for (int moved = axis; op->items_lack_axis && moved < shape.rank; moved++) {
+            shape.dims[moved] = shape.dims[moved + 1];
+        }
+        TRY(tensor_create(&call->workspace->buffers, input->type, &shape, &items[i]));
+        View part = view_part(input, axis, start, length);
+        view_read(items[i].data, input->data, &part);
+        start += length;
+    }
+    return OK;
+}
+
+static Status join_prepare(Setup *setup) {
+    Parts *op = setup->op;
+    op->axis = node_int(setup->node, "axis", 0);
+    op->items_lack_axis = node_flag(setup->node, "new_axis", false);
+    return node_require(setup->node, "axis");
+}
+
+// An item's shape as a part of the whole, and the axis along which the parts lie.
+static Status part_shape(const Parts *op, const Tensor *item, Shape *shape, int *axis) {
+    REQUIRE(item->kind == WEFT_TENSOR, "cannot join %s", kind_name(item->kind));
+    *shape = item->shape;
+    TRY(check_rank_limit(shape->rank + op->items_lack_axis));
+    TRY(resolve_axis(op->axis, shape->rank + op->items_lack_axis, axis));
+    if (op->items_lack_axis) {
+        for (int moved = shape->rank++; moved > *axis; moved--) {
+            shape->dims[moved] = shape->dims[moved - 1];
+        }
+        shape->dims[*axis] = 1;
+    }
+    return OK;
+}
+
+static Status join_run(Call *call) {
+    const Parts *op = call->op;
+    const Tensor *items = call->in[0]->data;
+    TRY(check_kind(call, 0, WEFT_SEQUENCE));
+    int64_t count = length_of(call->in[0]);
+    REQUIRE(count > 0, "the sequence is empty");
+    Shape whole;
+    Shape part;
+    int axis = 0;
+    TRY(part_shape(op, &items[0], &whole, &axis));
+    for (int64_t i = 1; i < count; i++) {
+        REQUIRE(items[i].type == items[0].type, "cannot join %s and %s", dtype_name(items[0].type),
+                dtype_name(items[i].type));
+        TRY(part_shape(op, &items[i], &part, &axis));
+        TRY(join_shape(&whole, &part, axis));
+    }
+    TRY(create_output(call, 0, items[0].type, &whole));
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t length = op->items_lack_axis ? 1 : items[i].shape.dims[axis];
+        View place = view_part(call->out[0], axis, start, length);
+        view_write(call->out[0]->data, &place, items[i].data);
+        start += length;
+    }
+    return OK;
+}
+
+// ---- Optionals. One that has a value is simply that value. ----
+
+static Status optional_run(Call *call) {
+    return share_output(call, 0, call->in[0]);
+}
+
+static Status get_element_run(Call *call) {
+    REQUIRE(is_present(call->in[0]), "the optional has no value");
+    return share_output(call, 0, call->in[0]);
+}
+
+static Status has_element_run(Call *call) {
+    TRY(create_output(call, 0, WEFT_BOOL, SCALAR_SHAPE));
+    *(bool *)call->out[0]->data = is_present(call->in[0]);
+    return OK;
+}
+
+#define CONTAINER(operator_name, first_opset, fewest, most, function)              \
+    .name = (operator_name), .since = (first_opset), .inputs = {(fewest), (most)}, \
+    .flags = OP_DATA_DEPENDENT | OP_CONTAINERS, .run = (function)
+
+const Operator sequence_operators[] = {
+    {CONTAINER("SequenceEmpty", 11, 0, 0, empty_run), .op_size = sizeof(DType),
+     .prepare = empty_prepare},
+    {CONTAINER("SequenceConstruct", 11, 1, VARIADIC, construct_run)},
+    {CONTAINER("SequenceInsert", 11, 2, 3, insert_run)},
+    {CONTAINER("SequenceErase", 11, 1, 2, erase_run)},
+    {CONTAINER("SequenceAt", 11, 2, 2, at_run)},
+    {CONTAINER("SequenceLength", 11, 1, 1, length_run)},
+    {.name = "SplitToSequence",
+     .since = 11,
+     .inputs = {1, 2},
+     .flags = OP_DATA_DEPENDENT,
+     .op_size = sizeof(Parts),
+     .prepare = split_prepare,
+     .run = split_run},
+    {CONTAINER("ConcatFromSequence", 11, 1, 1, join_run), .op_size = sizeof(Parts),
+     .prepare = join_prepare},
+    {CONTAINER("Optional", 15, 0, 1, optional_run)},
+    {CONTAINER("OptionalGetElement", 15, 1, 1, get_element_run)},
+    {CONTAINER("OptionalHasElement", 15, 0, 1, has_element_run)},
+    {0},
+};

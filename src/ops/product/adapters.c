@@ -1,0 +1,169 @@
+#include "ops/product/adapters.h"
+
+#include "kernels/elementwise/cast_loops.h"
+#include "ops/core/builder.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/movement/view.h"
+
+// Memory that has axis 1 of `shape` last, seen with the axes in the order of `shape`.
+static View channels_last_view(DType type, const Shape *shape) {
+    View view = view_dense(type, shape);
+    int32_t stride = view.axes[1].count;
+    view.axes[1].stride = 1;
+    for (int i = shape->rank - 1; i >= 2; i--) {
+        view.axes[i].stride = stride;
+        stride *= view.axes[i].count;
+    }
+    return view;
+}
+
+static bool has_channels_to_move(const Shape *shape) {
+    return shape->dims[1] > 1 && shape_span(shape, 2, shape->rank) > 1;
+}
+
+Status plan_input(Call *call, int index, DType type, bool moves_channels, InputAdapter *adapter) {
+    const Tensor *input = call->in[index];
+    *adapter = (InputAdapter){.index = index, .type = type};
+    if (!is_present(input)) {
+        return OK;
+    }
+    if (input->type != type) {
+        TRY(reserve_scratch(call, tensor_count(input), dtype_size(type), &adapter->converted));
+    }
+    adapter->moves_channels = moves_channels && has_channels_to_move(&input->shape);
+    if (adapter->moves_channels) {
+        TRY(reserve_scratch(call, tensor_count(input), dtype_size(type), &adapter->moved));
+    }
+    return OK;
+}
+
+const void *adapt_input(const Call *call, const InputAdapter *adapter) {
+    const Tensor *input = call->in[adapter->index];
+    if (!is_present(input)) {
+        return NULL;
+    }
+    void *data = input->data;
+    if (input->type != adapter->type) {
+        data = scratch_at(call, adapter->converted);
+        cast_elements(input->type, input->data, adapter->type, data, tensor_count(input));
+    }
+    if (adapter->moves_channels) {
+        View view = channels_last_view(adapter->type, &input->shape);
+        view_write(scratch_at(call, adapter->moved), &view, data);
+        return scratch_at(call, adapter->moved);
+    }
+    return data;
+}
+
+static const Tensor *residual_of(const Call *call, const ResultAdapter *adapter) {
+    const Tensor *residual = call->in[adapter->residual_index];
+    return adapter->residual_index && is_present(residual) ? residual : NULL;
+}
+
+Status plan_result(Call *call, ResultAdapter *adapter) {
+    const Tensor *residual = residual_of(call, adapter);
+    DType type = adapter->output_type ? adapter->output_type : call->in[0]->type;
+    Shape shape = adapter->shape;
+    TRY(shape_check(&shape, type));
+    if (residual) {
+        TRY(check_type(call, adapter->residual_index, TYPE_BIT(type)));
+        TRY(shape_broadcast(&adapter->shape, &residual->shape, &shape));
+        TRY(plan_input(call, adapter->residual_index, adapter->type, false, &adapter->residual));
+    }
+    if (residual && adapter->residual_scale != 1) {
+        TRY(reserve_scratch(call, tensor_count(residual), dtype_size(adapter->type),
+                            &adapter->scaled));
+    }
+    TRY(set_output(call, 0, type, &shape));
+    size_t count = shape_count(&adapter->shape);
+    adapter->moves_channels = adapter->moves_channels && has_channels_to_move(&adapter->shape);
+    adapter->is_indirect = adapter->moves_channels || shape_count(&shape) != count;
+    adapter->is_fused =
+        !residual || (!adapter->is_indirect && tensor_count(residual) == count &&
+                      adapter->residual_scale == 1 && adapter->type == WEFT_FLOAT32);
+    if (adapter->is_indirect) {
+        TRY(reserve_scratch(call, count, dtype_size(adapter->type), &adapter->indirect));
+    }
+    if (adapter->type != type) {
+        TRY(reserve_scratch(call, shape_count(&shape), dtype_size(adapter->type),
+                            &adapter->unconverted));
+    }
+    return OK;
+}
+
+static void *unconverted_output(const Call *call, const ResultAdapter *adapter) {
+    const Tensor *output = call->out[0];
+    return adapter->type == output->type ? output->data : scratch_at(call, adapter->unconverted);
+}
+
+Epilogue begin_result(const Call *call, const ResultAdapter *adapter) {
+    Epilogue epilogue = {.output = adapter->is_indirect ? scratch_at(call, adapter->indirect)
+                                                        : unconverted_output(call, adapter)};
+    if (adapter->is_fused) {
+        epilogue.addend = residual_of(call, adapter) ? adapt_input(call, &adapter->residual) : NULL;
+        epilogue.activation = adapter->activation;
+    }
+    return epilogue;
+}
+
+static void add_residual(const Call *call, const ResultAdapter *adapter, void *data) {
+    Tensor sum = {WEFT_TENSOR, adapter->type, call->out[0]->shape, data, NULL};
+    Tensor residual = sum;
+    residual.shape = residual_of(call, adapter)->shape;
+    residual.data = (void *)adapt_input(call, &adapter->residual);
+    // Neither step can fail: only a division does.
+    if (adapter->residual_scale != 1) {
+        double element = 0;
+        cast_elements(WEFT_FLOAT64, &adapter->residual_scale, adapter->type, &element, 1);
+        Tensor scale = {WEFT_TENSOR, adapter->type, *SCALAR_SHAPE, &element, NULL};
+        Tensor unscaled = residual;
+        residual.data = scratch_at(call, adapter->scaled);
+        (void)apply_binary(BINARY_MULTIPLY, &unscaled, &scale, &residual);
+    }
+    (void)apply_binary(BINARY_ADD, &sum, &residual, &sum);
+    if (adapter->activation.kind != ACTIVATION_NONE) {
+        apply_activation(&adapter->activation, &sum, &sum);
+    }
+}
+
+void finish_result(const Call *call, const ResultAdapter *adapter) {
+    if (!pace_is_going(call_pace(call))) {
+        return;
+    }
+    const Tensor *output = call->out[0];
+    size_t count = tensor_count(output);
+    void *data = unconverted_output(call, adapter);
+    if (adapter->is_indirect) {
+        View view = adapter->moves_channels ? channels_last_view(adapter->type, &adapter->shape)
+                                            : view_dense(adapter->type, &adapter->shape);
+        view_broadcast(&view, &output->shape);
+        view_read(data, scratch_at(call, adapter->indirect), &view);
+    }
+    if (!adapter->is_fused && count) {
+        add_residual(call, adapter, data);
+    }
+    if (adapter->type != output->type) {
+        cast_elements(adapter->type, data, output->type, output->data, count);
+    }
+}
+
+Activation fused_activation(Node *node) {
+    return (Activation){
+        .kind = (ActivationKind)node_int(node, "fused_kind", ACTIVATION_NONE),
+        .alpha = node_float(node, "fused_alpha", 0),
+        .beta = node_float(node, "fused_beta", 0),
+    };
+}
+
+void with_fused_activation(Builder *builder, const Activation *activation) {
+    with_int(builder, "fused_kind", activation->kind);
+    with_float(builder, "fused_alpha", activation->alpha);
+    with_float(builder, "fused_beta", activation->beta);
+}
+
+void infer_residual(Node *node, int index) {
+    Value *output = node_output(node, 0);
+    if (output && node_input(node, index)) {
+        output->fact.shape = broadcast_facts(&output->fact.shape, &input_fact(node, index)->shape);
+    }
+}

@@ -1,0 +1,198 @@
+#include "ops/quantized/int8_product.h"
+
+#include "threads/pool.h"
+
+enum {
+    // A block of each operand shares the second-level cache with the other.
+    BLOCK_BYTES = 128 << 10,
+    // Weights are read once for each block of rows, so a block has at least this many.
+    FEWEST_BLOCK_ROWS = 4 * INT8_TILE_ROWS,
+    MOST_BLOCK_ROWS = 64 * INT8_TILE_ROWS,
+    // Rows are staged once for each task, so a task has at least this many columns.
+    FEWEST_TASK_COLUMNS = 64,
+    TASKS_PER_THREAD = 4,
+};
+
+static DType output_type(const Node *node, DType zero_type) {
+    if (node_input(node, INT8_OUTPUT_SCALE)) {
+        return node_input(node, INT8_OUTPUT_ZERO) ? zero_type : WEFT_UINT8;
+    }
+    return node_input(node, INT8_WEIGHT_SCALE) ? WEFT_FLOAT32 : WEFT_INT32;
+}
+
+void int8_infer_type(Node *node) {
+    infer_type(node, 0, output_type(node, input_fact(node, INT8_OUTPUT_ZERO)->type));
+}
+
+void int8_prepare(Node *node, Int8Op *op) {
+    op->is_dynamic = node_flag(node, "dynamic", false);
+    op->activation = fused_activation(node);
+}
+
+static size_t clamp_size(size_t size, size_t least, size_t most) {
+    return MIN(MAX(size, least), most);
+}
+
+// Equal parts of `total`, each a multiple of `step`.
+static size_t part_size(size_t total, size_t parts, size_t step) {
+    return round_up(divide_up(MAX(total, 1), MAX(parts, 1)), step);
+}
+
+// With too few blocks of rows for the threads, columns are cut if they are many, and else rows.
+static void plan_blocks(Int8Plan *plan, size_t row_size) {
+    const Int8Layout *layout = &plan->layout;
+    size_t tasks = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
+    size_t most_rows = clamp_size(BLOCK_BYTES / row_size, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
+    size_t row_parts = MAX(divide_up(plan->rows, most_rows), 1);
+    size_t column_parts = 1;
+    if (layout->columns > plan->rows) {
+        column_parts =
+            clamp_size(layout->columns / FEWEST_TASK_COLUMNS, 1, divide_up(tasks, row_parts));
+    }
+    if (row_parts * column_parts < tasks) {
+        row_parts =
+            clamp_size(plan->rows / FEWEST_BLOCK_ROWS, row_parts, divide_up(tasks, column_parts));
+    }
+    plan->block_rows = part_size(plan->rows, row_parts, INT8_TILE_ROWS);
+    plan->block_rows = clamp_size(plan->rows, 1, plan->block_rows);
+    size_t most_columns = paced_task_items((uint64_t)plan->block_rows * layout->depth);
+    column_parts = MAX(column_parts, divide_up(layout->columns, most_columns));
+    plan->task_columns = part_size(layout->columns, column_parts, INT8_COLUMN_GROUP);
+    plan->block_columns = clamp_size(BLOCK_BYTES / MAX(layout->depth, 1) / INT8_COLUMN_GROUP, 1,
+                                     INT8_BLOCK_COLUMNS / INT8_COLUMN_GROUP) *
+                          INT8_COLUMN_GROUP;
+}
+
+// A worker has the sums of its rows, and then the staged rows.
+static Status plan_workers(Call *call, Int8Plan *plan) {
+    REQUIRE(plan->layout.depth <= MAX_ELEMENTS / 4, "a sum of %zu products is too long",
+            plan->layout.depth);
+    size_t row_size = sizeof(int32_t) + int8_staged_row_size(plan->layout.depth);
+    plan_blocks(plan, row_size);
+    uint64_t lines = (((uint64_t)plan->block_rows * row_size) / MEMORY_ALIGNMENT) + 2;
+    plan->worker_size = (size_t)lines * MEMORY_ALIGNMENT;
+    return reserve_scratch(call, lines * (uint64_t)thread_count(), MEMORY_ALIGNMENT,
+                           &plan->workers);
+}
+
+Status int8_plan(Call *call, const Int8Op *op, Int8Plan *plan) {
+    const Tensor *const *in = call->in;
+    const Tensor *input = in[INT8_INPUT];
+    DType type = output_type(call->node, in[INT8_OUTPUT_ZERO]->type);
+    if (op->is_dynamic) {
+        TRY(check_type(call, INT8_INPUT, T_F32));
+        TRY(reserve_scratch(call, tensor_count(input), 1, &plan->codes));
+    } else {
+        TRY(check_coding_types(in[INT8_INPUT_SCALE], in[INT8_INPUT_ZERO], input->type,
+                               "the input"));
+    }
+    if (is_present(in[INT8_OUTPUT_SCALE])) {
+        TRY(check_whole_coding(in[INT8_OUTPUT_SCALE], in[INT8_OUTPUT_ZERO], type, "the output"));
+    }
+    TRY(int8_plan_weights(call, &plan->layout, &op->weights, &plan->late_weights));
+    TRY(plan_input(call, INT8_INPUT, input->type, plan->result.moves_channels, &plan->input));
+    plan->result.type = type;
+    plan->result.output_type = type;
+    plan->result.residual_index = INT8_RESIDUAL;
+    plan->result.residual_scale = 1;
+    plan->result.activation = op->activation;
+    TRY(plan_result(call, &plan->result));
+    call->flops = 2.0 * (double)shape_count(&plan->result.shape) * (double)plan->layout.depth;
+    return plan_workers(call, plan);
+}
+
+Status int8_begin(const Call *call, const Int8Op *op, const Int8Plan *plan, size_t c_stride,
+                  Int8Run *run) {
+    const Tensor *const *in = call->in;
+    const void *input = adapt_input(call, &plan->input);
+    *run = (Int8Run){.call = call, .plan = plan, .input = input, .weights = op->weights};
+    if (op->is_dynamic) {
+        uint8_t *codes = scratch_at(call, plan->codes);
+        run->dynamic_coding = quantize_dynamically(input, codes, tensor_count(in[INT8_INPUT]));
+        run->input = codes;
+    }
+    DType type = plan->result.type;
+    Epilogue epilogue = begin_result(call, &plan->result);
+    run->block = (Int8Block){.target = type == WEFT_INT32 ? INT8_TO_SUMS : INT8_TO_FLOATS,
+                             .c = epilogue.output,
+                             .c_stride = c_stride,
+                             .addend = epilogue.addend,
+                             .activation = epilogue.activation};
+    if (dtype_in(type, T_BYTE)) {
+        ByteCoding coding = coding_at(in[INT8_OUTPUT_SCALE], in[INT8_OUTPUT_ZERO], type, 0);
+        run->block.target = INT8_TO_BYTES;
+        run->block.output = byte_output(coding, &op->activation);
+    }
+    return int8_late_weights(call, &plan->layout, plan->late_weights, &run->weights);
+}
+
+ByteCoding int8_input_coding(const Int8Run *run, size_t row) {
+    const Tensor *const *in = run->call->in;
+    if (in[INT8_INPUT]->type == WEFT_FLOAT32) {
+        return run->dynamic_coding;
+    }
+    return coding_at(in[INT8_INPUT_SCALE], in[INT8_INPUT_ZERO], in[INT8_INPUT]->type, row);
+}
+
+typedef struct {
+    const Int8Run *run;
+    const Int8Rows *a;
+    Int8Weights weights;
+    size_t c_offset;
+    size_t row_blocks;
+} Product;
+
+static Int8Rows rows_from(const Int8Rows *a, size_t first, size_t most) {
+    Int8Rows rows = *a;
+    rows.rows = MIN(a->rows - first, most);
+    if (a->row_offsets) {
+        rows.row_offsets += first;
+    } else {
+        rows.data += first * a->row_stride;
+    }
+    return rows;
+}
+
+static void multiply_block(void *job, size_t index, int worker) {
+    const Product *product = job;
+    const Int8Plan *plan = product->run->plan;
+    size_t first_row = index % product->row_blocks * plan->block_rows;
+    Int8Rows a = rows_from(product->a, first_row, plan->block_rows);
+
+    Int8Block block = product->run->block;
+    size_t offset = product->c_offset + (first_row * block.c_stride);
+    block.c = (char *)block.c + (offset * dtype_size(plan->result.type));
+    block.addend = block.addend ? block.addend + offset : NULL;
+    block.groups = product->weights.groups;
+    block.first_column = index / product->row_blocks * plan->task_columns;
+    size_t end = MIN(block.first_column + plan->task_columns, plan->layout.columns);
+
+    const void *b = product->weights.packs;
+    int32_t *row_sums =
+        scratch_at(product->run->call, plan->workers + ((size_t)worker * plan->worker_size));
+    uint8_t *staged = (uint8_t *)row_sums + round_up(a.rows * sizeof(int32_t), MEMORY_ALIGNMENT);
+    if (!plan->layout.is_depthwise) {
+        int8_stage(&a, b, staged);
+        if (product->weights.has_zeros) {
+            int8_sum_rows(&a, row_sums);
+        }
+    }
+    for (; block.first_column < end; block.first_column += block.columns) {
+        block.columns = MIN(end - block.first_column, plan->block_columns);
+        if (plan->layout.is_depthwise) {
+            int8_depthwise(&a, b, &block);
+        } else {
+            int8_gemm(&a, staged, product->weights.has_zeros ? row_sums : NULL, b, &block);
+        }
+    }
+}
+
+void int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t c_offset) {
+    const Int8Plan *plan = run->plan;
+    Product product = {run, a, int8_matrix(&plan->layout, &run->weights, matrix), c_offset,
+                       divide_up(a->rows, plan->block_rows)};
+    size_t tasks = product.row_blocks * divide_up(plan->layout.columns, plan->task_columns);
+    // Storing a result costs about as much as eight products.
+    uint64_t cost = (uint64_t)plan->block_rows * plan->task_columns * (plan->layout.depth + 8);
+    paced_for(call_pace(run->call), tasks, cost, multiply_block, &product);
+}

@@ -1,0 +1,286 @@
+#include <math.h>
+#include <string.h>
+
+#include "kernels/elementwise/cast_loops.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/recurrent/recurrence.h"
+
+// One direction, at one step of one sequence. A "gate" is a vector of `hidden` values.
+typedef struct {
+    const Call *call;
+    const Recurrence *op;
+    const RecurrencePlan *plan;
+    size_t direction;
+    size_t gate_bytes;
+    const Activation *activations;
+    const char *bias; // That of the input, and then that of the state. It may be NULL.
+    const char *peepholes;
+
+    const char *projection;
+    char *gates;
+    char *hidden;
+    char *memory;
+} Cell;
+
+// ---- Arithmetic on gates, each sweep of which stays in the first-level cache ----
+
+static void combine(const Cell *cell, BinaryKind kind, const void *a, const void *b, void *output,
+                    size_t gates) {
+    size_t count = gates * cell->plan->hidden;
+    if (cell->plan->type == WEFT_FLOAT32) {
+        BlockOperand operands[] = {{a, true, true}, {b, true, true}};
+        binary_block(kind, WEFT_FLOAT32, operands, output, 1, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ((double *)output)[i] = f64_combine(kind, ((const double *)a)[i], ((const double *)b)[i]);
+    }
+}
+
+static void apply(const Cell *cell, const Activation *activation, const void *input, void *output,
+                  size_t gates) {
+    size_t count = gates * cell->plan->hidden;
+    if (cell->plan->type == WEFT_FLOAT32) {
+        f32_activate(activation, input, output, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ((double *)output)[i] = f64_activate(activation, ((const double *)input)[i]);
+    }
+}
+
+static char *gate(const Cell *cell, size_t index) {
+    return cell->gates + index * cell->gate_bytes;
+}
+
+// Adds the terms of `count` gates from `first` on, to those gates. `terms` may be NULL.
+static void add_terms(const Cell *cell, const char *terms, size_t first, size_t count) {
+    if (terms) {
+        combine(cell, BINARY_ADD, gate(cell, first), terms + first * cell->gate_bytes,
+                gate(cell, first), count);
+    }
+}
+
+static void add_state_bias(const Cell *cell, size_t first, size_t count) {
+    add_terms(cell, cell->bias ? cell->bias + cell->op->kind * cell->gate_bytes : NULL, first,
+              count);
+}
+
+static void add_input(const Cell *cell, size_t first, size_t count) {
+    add_terms(cell, cell->projection, first, count);
+    add_terms(cell, cell->bias, first, count);
+}
+
+static void activate(const Cell *cell, int function, size_t first, size_t count) {
+    char *values = gate(cell, first);
+    if (isfinite(cell->op->clip)) {
+        apply(cell, &(Activation){ACTIVATION_CLAMP, -cell->op->clip, cell->op->clip}, values,
+              values, count);
+    }
+    apply(cell, &cell->activations[function], values, values, count);
+}
+
+// ---- The cells. Each starts with the state's product in its gates. ----
+
+static void rnn_step(const Cell *cell) {
+    add_state_bias(cell, 0, 1);
+    add_input(cell, 0, 1);
+    activate(cell, 0, 0, 1);
+    memcpy(cell->hidden, cell->gates, cell->gate_bytes);
+}
+
+enum { UPDATE, RESET, PROPOSAL };
+
+static void gru_open_gates(const Cell *cell) {
+    add_state_bias(cell, UPDATE, 2);
+    add_input(cell, UPDATE, 2);
+    activate(cell, 0, UPDATE, 2);
+    if (cell->op->resets_state) {
+        combine(cell, BINARY_MULTIPLY, gate(cell, RESET), cell->hidden, cell->memory, 1);
+    }
+}
+
+static void gru_step(const Cell *cell) {
+    char *proposal = gate(cell, PROPOSAL);
+    add_state_bias(cell, PROPOSAL, 1);
+    if (!cell->op->resets_state) {
+        combine(cell, BINARY_MULTIPLY, gate(cell, RESET), proposal, proposal, 1);
+    }
+    add_input(cell, PROPOSAL, 1);
+    activate(cell, 1, PROPOSAL, 1);
+    // (1 - update) * proposal + update * hidden, with one product.
+    combine(cell, BINARY_SUBTRACT, cell->hidden, proposal, cell->hidden, 1);
+    combine(cell, BINARY_MULTIPLY, cell->hidden, gate(cell, UPDATE), cell->hidden, 1);
+    combine(cell, BINARY_ADD, cell->hidden, proposal, cell->hidden, 1);
+}
+
+enum { INPUT_GATE, OUTPUT_GATE, FORGET_GATE, CANDIDATE };
+
+// The hidden state has been used by now, so it serves as a temporary.
+static void lstm_open_gate(const Cell *cell, size_t index) {
+    if (cell->peepholes) {
+        combine(cell, BINARY_MULTIPLY, cell->peepholes + index * cell->gate_bytes, cell->memory,
+                cell->hidden, 1);
+        combine(cell, BINARY_ADD, gate(cell, index), cell->hidden, gate(cell, index), 1);
+    }
+    activate(cell, 0, index, 1);
+}
+
+static void lstm_step(const Cell *cell) {
+    char *candidate = gate(cell, CANDIDATE);
+    add_state_bias(cell, 0, CELL_LSTM);
+    add_input(cell, 0, CELL_LSTM);
+    lstm_open_gate(cell, INPUT_GATE);
+    if (cell->op->couples_gates) {
+        apply(cell, &(Activation){ACTIVATION_AFFINE, -1, 1}, gate(cell, INPUT_GATE),
+              gate(cell, FORGET_GATE), 1);
+    } else {
+        lstm_open_gate(cell, FORGET_GATE);
+    }
+    activate(cell, 1, CANDIDATE, 1);
+    combine(cell, BINARY_MULTIPLY, candidate, gate(cell, INPUT_GATE), candidate, 1);
+    combine(cell, BINARY_MULTIPLY, cell->memory, gate(cell, FORGET_GATE), cell->memory, 1);
+    combine(cell, BINARY_ADD, cell->memory, candidate, cell->memory, 1);
+    lstm_open_gate(cell, OUTPUT_GATE);
+    apply(cell, &cell->activations[2], cell->memory, cell->hidden, 1);
+    combine(cell, BINARY_MULTIPLY, cell->hidden, gate(cell, OUTPUT_GATE), cell->hidden, 1);
+}
+
+// ---- The loop over time ----
+
+static const Tensor *optional_input(const Cell *cell, int role) {
+    int index = cell->op->first_input + role;
+    const Call *call = cell->call;
+    return index < call->input_count && is_present(call->in[index]) ? call->in[index] : NULL;
+}
+
+static int64_t sequence_length(const Cell *cell, size_t sequence) {
+    const Tensor *lengths = optional_input(cell, CELL_LENGTHS);
+    return lengths ? tensor_int(lengths, sequence) : (int64_t)cell->plan->steps;
+}
+
+static void select_sequence(Cell *cell, size_t sequence) {
+    const RecurrencePlan *plan = cell->plan;
+    cell->gates =
+        scratch_at(cell->call, plan->gates + sequence * cell->op->kind * cell->gate_bytes);
+    cell->hidden = scratch_at(cell->call, plan->states + sequence * cell->gate_bytes);
+    cell->memory = cell->hidden + plan->batch * cell->gate_bytes;
+}
+
+// The row of a sequence's vector in a state, or in `steps` of them where there is a time axis.
+static size_t state_row(const Cell *cell, size_t sequence, size_t step, size_t steps) {
+    size_t directions = cell->op->directions;
+    return cell->op->is_batch_first
+               ? (sequence * steps + step) * directions + cell->direction
+               : (step * directions + cell->direction) * cell->plan->batch + sequence;
+}
+
+static void *tensor_row(const Cell *cell, const Tensor *tensor, size_t row) {
+    return (char *)tensor->data + row * cell->plan->hidden * dtype_size(tensor->type);
+}
+
+static void load_state(const Cell *cell, int role, size_t row, char *state) {
+    const Tensor *given = optional_input(cell, role);
+    if (given) {
+        cast_elements(given->type, tensor_row(cell, given, row), cell->plan->type, state,
+                      cell->plan->hidden);
+    } else {
+        memset(state, 0, cell->gate_bytes);
+    }
+}
+
+// A NULL state stands for zeros.
+static void store_state(const Cell *cell, int index, size_t row, const char *state) {
+    if (!wants_output(cell->call, index)) {
+        return;
+    }
+    const Tensor *output = cell->call->out[index];
+    size_t hidden = cell->plan->hidden;
+    if (state) {
+        cast_elements(cell->plan->type, state, output->type, tensor_row(cell, output, row), hidden);
+    } else {
+        memset(tensor_row(cell, output, row), 0, hidden * dtype_size(output->type));
+    }
+}
+
+// Each pass over the states happens once, however often the operator pauses.
+static size_t sequences_due(const Cell *cell) {
+    enum { COST_PER_UNIT = 64 };
+    const RecurrencePlan *plan = cell->plan;
+    uint64_t cost = (uint64_t)plan->batch * (plan->hidden + 8) * COST_PER_UNIT;
+    return paced_turn(call_pace(cell->call), cost) ? plan->batch : 0;
+}
+
+// Advances the sequences that have an element at `step`. The others keep their state, so one that
+// is read in reverse starts at its own last element.
+static void advance(Cell *cell, size_t step, const Products *products,
+                    void (*function)(const Cell *)) {
+    const RecurrencePlan *plan = cell->plan;
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
+        size_t row = cell->op->is_batch_first ? sequence * plan->steps + step
+                                              : step * plan->batch + sequence;
+        size_t offset = row * products->row_stride + cell->direction * products->direction_stride;
+        cell->projection = (const char *)products->projections + offset * dtype_size(plan->type);
+        select_sequence(cell, sequence);
+        bool is_live = (int64_t)step < sequence_length(cell, sequence);
+        if (is_live) {
+            function(cell);
+        }
+        if (function != gru_open_gates) {
+            store_state(cell, 0, state_row(cell, sequence, step, plan->steps),
+                        is_live ? cell->hidden : NULL);
+        }
+    }
+}
+
+static void run_direction(Cell *cell, const Products *products) {
+    static void (*const steps[])(const Cell *) = {
+        [CELL_RNN] = rnn_step, [CELL_GRU] = gru_step, [CELL_LSTM] = lstm_step};
+    const Recurrence *op = cell->op;
+    const RecurrencePlan *plan = cell->plan;
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
+        select_sequence(cell, sequence);
+        load_state(cell, CELL_HIDDEN, state_row(cell, sequence, 0, 1), cell->hidden);
+        load_state(cell, CELL_MEMORY, state_row(cell, sequence, 0, 1), cell->memory);
+    }
+    select_sequence(cell, 0);
+    const Cell first = *cell;
+    for (size_t i = 0; i < plan->steps && pace_is_going(call_pace(cell->call)); i++) {
+        size_t step = op->is_reversed || cell->direction == 1 ? plan->steps - 1 - i : i;
+        products->multiply(products->context, cell->direction, false, first.hidden, first.gates);
+        if (op->kind == CELL_GRU) {
+            advance(cell, step, products, gru_open_gates);
+        }
+        if (op->resets_state) {
+            products->multiply(products->context, cell->direction, true, first.memory, first.gates);
+        }
+        advance(cell, step, products, steps[op->kind]);
+    }
+    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
+        select_sequence(cell, sequence);
+        bool has_run = sequence_length(cell, sequence) > 0;
+        store_state(cell, 1, state_row(cell, sequence, 0, 1), has_run ? cell->hidden : NULL);
+        store_state(cell, 2, state_row(cell, sequence, 0, 1), has_run ? cell->memory : NULL);
+    }
+}
+
+Status recurrence_run(const Call *call, const Recurrence *op, const RecurrencePlan *plan,
+                      const Products *products) {
+    Cell cell = {call, op, plan, .gate_bytes = plan->hidden * dtype_size(plan->type)};
+    for (size_t sequence = 0; sequence < plan->batch; sequence++) {
+        int64_t length = sequence_length(&cell, sequence);
+        REQUIRE(length >= 0 && length <= (int64_t)plan->steps,
+                "sequence %zu has length %lld, but the input has %zu steps", sequence,
+                (long long)length, plan->steps);
+    }
+    const char *bias = adapt_input(call, &plan->bias);
+    const char *peepholes = op->kind == CELL_LSTM ? adapt_input(call, &plan->peepholes) : NULL;
+    for (; cell.direction < op->directions; cell.direction++) {
+        size_t offset = cell.direction * cell.gate_bytes;
+        cell.activations = op->activations[cell.direction];
+        cell.bias = bias ? bias + offset * 2 * op->kind : NULL;
+        cell.peepholes = peepholes ? peepholes + offset * 3 : NULL;
+        run_direction(&cell, products);
+    }
+    return OK;
+}

@@ -1,0 +1,287 @@
+// The Reduce operators, the global pools, ArgMax and ArgMin.
+#include <math.h>
+
+#include "kernels/elementwise/cast_loops.h"
+#include "kernels/reduce/reduce_loops.h"
+#include "kernels/sort/rank.h"
+#include "ops/core/builder.h"
+#include "ops/core/elements.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/reduce/reduction_stages.h"
+#include "ops/sort/sort_keys.h"
+#include "threads/pool.h"
+
+// A variant is a ReductionKind, with one of these added for what is then done to each total.
+// OVER_PIXELS marks a global pool, whose axes are all but the batch and the channels.
+enum { KIND_MASK = 0x07, OVER_PIXELS = 0x08, THEN_MEAN = 0x10, THEN_ROOT = 0x20, THEN_LOG = 0x40 };
+
+typedef struct {
+    Ints axes;
+    int64_t axis; // ArgMax's.
+    bool keeps_dims;
+    bool may_skip; // No axes then means none, instead of all.
+    bool prefers_last;
+    int first_pixel_axis; // Of a global pool; else 0.
+} Reduce;
+
+static Reduce read_attributes(Node *node) {
+    if (node->op->variant & OVER_PIXELS) {
+        return (Reduce){.keeps_dims = true,
+                        .first_pixel_axis = node_flag(node, "channels_last", false) ? 1 : 2};
+    }
+    return (Reduce){.axes = node_ints(node, "axes"),
+                    .axis = node_int(node, "axis", 0),
+                    .keeps_dims = node_flag(node, "keepdims", true),
+                    .may_skip = node_flag(node, "noop_with_empty_axes", false),
+                    .prefers_last = node_flag(node, "select_last_index", false)};
+}
+
+static Status reduce_prepare(Setup *setup) {
+    *(Reduce *)setup->op = read_attributes(setup->node);
+    return OK;
+}
+
+static Status reduced_axes(const Reduce *op, const IntList *list, int rank, uint32_t *axes) {
+    if (op->first_pixel_axis) {
+        REQUIRE(rank >= 2, "the input needs a batch and channels, but has rank %d", rank);
+        *axes = ((1U << (rank - 2)) - 1) << op->first_pixel_axis;
+        return OK;
+    }
+    *axes = op->may_skip ? 0 : (1U << rank) - 1;
+    if (list->count > 0) {
+        *axes = 0;
+    }
+    // The standard does not forbid naming an axis twice.
+    for (int i = 0; i < list->count; i++) {
+        int axis = 0;
+        TRY(resolve_axis(list->values[i], rank, &axis));
+        *axes |= 1U << axis;
+    }
+    return OK;
+}
+
+static Shape reduced_shape(const Reduce *op, const Shape *shape, uint32_t axes) {
+    Shape result = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool is_reduced = axes >> axis & 1;
+        if (!is_reduced || op->keeps_dims) {
+            result.dims[result.rank++] = is_reduced ? 1 : shape->dims[axis];
+        }
+    }
+    return result;
+}
+
+static void infer_reduced(Node *node, const Reduce *op, const IntList *list) {
+    const Shape *shape = &input_fact(node, 0)->shape;
+    uint32_t axes = 0;
+    if (shape->rank != UNKNOWN && reduced_axes(op, list, shape->rank, &axes) == OK) {
+        Shape result = reduced_shape(op, shape, axes);
+        infer_shape(node, 0, &result);
+    }
+}
+
+static void reduce_infer(Node *node) {
+    Reduce op = read_attributes(node);
+    (op.keeps_dims ? infer_same_rank : infer_same_type)(node);
+    IntList list;
+    if (known_ints(node, 1, "axes", &list)) {
+        infer_reduced(node, &op, &list);
+    }
+}
+
+static Status reduce_reshape(Call *call) {
+    const Reduce *op = call->op;
+    const Tensor *input = call->in[0];
+    IntList list;
+    uint32_t axes = 0;
+    TRY(read_ints(call, 1, op->axes, &list));
+    TRY(reduced_axes(op, &list, input->shape.rank, &axes));
+    Shape shape = reduced_shape(op, &input->shape, axes);
+    TRY(set_output(call, 0, input->type, &shape));
+    int variant = call_variant(call);
+    bool needs_floats = variant == REDUCE_LOG_SUM_EXP || variant >= THEN_ROOT;
+    return reduction_plan(call->plan, call, (ReductionKind)(variant & KIND_MASK), axes,
+                          needs_floats);
+}
+
+static Status reduce_run(Call *call) {
+    const Reduction *reduction = call->plan;
+    const Tensor *output = call->out[0];
+    Tensor totals = reduction_run(reduction, call);
+    int variant = call_variant(call);
+    if (variant & THEN_MEAN) {
+        // The mean of nothing is zero, as in onnxruntime and in an empty bag of PyTorch's.
+        uint64_t length = MAX(reduction->length, 1);
+        uint64_t element = 0;
+        cast_elements(WEFT_UINT64, &length, totals.type, &element, 1);
+        Tensor divisor = {.kind = totals.kind, .type = totals.type, .data = &element};
+        return apply_binary(BINARY_DIVIDE, &totals, &divisor, output);
+    }
+    if (variant >= THEN_ROOT) {
+        Activation last = {.kind = variant & THEN_ROOT ? ACTIVATION_SQRT : ACTIVATION_LOG};
+        apply_activation(&last, &totals, output);
+    } else {
+        cast_view(totals.type, totals.data, output->type, output->data, tensor_count(output));
+    }
+    return OK;
+}
+
+// ---- ArgMax and ArgMin. As in NumPy, NaN wins. ----
+
+enum { SEARCH_COLUMNS = 256 };
+
+typedef struct {
+    size_t outer;
+    size_t length;
+    size_t inner;
+    size_t strips;
+} Search;
+
+static void search_infer(Node *node) {
+    Reduce op = read_attributes(node);
+    infer_type(node, 0, WEFT_INT64);
+    infer_reduced(node, &op, &(IntList){.count = 1, .values = {op.axis}});
+}
+
+static Status search_reshape(Call *call) {
+    const Reduce *op = call->op;
+    const Shape *shape = &call->in[0]->shape;
+    int axis = 0;
+    TRY(resolve_axis(op->axis, shape->rank, &axis));
+    Shape result = reduced_shape(op, shape, 1U << axis);
+    REQUIRE(shape->dims[axis] > 0 || shape_count(&result) == 0,
+            "axis %d of shape %s has no elements to choose from", axis, shape_text(shape).text);
+    size_t inner = shape_span(shape, axis + 1, shape->rank);
+    *(Search *)call->plan = (Search){shape_span(shape, 0, axis), (size_t)shape->dims[axis], inner,
+                                     divide_up(inner, SEARCH_COLUMNS)};
+    return set_output(call, 0, WEFT_INT64, &result);
+}
+
+// Turns elements of any type into integers of which the best is the largest.
+static void load_ranks(const Call *call, size_t first, size_t count, uint64_t *ranks) {
+    const Tensor *input = call->in[0];
+    convert_to_keys(input->type, element_at(input, first), ranks, count);
+    if (call_variant(call) == REDUCE_MIN) {
+        bool is_float = dtype_in(input->type, T_FLOAT);
+        for (size_t i = 0; i < count; i++) {
+            ranks[i] = is_float && ranks[i] == float_key(NAN) ? UINT64_MAX : ~ranks[i];
+        }
+    }
+}
+
+static void search_strip(const Call *call, size_t first, size_t columns, int64_t *indices) {
+    const Search *search = call->plan;
+    bool prefers_last = ((const Reduce *)call->op)->prefers_last;
+    uint64_t best[SEARCH_COLUMNS];
+    uint64_t ranks[SEARCH_COLUMNS];
+    // Narrow rows follow one another without a gap, so several are loaded at once.
+    size_t group = columns == search->inner ? SEARCH_COLUMNS / columns : 1;
+    for (size_t start = 0; start < search->length; start += group) {
+        size_t end = MIN(start + group, search->length);
+        load_ranks(call, first + start * search->inner, (end - start) * columns, ranks);
+        const uint64_t *rank = ranks;
+        for (size_t row = start; row < end; row++) {
+            for (size_t i = 0; i < columns; i++, rank++) {
+                if (row == 0 || *rank > best[i] || (prefers_last && *rank == best[i])) {
+                    best[i] = *rank;
+                    indices[i] = (int64_t)row;
+                }
+            }
+        }
+    }
+}
+
+// The usual case, a row of float32 logits: the kernel finds the value, and a scan its place.
+static int64_t search_f32_row(const Call *call, const float *row, size_t length) {
+    bool prefers_last = ((const Reduce *)call->op)->prefers_last;
+    float best = f32_fold_row((FoldKind)call_variant(call), row, length, 0);
+    size_t at = prefers_last ? length - 1 : 0;
+    while (row[at] != best && !isnan(row[at])) {
+        at = prefers_last ? at - 1 : at + 1;
+    }
+    return (int64_t)at;
+}
+
+static void search_task(void *job, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const Call *call = job;
+    const Search *search = call->plan;
+    for (size_t index = begin; index < end; index++) {
+        size_t slab = index / search->strips;
+        size_t column = index % search->strips * SEARCH_COLUMNS;
+        size_t first = slab * search->length * search->inner + column;
+        int64_t *indices = (int64_t *)call->out[0]->data + slab * search->inner + column;
+        if (search->inner == 1 && call->in[0]->type == WEFT_FLOAT32) {
+            *indices = search_f32_row(call, (float *)call->in[0]->data + first, search->length);
+        } else {
+            search_strip(call, first, MIN(search->inner - column, SEARCH_COLUMNS), indices);
+        }
+    }
+}
+
+static Status search_run(Call *call) {
+    const Search *search = call->plan;
+    uint64_t cost = (uint64_t)16 * search->length * MIN(search->inner, SEARCH_COLUMNS);
+    parallel_ranges(search->outer * search->strips, cost, search_task, call);
+    return OK;
+}
+
+// ---- GlobalLpPool ----
+
+static Status global_norm_expand(Builder *builder, Node *node) {
+    double power = node->opset < 2 ? node_float(node, "p", 2) : (double)node_int(node, "p", 2);
+    REQUIRE(power > 0, "p must be positive");
+    Value *input = node_input(node, 0);
+    Value *terms = EMIT(builder, "Pow", EMIT(builder, "Abs", input),
+                        emit_scalar(builder, WEFT_FLOAT64, power));
+    Value *sum = EMIT(builder, "internal:GlobalSumPool", terms);
+    replace_output(builder, node, 0,
+                   EMIT(builder, "Pow", sum, emit_scalar(builder, WEFT_FLOAT64, 1 / power)));
+    return builder->status;
+}
+
+#define REDUCE(name_, variant_, types_)                                  \
+    {.name = (name_),                                                    \
+     .variant = (variant_),                                              \
+     .inputs = {1, (variant_) & OVER_PIXELS ? 1 : 2},                    \
+     .layout = (variant_) & OVER_PIXELS ? LAYOUT_EITHER : LAYOUT_REDUCE, \
+     .types = (types_),                                                  \
+     .shape_inputs = INPUT(1),                                           \
+     .op_size = sizeof(Reduce),                                          \
+     .plan_size = sizeof(Reduction),                                     \
+     .infer = reduce_infer,                                              \
+     .prepare = reduce_prepare,                                          \
+     .reshape = reduce_reshape,                                          \
+     .run = reduce_run}
+
+#define SEARCH(name_, variant_)   \
+    {.name = (name_),             \
+     .variant = (variant_),       \
+     .inputs = {1, 1},            \
+     .types = T_NUMBER,           \
+     .op_size = sizeof(Reduce),   \
+     .plan_size = sizeof(Search), \
+     .infer = search_infer,       \
+     .prepare = reduce_prepare,   \
+     .reshape = search_reshape,   \
+     .run = search_run}
+
+const Operator reduce_operators[] = {
+    SEARCH("ArgMax", REDUCE_MAX),
+    SEARCH("ArgMin", REDUCE_MIN),
+    REDUCE("GlobalAveragePool", REDUCE_SUM | OVER_PIXELS | THEN_MEAN, T_FLOAT),
+    REDUCE("GlobalMaxPool", REDUCE_MAX | OVER_PIXELS, T_FLOAT),
+    REDUCE("internal:GlobalSumPool", REDUCE_SUM | OVER_PIXELS, T_FLOAT),
+    {.name = "GlobalLpPool", .inputs = {1, 1}, .expand = global_norm_expand},
+    REDUCE("ReduceL1", REDUCE_MAGNITUDES, T_NUMBER),
+    REDUCE("ReduceL2", REDUCE_SQUARES | THEN_ROOT, T_NUMBER),
+    REDUCE("ReduceLogSum", REDUCE_SUM | THEN_LOG, T_NUMBER),
+    REDUCE("ReduceLogSumExp", REDUCE_LOG_SUM_EXP, T_NUMBER),
+    REDUCE("ReduceMax", REDUCE_MAX, T_NUMBER | T_BOOL),
+    REDUCE("ReduceMean", REDUCE_SUM | THEN_MEAN, T_NUMBER),
+    REDUCE("ReduceMin", REDUCE_MIN, T_NUMBER | T_BOOL),
+    REDUCE("ReduceProd", REDUCE_PRODUCT, T_NUMBER),
+    REDUCE("ReduceSum", REDUCE_SUM, T_NUMBER),
+    REDUCE("ReduceSumSquare", REDUCE_SQUARES, T_NUMBER),
+    {0},
+};
