@@ -2,7 +2,7 @@
 
 #include "onnx/memory_source.h"
 #include "onnx/reader.h"
-#include "passes/driver.h"
+#include "passes/driver/driver.h"
 #include "runtime/control_flow.h"
 #include "runtime/custom.h"
 #include "threads/pool.h"

@@ -3,7 +3,7 @@
 
 #include "onnx/memory_source.h"
 #include "onnx/reader.h"
-#include "passes/driver.h"
+#include "passes/driver/driver.h"
 #include "runtime/context.h"
 #include "runtime/control_flow.h"
 #include "support/model.h"

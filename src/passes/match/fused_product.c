@@ -1,0 +1,142 @@
+#include "passes/match/fused_product.h"
+
+#include "ops/quantized/int8_product.h"
+
+bool is_transposed_convolution(const Node *node) {
+    return node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");
+}
+
+static bool read_convolution(Node *node, Product *product) {
+    bool is_fused = node_is(node, "internal:Conv") || node_is(node, "internal:ConvTranspose");
+    if (!is_fused && !node_is(node, "Conv") && !node_is(node, "ConvTranspose")) {
+        return false;
+    }
+    product->is_convolution = true;
+    product->bias = node_input(node, 2);
+    if (is_fused) {
+        product->residual = node_input(node, 3);
+        product->scales = node_input(node, 4);
+        product->activation = fused_activation(node);
+    }
+    return true;
+}
+
+// The internal form would not refuse what Gemm must, so its operands have to be known to be right.
+static bool read_gemm(Node *node, Product *product) {
+    product->bias = node_input(node, 2);
+    return input_fact(node, 0)->shape.rank == 2 && input_fact(node, 1)->shape.rank == 2 &&
+           (!product->bias ||
+            (node_float(node, "beta", 1) == 1 && is_row_of(product, product->bias)));
+}
+
+bool read_product(Node *node, Product *product) {
+    if (!node || !node_output(node, 0) || node_output(node, 0)->fact.type != WEFT_FLOAT32) {
+        return false;
+    }
+    *product =
+        (Product){.node = node, .operands = {node_input(node, 0), node_input(node, 1)}, .alpha = 1};
+    if (node_is(node, "MatMul")) {
+        return true;
+    }
+    if (!node_is(node, "Gemm") && !node_is(node, "internal:MatMul")) {
+        return read_convolution(node, product);
+    }
+    product->alpha = node_float(node, "alpha", 1);
+    product->transposes[0] = node_flag(node, "transA", false);
+    product->transposes[1] = node_flag(node, "transB", false);
+    if (node_is(node, "Gemm")) {
+        return read_gemm(node, product) && !node->misread;
+    }
+    product->divisor = node_float(node, "divisor", 0);
+    product->permutations[0] = node_ints(node, "perm_a");
+    product->permutations[1] = node_ints(node, "perm_b");
+    product->residual = node_input(node, 2);
+    product->bias = node_input(node, 3);
+    product->activation = fused_activation(node);
+    return true;
+}
+
+static bool read_quantized(Node *node, Product *product) {
+    bool is_convolution = node_is(node, "internal:QuantizedConv");
+    if ((!is_convolution && !node_is(node, "internal:QuantizedMatMul")) ||
+        node_output(node, 0)->fact.type != WEFT_FLOAT32) {
+        return false;
+    }
+    *product = (Product){.node = node,
+                         .is_convolution = is_convolution,
+                         .is_quantized = true,
+                         .residual = node_input(node, INT8_RESIDUAL),
+                         .activation = fused_activation(node)};
+    return true;
+}
+
+bool read_sole_product(const Node *user, int index, Product *product) {
+    const Value *value = node_input(user, index);
+    return value && value->uses && !value->uses->next &&
+           (read_product(value->producer, product) || read_quantized(value->producer, product));
+}
+
+static Value *emit_product(Builder *builder, const Product *product) {
+    const Node *node = product->node;
+    Value *const *operands = product->operands;
+    with_fused_activation(builder, &product->activation);
+    if (product->is_quantized) {
+        Value *inputs[INT8_INPUT_COUNT] = {[INT8_RESIDUAL] = product->residual};
+        for (int i = 0; i < INT8_RESIDUAL; i++) {
+            inputs[i] = node_input(node, i);
+        }
+        with_attributes_of(builder, node);
+        return emit(builder, node->type, inputs, INT8_INPUT_COUNT);
+    }
+    if (product->is_convolution) {
+        bool is_transposed = is_transposed_convolution(node);
+        with_attributes_of(builder, node);
+        return EMIT(builder, is_transposed ? "internal:ConvTranspose" : "internal:Conv",
+                    operands[0], operands[1], product->bias, product->residual, product->scales);
+    }
+    with_float(builder, "alpha", product->alpha);
+    with_float(builder, "divisor", product->divisor);
+    for (int i = 0; i < 2; i++) {
+        with_int(builder, i ? "transB" : "transA", product->transposes[i]);
+        if (product->permutations[i].count) {
+            with_ints(builder, i ? "perm_b" : "perm_a", product->permutations[i].values,
+                      product->permutations[i].count);
+        }
+    }
+    return EMIT(builder, "internal:MatMul", operands[0], operands[1], product->residual,
+                product->bias);
+}
+
+Status replace_with_product(Builder *builder, const Product *product, Node *last) {
+    Value *value = emit_product(builder, product);
+    replace_output(builder, last, 0, value);
+    TRY(builder->status);
+    // Messages and profiles should name the product, not what was fused into it.
+    value->producer->name = product->node->name;
+    // Left in place, they would count as uses of their operands, and stop later fusions.
+    graph_remove_node(last);
+    if (last != product->node) {
+        graph_remove_node(product->node);
+    }
+    return OK;
+}
+
+bool is_row_of(const Product *product, const Value *value) {
+    const Shape *result = &node_output(product->node, 0)->fact.shape;
+    const Shape *right = &product->operands[1]->fact.shape;
+    const Shape *row = &value->fact.shape;
+    int least_rank = result->rank == UNKNOWN ? 1 : result->rank;
+    if (value->fact.type != WEFT_FLOAT32 || right->rank < 2 || row->rank < 1 ||
+        row->rank > least_rank) {
+        return false;
+    }
+    for (int i = 0; i < row->rank - 1; i++) {
+        if (row->dims[i] != 1) {
+            return false;
+        }
+    }
+    Ints order = product->permutations[1];
+    int axis = right->rank - (product->transposes[1] ? 2 : 1);
+    int64_t columns = right->dims[order.count ? order.values[axis] : axis];
+    return columns != UNKNOWN && row->dims[row->rank - 1] == columns;
+}

@@ -1,0 +1,44 @@
+#include "passes/match/measured_values.h"
+
+#include "ops/analysis/symbolic.h"
+#include "passes/match/extent.h"
+
+// Each Shape of a value looks at the others, so their number must be bounded.
+enum { MOST_MEASURES = 32 };
+
+static bool is_only_measured(const Value *value) {
+    int count = 0;
+    FOR_EACH_USE (use, value) {
+        if (!node_is(use->node, "Shape") || ++count > MOST_MEASURES) {
+            return false;
+        }
+    }
+    return value->role == VALUE_RESULT;
+}
+
+// The node may be a Shape, or take one element from a Shape.
+static Status bypass(Node *node) {
+    const Node *shape = node_is(node, "Shape") ? node : producer_of(node_input(node, 0), "Shape");
+    Value *size = node_output(node, 0);
+    if (!shape || !size || size->fact.type != WEFT_INT64 || size->fact.shape.rank > 1 ||
+        known_count(&size->fact) != 1 || !is_only_measured(node_input(shape, 0))) {
+        return OK;
+    }
+    Extent extent = element_extent(size, 0);
+    if (extent.factor != 1 || !extent.source || extent.axis < 0 ||
+        extent.source == node_input(shape, 0)) {
+        return OK;
+    }
+    Builder builder = builder_before(node);
+    Value *list = emit_dimension(&builder, (Value *)extent.source, extent.axis);
+    replace_output(&builder, node, 0,
+                   size->fact.shape.rank ? list : EMIT(&builder, "Squeeze", list));
+    return builder.status;
+}
+
+Status bypass_measured_values(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        TRY(bypass(node));
+    }
+    return OK;
+}
