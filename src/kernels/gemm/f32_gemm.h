@@ -3,9 +3,10 @@
 //     C = activation(scale * A * B / divisor + bias + addend)
 //
 // B is read in panels of F32_PANEL_WIDTH columns. A is read where it lies. The caller owns every
-// buffer, and cuts large products into blocks whose B fits the second-level cache (ops/gemm.h does
-// that, with threads). Each element of C is one sum in order of depth, so the result does not
-// depend on how rows and columns are cut. The functions hold no state and are safe on any thread.
+// buffer, and cuts large products into blocks whose B fits the second-level cache
+// (ops/product/batched_product.h does that, with threads). Each element of C is one sum in order of
+// depth, so the result does not depend on how rows and columns are cut. The functions hold no state
+// and are safe on any thread.
 #pragma once
 
 #include "kernels/elementwise/activation.h"
