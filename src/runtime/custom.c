@@ -34,9 +34,8 @@ static Status custom_run(Call *call) {
     return OK;
 }
 
-// No pass knows this name, so none takes a replaced operator for the built-in one.
+// It has no id, so no pass takes a replaced operator for the built-in one.
 static const Operator custom_descriptor = {
-    .name = "(custom)",
     .inputs = {0, VARIADIC},
     .outputs = {0, VARIADIC},
     .flags = OP_SIDE_EFFECT | OP_DATA_DEPENDENT | OP_CONTAINERS,

@@ -138,7 +138,7 @@ static Status leave(Interpreter *interpreter) {
     const Frame *parent = frame->parent;
     TRY(frame_leave(frame));
     // If hands its results on unread, but the other owners of bodies may look into them.
-    if (parent && !node_is(parent->program->instructions[parent->position].node, "If")) {
+    if (parent && !node_is(parent->program->instructions[parent->position].node, ONNX_If)) {
         for (int i = 0; i < frame->program->graph->sink->input_count; i++) {
             TRY(tensor_make_dense(&frame->results[i]));
         }

@@ -170,17 +170,8 @@ static void mutate_element(Random *random, const Item *raw) {
 }
 
 static void rename_operator(Random *random, Item *type) {
-    int families = 0;
-    while (operator_families[families]) {
-        families++;
-    }
-    const Operator *family = operator_families[random_bits(random) % (uint32_t)MAX(families, 1)];
-    uint32_t count = 1;
-    while (family[count].name) {
-        count++;
-    }
     // The reader takes a qualified name for an operator's type as well.
-    type->data = (uint8_t *)family[random_bits(random) % count].name;
+    type->data = (uint8_t *)operator_name(1 + (random_bits(random) % (OPERATOR_ID_COUNT - 1)));
     type->size = strlen((const char *)type->data);
 }
 

@@ -49,12 +49,12 @@ static Symbolic dimension_origin(Node *node, int rank, int axis) {
         return unresolved;
     }
     int order[MAX_RANK];
-    if (node_is(node, "Transpose") && transpose_order(node, rank, order)) {
+    if (node_is(node, ONNX_Transpose) && transpose_order(node, rank, order)) {
         return (Symbolic){.source = node_input(node, 0), .axis = order[axis]};
     }
     bool is_row =
-        node_is(node, "MatMul") && input_fact(node, 1)->shape.rank == 2 && axis < rank - 1;
-    if (is_row || node->op->infer == infer_same_shape || node_is(node, "Cast")) {
+        node_is(node, ONNX_MatMul) && input_fact(node, 1)->shape.rank == 2 && axis < rank - 1;
+    if (is_row || node->op->infer == infer_same_shape || node_is(node, ONNX_Cast)) {
         return (Symbolic){.source = node_input(node, 0), .axis = axis};
     }
     return unresolved;
@@ -112,7 +112,7 @@ static Symbolic follow_selection(Node *node, int64_t index, int *steps) {
     if (input_fact(node, 0)->shape.rank != 1 || length == UNKNOWN) {
         return unresolved;
     }
-    if (node_is(node, "Gather")) {
+    if (node_is(node, ONNX_Gather)) {
         Symbolic position = follow(node_input(node, 1), index, steps);
         int64_t from = position.number < 0 ? position.number + length : position.number;
         return position.is_known ? follow(node_input(node, 0), from, steps) : unresolved;
@@ -148,7 +148,7 @@ static bool is_small(Symbolic element) {
 static Symbolic follow_arithmetic(const Node *node, int64_t index, int *steps) {
     Symbolic a = follow_operand(node, 0, index, steps);
     Symbolic b = follow_operand(node, 1, index, steps);
-    if (node_is(node, "Equal")) {
+    if (node_is(node, ONNX_Equal)) {
         // PyTorch compares the dimensions of an `expand` with -1.
         bool is_settled = b.is_known && (a.is_known || (a.source && b.number < 0));
         return is_settled ? known(symbolic_equal(a, b)) : unresolved;
@@ -157,13 +157,13 @@ static Symbolic follow_arithmetic(const Node *node, int64_t index, int *steps) {
         return unresolved;
     }
     Symbolic result = unresolved;
-    if (node_is(node, "Add")) {
+    if (node_is(node, ONNX_Add)) {
         result = known(a.number + b.number);
-    } else if (node_is(node, "Sub")) {
+    } else if (node_is(node, ONNX_Sub)) {
         result = known(a.number - b.number);
-    } else if (node_is(node, "Mul")) {
+    } else if (node_is(node, ONNX_Mul)) {
         result = known(a.number * b.number);
-    } else if (node_is(node, "Div") && b.number != 0) {
+    } else if (node_is(node, ONNX_Div) && b.number != 0) {
         result = known(a.number / b.number);
     }
     return is_small(result) ? result : unresolved;
@@ -174,25 +174,25 @@ static Symbolic follow_node(Node *node, int64_t index, int *steps) {
     if (node->op->flags & OP_VIEW) {
         return follow(first, index, steps);
     }
-    if (node_is(node, "Shape") && first->fact.shape.rank != UNKNOWN) {
+    if (node_is(node, ONNX_Shape) && first->fact.shape.rank != UNKNOWN) {
         Span span = shape_node_span(node, first->fact.shape.rank);
         return index < span.count ? symbolic_dimension(first, (int)(span.start + index))
                                   : unresolved;
     }
-    if (node_is(node, "Cast") && node_output(node, 0)->fact.type != WEFT_BOOL) {
+    if (node_is(node, ONNX_Cast) && node_output(node, 0)->fact.type != WEFT_BOOL) {
         Symbolic element = follow(first, index, steps);
         return element.source || is_small(element) ? element : unresolved;
     }
-    if (node_is(node, "Concat")) {
+    if (node_is(node, ONNX_Concat)) {
         return follow_concat(node, index, steps);
     }
-    if (node_is(node, "Gather") || node_is(node, "Slice")) {
+    if (node_is(node, ONNX_Gather) || node_is(node, ONNX_Slice)) {
         return follow_selection(node, index, steps);
     }
-    if (node_is(node, "ConstantOfShape")) {
+    if (node_is(node, ONNX_ConstantOfShape)) {
         return read_element(node_tensor(node, "value"), 0);
     }
-    if (node_is(node, "Where")) {
+    if (node_is(node, ONNX_Where)) {
         Symbolic condition = follow_operand(node, 0, index, steps);
         return condition.is_known ? follow_operand(node, condition.number ? 1 : 2, index, steps)
                                   : unresolved;

@@ -115,7 +115,7 @@ static Status append_run(Call *call) {
 }
 
 const Operator append_operators[] = {
-    {.name = "internal:Append",
+    {.id = INTERNAL_Append,
      .inputs = {1, APPEND_INPUTS},
      .types = T_FLOAT,
      .flags = OP_GIVES_OUTPUT,

@@ -291,18 +291,18 @@ Status emit_cached_attention(Builder *builder, CachedAttention *parts, bool want
     for (int i = 0; i < 2 && (wants_present || parts->pasts[0]); i++) {
         with_int(builder, "heads", parts->kv_heads);
         parts->outputs[1 + i] = inputs[ATTENTION_KEY + i] =
-            EMIT(builder, "internal:Append", inputs[ATTENTION_KEY + i], parts->pasts[i],
+            EMIT(builder, INTERNAL_Append, inputs[ATTENTION_KEY + i], parts->pasts[i],
                  parts->total ? inputs[ATTENTION_STARTS] : NULL, parts->total);
     }
     if (parts->pasts[0] && !inputs[ATTENTION_STARTS]) {
         with_int(builder, "start", POSITION_AXIS);
         with_int(builder, "end", POSITION_AXIS + 1);
-        inputs[ATTENTION_STARTS] = EMIT(builder, "Shape", parts->pasts[0]);
+        inputs[ATTENTION_STARTS] = EMIT(builder, ONNX_Shape, parts->pasts[0]);
     }
     builder->pending = pending;
     with_int(builder, "heads", parts->heads);
     with_int(builder, "kv_heads", parts->kv_heads);
-    const Node *node = emit_node(builder, "internal:Attention", inputs, ATTENTION_INPUTS, 2);
+    const Node *node = emit_node(builder, INTERNAL_Attention, inputs, ATTENTION_INPUTS, 2);
     TRY(builder->status);
     parts->outputs[0] = node_output(node, 0);
     parts->outputs[3] = node_output(node, 1);
@@ -312,7 +312,7 @@ Status emit_cached_attention(Builder *builder, CachedAttention *parts, bool want
 Status replace_with_attention(Builder *builder, Node *node, CachedAttention *parts) {
     TRY(emit_cached_attention(builder, parts, node_output(node, 1) || node_output(node, 2)));
     if (node_output(node, 3)) {
-        parts->outputs[3] = EMIT(builder, "CastLike", parts->outputs[3], parts->outputs[0]);
+        parts->outputs[3] = EMIT(builder, ONNX_CastLike, parts->outputs[3], parts->outputs[0]);
     }
     for (int i = 0; i < (int)COUNT_OF(parts->outputs); i++) {
         replace_output(builder, node, i, parts->outputs[i]);
@@ -344,12 +344,12 @@ static Status standard_attention_expand(Builder *builder, Node *node) {
 }
 
 const Operator attention_operators[] = {
-    {.name = "Attention",
+    {.id = ONNX_Attention,
      .since = 23,
      .inputs = {3, 7},
      .outputs = {1, 4},
      .expand = standard_attention_expand},
-    {.name = "internal:Attention",
+    {.id = INTERNAL_Attention,
      .inputs = {3, ATTENTION_INPUTS},
      .outputs = {1, 2},
      .types = T_FLOAT,

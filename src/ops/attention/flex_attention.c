@@ -6,18 +6,18 @@
 static Value *emit_for_query_heads(Builder *builder, Value *shared, Value *query) {
     Value *one = emit_ints(builder, &(int64_t){1}, 1);
     Value *heads = emit_dimension(builder, query, 1);
-    Value *group = EMIT(builder, "Div", heads, emit_dimension(builder, shared, 1));
+    Value *group = EMIT(builder, ONNX_Div, heads, emit_dimension(builder, shared, 1));
     with_int(builder, "axis", 0);
-    Value *repeats = EMIT(builder, "Concat", group, one, one);
-    Value *split = EMIT(builder, "Unsqueeze", shared, emit_ints(builder, &(int64_t){2}, 1));
-    Value *repeated = EMIT(builder, "Expand", split, repeats);
+    Value *repeats = EMIT(builder, ONNX_Concat, group, one, one);
+    Value *split = EMIT(builder, ONNX_Unsqueeze, shared, emit_ints(builder, &(int64_t){2}, 1));
+    Value *repeated = EMIT(builder, ONNX_Expand, split, repeats);
 
     Value *dims[] = {emit_dimension(builder, shared, 0), heads, emit_dimension(builder, shared, 2),
                      emit_dimension(builder, shared, 3)};
     with_int(builder, "axis", 0);
-    Value *shape = emit(builder, "Concat", dims, 4);
+    Value *shape = emit(builder, ONNX_Concat, dims, 4);
     with_int(builder, "allowzero", 1);
-    return EMIT(builder, "Reshape", repeated, shape);
+    return EMIT(builder, ONNX_Reshape, repeated, shape);
 }
 
 static Value *emit_scale(Builder *builder, Node *node, Value *scores) {
@@ -25,8 +25,8 @@ static Value *emit_scale(Builder *builder, Node *node, Value *scores) {
         return emit_scalar_like(builder, scores, node_float(node, "scale", 1));
     }
     Value *depth =
-        EMIT(builder, "CastLike", emit_dimension(builder, node_input(node, 0), 3), scores);
-    return EMIT(builder, "Reciprocal", EMIT(builder, "Sqrt", depth));
+        EMIT(builder, ONNX_CastLike, emit_dimension(builder, node_input(node, 0), 3), scores);
+    return EMIT(builder, ONNX_Reciprocal, EMIT(builder, ONNX_Sqrt, depth));
 }
 
 static Value *emit_modifier(Builder *builder, Node *node, const char *name, Value *input) {
@@ -48,17 +48,17 @@ static Status flex_attention_expand(Builder *builder, Node *node) {
         emit_for_query_heads(builder, emit_cast(builder, node_input(node, 2), precision), query);
 
     with_ints(builder, "perm", (int64_t[]){0, 1, 3, 2}, 4);
-    Value *transposed = EMIT(builder, "Transpose", keys);
-    Value *scores = EMIT(builder, "MatMul", emit_cast(builder, query, precision), transposed);
-    scores = EMIT(builder, "Mul", scores, emit_scale(builder, node, scores));
+    Value *transposed = EMIT(builder, ONNX_Transpose, keys);
+    Value *scores = EMIT(builder, ONNX_MatMul, emit_cast(builder, query, precision), transposed);
+    scores = EMIT(builder, ONNX_Mul, scores, emit_scale(builder, node, scores));
     scores = emit_modifier(builder, node, "score_mod", scores);
-    Value *weights = emit_modifier(builder, node, "prob_mod", EMIT(builder, "Softmax", scores));
-    Value *mixed = EMIT(builder, "MatMul", weights, values);
-    replace_output(builder, node, 0, EMIT(builder, "CastLike", mixed, node_input(node, 2)));
+    Value *weights = emit_modifier(builder, node, "prob_mod", EMIT(builder, ONNX_Softmax, scores));
+    Value *mixed = EMIT(builder, ONNX_MatMul, weights, values);
+    replace_output(builder, node, 0, EMIT(builder, ONNX_CastLike, mixed, node_input(node, 2)));
     return builder->status;
 }
 
 const Operator flex_attention_operators[] = {
-    {.name = "ai.onnx.preview:FlexAttention", .inputs = {3, 3}, .expand = flex_attention_expand},
+    {.id = PREVIEW_FlexAttention, .inputs = {3, 3}, .expand = flex_attention_expand},
     {0},
 };

@@ -135,14 +135,14 @@ static Status token_spans_run(Call *call) {
 
 // Both read only the shapes of the keys, so a cache need not be made dense for them.
 const Operator padding_operators[] = {
-    {.name = "internal:PaddingMask",
+    {.id = INTERNAL_PaddingMask,
      .inputs = {3, 4},
      .types = T_I32,
      .cache_inputs = INPUT(MASKED_KEY) | INPUT(MASKED_PAST),
      .infer = padding_mask_infer,
      .reshape = padding_mask_reshape,
      .run = padding_mask_run},
-    {.name = "internal:TokenSpans",
+    {.id = INTERNAL_TokenSpans,
      .inputs = {5, 7},
      .outputs = {2, 2},
      .types = T_INDEX,

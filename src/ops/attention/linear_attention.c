@@ -173,7 +173,7 @@ static Status linear_attention_run(Call *call) {
 }
 
 const Operator linear_attention_operators[] = {
-    {.name = "LinearAttention",
+    {.id = ONNX_LinearAttention,
      .since = 27,
      .inputs = {3, INPUT_COUNT},
      .outputs = {1, 2},

@@ -10,23 +10,23 @@ static Value *emit_list(Builder *builder, int64_t value) {
 static Value *emit_item(Builder *builder, Value *value, int64_t axis, int index) {
     Value *position = emit_scalar(builder, WEFT_INT64, index);
     with_int(builder, "axis", axis);
-    return EMIT(builder, "Gather", value, position);
+    return EMIT(builder, ONNX_Gather, value, position);
 }
 
 // Between [batch, position, head * feature] and [batch, position, head, feature].
 static Value *split_heads(Builder *builder, Value *value, int64_t heads) {
-    return EMIT(builder, "Reshape", value, emit_ints(builder, (int64_t[]){0, 0, heads, -1}, 4));
+    return EMIT(builder, ONNX_Reshape, value, emit_ints(builder, (int64_t[]){0, 0, heads, -1}, 4));
 }
 
 static Value *join_heads(Builder *builder, Value *value) {
-    return EMIT(builder, "Reshape", value, emit_ints(builder, (int64_t[]){0, 0, -1}, 3));
+    return EMIT(builder, ONNX_Reshape, value, emit_ints(builder, (int64_t[]){0, 0, -1}, 3));
 }
 
 // Cuts axis 2 into the query, the key and the value. Without `sizes`, the parts are equal.
 static Status split_operands(Builder *builder, Value *packed, const int64_t *sizes, Value **parts) {
     Value *inputs[] = {packed, sizes ? emit_ints(builder, sizes, 3) : NULL};
     with_int(builder, "axis", 2);
-    const Node *split = emit_node(builder, "Split", inputs, 2, 3);
+    const Node *split = emit_node(builder, ONNX_Split, inputs, 2, 3);
     TRY(builder->status);
     for (int i = 0; i < 3; i++) {
         parts[i] = node_output(split, i);
@@ -56,7 +56,7 @@ static Status describe_multi_head(Builder *builder, Node *node, Value *padding, 
     parts->kv_heads = parts->heads;
     Value **masks = &parts->inputs[ATTENTION_MASKS];
     if (padding) {
-        *masks++ = EMIT(builder, "internal:PaddingMask", padding, parts->inputs[ATTENTION_QUERY],
+        *masks++ = EMIT(builder, INTERNAL_PaddingMask, padding, parts->inputs[ATTENTION_QUERY],
                         parts->inputs[ATTENTION_KEY], parts->pasts[0]);
         float fills[] = {node_float(node, "mask_filter_value", -10000), -INFINITY};
         with_floats(builder, "mask_fills", fills, COUNT_OF(fills));
@@ -81,9 +81,9 @@ static Status attention_expand(Builder *builder, Node *node) {
     Ints sizes = node_ints(node, "qkv_hidden_sizes");
     REQUIRE(sizes.count == 0 || sizes.count == 3, "'qkv_hidden_sizes' needs 3 sizes, not %zu",
             sizes.count);
-    Value *projected = EMIT(builder, "MatMul", node_input(node, 0), node_input(node, 1));
+    Value *projected = EMIT(builder, ONNX_MatMul, node_input(node, 0), node_input(node, 1));
     if (node_input(node, 2)) {
-        projected = EMIT(builder, "Add", projected, node_input(node, 2));
+        projected = EMIT(builder, ONNX_Add, projected, node_input(node, 2));
     }
     CachedAttention parts = {0};
     TRY(split_operands(builder, projected, sizes.count ? sizes.values : NULL, parts.inputs));
@@ -94,10 +94,10 @@ static Status attention_expand(Builder *builder, Node *node) {
     TRY(emit_cached_attention(builder, &parts, node_output(node, 1) != NULL));
     replace_output(builder, node, 0, parts.outputs[0]);
     if (node_output(node, 1)) {
-        Value *key = EMIT(builder, "Unsqueeze", parts.outputs[1], emit_list(builder, 0));
-        Value *value = EMIT(builder, "Unsqueeze", parts.outputs[2], emit_list(builder, 0));
+        Value *key = EMIT(builder, ONNX_Unsqueeze, parts.outputs[1], emit_list(builder, 0));
+        Value *value = EMIT(builder, ONNX_Unsqueeze, parts.outputs[2], emit_list(builder, 0));
         with_int(builder, "axis", 0);
-        replace_output(builder, node, 1, EMIT(builder, "Concat", key, value));
+        replace_output(builder, node, 1, EMIT(builder, ONNX_Concat, key, value));
     }
     return builder->status;
 }
@@ -107,11 +107,11 @@ static Status attention_expand(Builder *builder, Node *node) {
 static void add_biases(Builder *builder, Value *bias, Value **operands) {
     int count = operands[ATTENTION_KEY]->fact.shape.rank == HEADS_RANK ? 1 : 3;
     Value *width = emit_dimension(builder, operands[ATTENTION_QUERY], 2);
-    Value *bounds[] = {emit_list(builder, 0), width, EMIT(builder, "Add", width, width),
+    Value *bounds[] = {emit_list(builder, 0), width, EMIT(builder, ONNX_Add, width, width),
                        emit_list(builder, INT64_MAX)};
     for (int i = 0; i < count; i++) {
-        Value *part = EMIT(builder, "Slice", bias, bounds[i], bounds[i + 1]);
-        operands[i] = EMIT(builder, "Add", operands[i], part);
+        Value *part = EMIT(builder, ONNX_Slice, bias, bounds[i], bounds[i + 1]);
+        operands[i] = EMIT(builder, ONNX_Add, operands[i], part);
     }
 }
 
@@ -188,7 +188,7 @@ static Status encode_operand(Builder *builder, Node *node, CachedAttention *part
     if (node_input(node, QUERY_NORM + index)) {
         Value *split = split_heads(builder, *operand, heads);
         with_float(builder, "epsilon", node_float(node, "qk_norm_epsilon", 1e-6F));
-        *operand = join_heads(builder, EMIT(builder, "RMSNormalization", split,
+        *operand = join_heads(builder, EMIT(builder, ONNX_RMSNormalization, split,
                                             node_input(node, QUERY_NORM + index)));
     }
     if (node_flag(node, "do_rotary", false)) {
@@ -197,7 +197,7 @@ static Status encode_operand(Builder *builder, Node *node, CachedAttention *part
         Value *positions = node_input(node, POSITION_IDS);
         with_int(builder, "num_heads", heads);
         with_int(builder, "interleaved", node_flag(node, "rotary_interleaved", false));
-        *operand = EMIT(builder, "internal:RotaryEmbedding", *operand,
+        *operand = EMIT(builder, INTERNAL_RotaryEmbedding, *operand,
                         positions ? positions : parts->inputs[ATTENTION_STARTS],
                         node_input(node, COSINES), node_input(node, SINES));
     }
@@ -235,7 +235,7 @@ static Status group_query_expand(Builder *builder, Node *node) {
                       parts.inputs[ATTENTION_VALUE],
                       parts.pasts[0],
                       parts.pasts[1]};
-    const Node *spans = emit_node(builder, "internal:TokenSpans", given, COUNT_OF(given), 2);
+    const Node *spans = emit_node(builder, INTERNAL_TokenSpans, given, COUNT_OF(given), 2);
     TRY(builder->status);
     parts.inputs[ATTENTION_STARTS] = node_output(spans, 0);
     parts.inputs[ATTENTION_LENGTHS] = node_output(spans, 1);
@@ -243,7 +243,7 @@ static Status group_query_expand(Builder *builder, Node *node) {
     parts.inputs[ATTENTION_SINKS] = node_input(node, HEAD_SINK);
     if (!node_input(node, HEAD_SINK) && node_int(node, "smooth_softmax", 0) == 1) {
         parts.inputs[ATTENTION_SINKS] =
-            EMIT(builder, "ConstantOfShape", emit_list(builder, parts.heads));
+            EMIT(builder, ONNX_ConstantOfShape, emit_list(builder, parts.heads));
     }
     TRY(encode_operand(builder, node, &parts, ATTENTION_QUERY));
     TRY(encode_operand(builder, node, &parts, ATTENTION_KEY));
@@ -259,14 +259,14 @@ enum { WORDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, GAMMA, BETA, 
 static Value *count_unmasked(Builder *builder, Node *node) {
     Value *mask = node_input(node, MASK);
     if (!mask) {
-        return EMIT(builder, "Expand", emit_scalar(builder, WEFT_INT32, 0),
+        return EMIT(builder, ONNX_Expand, emit_scalar(builder, WEFT_INT32, 0),
                     emit_dimension(builder, node_input(node, WORDS), 0));
     }
-    Value *flags = EMIT(builder, "Equal", mask, emit_scalar_like(builder, mask, 1));
+    Value *flags = EMIT(builder, ONNX_Equal, mask, emit_scalar_like(builder, mask, 1));
     Value *ones = emit_cast(builder, flags, WEFT_INT32);
     Value *axes = emit_list(builder, 1);
     with_int(builder, "keepdims", 0);
-    return EMIT(builder, "ReduceSum", ones, axes);
+    return EMIT(builder, ONNX_ReduceSum, ones, axes);
 }
 
 static Status embed_expand(Builder *builder, Node *node) {
@@ -278,41 +278,38 @@ static Status embed_expand(Builder *builder, Node *node) {
             "the segment ids and their embedding must be given together");
     Value *positions = node_input(node, POSITIONS);
     if (!positions) {
-        Value *length = emit_item(builder, EMIT(builder, "Shape", words), 0, 1);
-        positions = EMIT(builder, "Range", emit_scalar(builder, WEFT_INT64, 0), length,
+        Value *length = emit_item(builder, EMIT(builder, ONNX_Shape, words), 0, 1);
+        positions = EMIT(builder, ONNX_Range, emit_scalar(builder, WEFT_INT64, 0), length,
                          emit_scalar(builder, WEFT_INT64, 1));
     }
-    Value *sum = EMIT(builder, "Gather", node_input(node, WORD_TABLE), words);
-    sum = EMIT(builder, "Add", sum,
-               EMIT(builder, "Gather", node_input(node, POSITION_TABLE), positions));
+    Value *sum = EMIT(builder, ONNX_Gather, node_input(node, WORD_TABLE), words);
+    sum = EMIT(builder, ONNX_Add, sum,
+               EMIT(builder, ONNX_Gather, node_input(node, POSITION_TABLE), positions));
     if (node_input(node, SEGMENTS)) {
-        sum = EMIT(
-            builder, "Add", sum,
-            EMIT(builder, "Gather", node_input(node, SEGMENT_TABLE), node_input(node, SEGMENTS)));
+        sum = EMIT(builder, ONNX_Add, sum,
+                   EMIT(builder, ONNX_Gather, node_input(node, SEGMENT_TABLE),
+                        node_input(node, SEGMENTS)));
     }
     with_float(builder, "epsilon", node_float(node, "epsilon", 1e-12F));
-    replace_output(
-        builder, node, 0,
-        EMIT(builder, "LayerNormalization", sum, node_input(node, GAMMA), node_input(node, BETA)));
+    replace_output(builder, node, 0,
+                   EMIT(builder, ONNX_LayerNormalization, sum, node_input(node, GAMMA),
+                        node_input(node, BETA)));
     replace_output(builder, node, 1, count_unmasked(builder, node));
     replace_output(builder, node, 2, sum);
     return builder->status;
 }
 
 const Operator transformer_operators[] = {
-    {.name = "com.microsoft:Attention",
-     .inputs = {2, 7},
-     .outputs = {1, 2},
-     .expand = attention_expand},
-    {.name = "com.microsoft:EmbedLayerNormalization",
+    {.id = MS_Attention, .inputs = {2, 7}, .outputs = {1, 2}, .expand = attention_expand},
+    {.id = MS_EmbedLayerNormalization,
      .inputs = {1, POSITIONS + 1},
      .outputs = {1, 3},
      .expand = embed_expand},
-    {.name = "com.microsoft:GroupQueryAttention",
+    {.id = MS_GroupQueryAttention,
      .inputs = {1, GROUP_QUERY_INPUTS},
      .outputs = {1, 4},
      .expand = group_query_expand},
-    {.name = "com.microsoft:MultiHeadAttention",
+    {.id = MS_MultiHeadAttention,
      .inputs = {1, 10},
      .outputs = {1, 4},
      .expand = multi_head_expand},

@@ -169,23 +169,23 @@ static Status rotary_run(Call *call) {
     return OK;
 }
 
-#define ROTARY(name_, since_, variant_, fewest_inputs) \
-    {.name = (name_),                                  \
-     .since = (since_),                                \
-     .variant = (variant_),                            \
-     .inputs = {fewest_inputs, 4},                     \
-     .types = T_F32 | T_F16 | T_BF16,                  \
-     .flags = OP_IN_PLACE,                             \
-     .op_size = sizeof(Rotary),                        \
-     .plan_size = sizeof(Plan),                        \
-     .infer = infer_same_shape,                        \
-     .prepare = rotary_prepare,                        \
-     .reshape = rotary_reshape,                        \
+#define ROTARY(operator_id, since_, variant_, fewest_inputs) \
+    {.id = (operator_id),                                    \
+     .since = (since_),                                      \
+     .variant = (variant_),                                  \
+     .inputs = {fewest_inputs, 4},                           \
+     .types = T_F32 | T_F16 | T_BF16,                        \
+     .flags = OP_IN_PLACE,                                   \
+     .op_size = sizeof(Rotary),                              \
+     .plan_size = sizeof(Plan),                              \
+     .infer = infer_same_shape,                              \
+     .prepare = rotary_prepare,                              \
+     .reshape = rotary_reshape,                              \
      .run = rotary_run}
 
 const Operator rotary_operators[] = {
-    ROTARY("RotaryEmbedding", 23, STANDARD, 3),
-    ROTARY("com.microsoft:RotaryEmbedding", 1, MICROSOFT, 4),
-    ROTARY("internal:RotaryEmbedding", 1, GROUPED, 4),
+    ROTARY(ONNX_RotaryEmbedding, 23, STANDARD, 3),
+    ROTARY(MS_RotaryEmbedding, 1, MICROSOFT, 4),
+    ROTARY(INTERNAL_RotaryEmbedding, 1, GROUPED, 4),
     {0},
 };

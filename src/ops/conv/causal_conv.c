@@ -107,7 +107,7 @@ static Status causal_conv_run(Call *call) {
 }
 
 const Operator causal_conv_operators[] = {
-    {.name = "CausalConvWithState",
+    {.id = ONNX_CausalConvWithState,
      .since = 27,
      .inputs = {2, 4},
      .outputs = {1, 2},

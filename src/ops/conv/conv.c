@@ -293,8 +293,8 @@ static void conv_infer(Node *node) {
     infer_residual(node, RESIDUAL);
 }
 
-#define CONVOLUTION(operator_name, kind)        \
-    {.name = (operator_name),                   \
+#define CONVOLUTION(operator_id, kind)          \
+    {.id = (operator_id),                       \
      .inputs = {2, (kind) & FUSED ? 5 : 3},     \
      .variant = (kind),                         \
      .layout = LAYOUT_CHANNELS_LAST,            \
@@ -308,9 +308,9 @@ static void conv_infer(Node *node) {
      .run = conv_run}
 
 const Operator conv_operators[] = {
-    CONVOLUTION("Conv", 0),
-    CONVOLUTION("ConvTranspose", TRANSPOSED),
-    CONVOLUTION("internal:Conv", FUSED),
-    CONVOLUTION("internal:ConvTranspose", TRANSPOSED | FUSED),
+    CONVOLUTION(ONNX_Conv, 0),
+    CONVOLUTION(ONNX_ConvTranspose, TRANSPOSED),
+    CONVOLUTION(INTERNAL_Conv, FUSED),
+    CONVOLUTION(INTERNAL_ConvTranspose, TRANSPOSED | FUSED),
     {0},
 };

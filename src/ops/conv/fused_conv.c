@@ -1,6 +1,4 @@
 // FusedConv and FusedGemm are taken apart, and the passes then fuse them as they do any other.
-#include <string.h>
-
 #include "ops/core/builder.h"
 
 typedef struct {
@@ -10,18 +8,19 @@ typedef struct {
 } NamedActivation;
 
 static Status emit_activation(Builder *builder, const NamedActivation *activation, Value **value) {
-    static const char *const known[] = {
-        "Relu", "Tanh",     "Sigmoid",  "LeakyRelu",       "HardSigmoid", "HardSwish",
-        "Elu",  "Softplus", "Softsign", "ThresholdedRelu", "Selu",        "Clip",
+    static const OperatorId known[] = {
+        ONNX_Relu,      ONNX_Tanh, ONNX_Sigmoid,  ONNX_LeakyRelu, ONNX_HardSigmoid,
+        ONNX_HardSwish, ONNX_Elu,  ONNX_Softplus, ONNX_Softsign,  ONNX_ThresholdedRelu,
+        ONNX_Selu,      ONNX_Clip,
     };
     const float *parameters = activation->parameters;
     for (size_t i = 0; i < COUNT_OF(known); i++) {
-        if (strcmp(activation->name, known[i]) != 0) {
+        if (operator_named(activation->name) != known[i]) {
             continue;
         }
         Value *inputs[3] = {*value};
-        bool is_clip = strcmp(known[i], "Clip") == 0;
-        const char *names[] = {"alpha", strcmp(known[i], "Selu") == 0 ? "gamma" : "beta"};
+        bool is_clip = known[i] == ONNX_Clip;
+        const char *names[] = {"alpha", known[i] == ONNX_Selu ? "gamma" : "beta"};
         for (int j = 0; j < 2; j++) {
             if (activation->has_parameter[j] && is_clip) {
                 inputs[j + 1] = emit_scalar_like(builder, *value, parameters[j]);
@@ -36,13 +35,13 @@ static Status emit_activation(Builder *builder, const NamedActivation *activatio
                              : OK;
 }
 
-static Status expand_fused(Builder *builder, Node *node, const char *type,
+static Status expand_fused(Builder *builder, Node *node, OperatorId type,
                            const NamedActivation *activation) {
     with_attributes_of(builder, node);
     Value *value =
         EMIT(builder, type, node_input(node, 0), node_input(node, 1), node_input(node, 2));
     if (node_input(node, 3)) {
-        value = EMIT(builder, "Add", value, node_input(node, 3));
+        value = EMIT(builder, ONNX_Add, value, node_input(node, 3));
     }
     TRY(emit_activation(builder, activation, &value));
     replace_output(builder, node, 0, value);
@@ -56,7 +55,7 @@ static Status fused_conv_expand(Builder *builder, Node *node) {
         activation.has_parameter[i] = true;
         activation.parameters[i] = parameters.values[i];
     }
-    return expand_fused(builder, node, "Conv", &activation);
+    return expand_fused(builder, node, ONNX_Conv, &activation);
 }
 
 static Status fused_gemm_expand(Builder *builder, Node *node) {
@@ -68,11 +67,11 @@ static Status fused_gemm_expand(Builder *builder, Node *node) {
         activation.has_parameter[i] = node_has(node, names[i]);
         activation.parameters[i] = node_float(node, names[i], 0);
     }
-    return expand_fused(builder, node, "Gemm", &activation);
+    return expand_fused(builder, node, ONNX_Gemm, &activation);
 }
 
 const Operator fused_operators[] = {
-    {.name = "com.microsoft:FusedConv", .inputs = {2, 4}, .expand = fused_conv_expand},
-    {.name = "com.microsoft:FusedGemm", .inputs = {2, 3}, .expand = fused_gemm_expand},
+    {.id = MS_FusedConv, .inputs = {2, 4}, .expand = fused_conv_expand},
+    {.id = MS_FusedGemm, .inputs = {2, 3}, .expand = fused_gemm_expand},
     {0},
 };

@@ -134,20 +134,20 @@ typedef struct {
 static Status deform_expand(Builder *builder, Node *node) {
     Value *weights = node_input(node, 1);
     Value *offsets = node_input(node, 2);
-    Value *weights_shape = EMIT(builder, "Shape", weights);
+    Value *weights_shape = EMIT(builder, ONNX_Shape, weights);
     with_attributes_of(builder, node);
-    Value *columns = EMIT(builder, "internal:DeformedColumns", node_input(node, 0), weights_shape,
+    Value *columns = EMIT(builder, INTERNAL_DeformedColumns, node_input(node, 0), weights_shape,
                           offsets, node_input(node, 4));
-    Value *matrix = EMIT(builder, "Flatten", weights);
-    Value *filters = EMIT(builder, "Unsqueeze", matrix, emit_ints(builder, (int64_t[]){2}, 1));
+    Value *matrix = EMIT(builder, ONNX_Flatten, weights);
+    Value *filters = EMIT(builder, ONNX_Unsqueeze, matrix, emit_ints(builder, (int64_t[]){2}, 1));
     with_int(builder, "group", node_int(node, "group", 1));
-    Value *product = EMIT(builder, "Conv", columns, filters, node_input(node, 3));
+    Value *product = EMIT(builder, ONNX_Conv, columns, filters, node_input(node, 3));
     with_int(builder, "start", 2);
-    Value *extents = EMIT(builder, "Shape", offsets);
+    Value *extents = EMIT(builder, ONNX_Shape, offsets);
     Value *kept = emit_ints(builder, (int64_t[]){0, 0}, 2);
     with_int(builder, "axis", 0);
-    Value *shape = EMIT(builder, "Concat", kept, extents);
-    replace_output(builder, node, 0, EMIT(builder, "Reshape", product, shape));
+    Value *shape = EMIT(builder, ONNX_Concat, kept, extents);
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Reshape, product, shape));
     return builder->status;
 }
 
@@ -262,7 +262,7 @@ static Status deform_run(Call *call) {
 }
 
 const Operator image_columns_operators[] = {
-    {.name = "Col2Im",
+    {.id = ONNX_Col2Im,
      .since = 18,
      .inputs = {3, 3},
      .types = T_NUMBER | T_BOOL,
@@ -273,8 +273,8 @@ const Operator image_columns_operators[] = {
      .prepare = fold_prepare,
      .reshape = fold_reshape,
      .run = fold_run},
-    {.name = "DeformConv", .since = 19, .inputs = {3, 5}, .expand = deform_expand},
-    {.name = "internal:DeformedColumns",
+    {.id = ONNX_DeformConv, .since = 19, .inputs = {3, 5}, .expand = deform_expand},
+    {.id = INTERNAL_DeformedColumns,
      .inputs = {3, 4},
      .types = T_FLOAT,
      .shape_inputs = INPUT(WEIGHTS_SHAPE),

@@ -182,23 +182,23 @@ static void pool_infer(Node *node) {
     infer_rank(node, 1, rank);
 }
 
-#define POOL(operator_name, kind, most_outputs, allowed) \
-    {.name = (operator_name),                            \
-     .inputs = {1, 1},                                   \
-     .outputs = {1, most_outputs},                       \
-     .variant = (kind),                                  \
-     .layout = LAYOUT_CHANNELS_LAST,                     \
-     .types = (allowed),                                 \
-     .op_size = sizeof(Pool),                            \
-     .plan_size = sizeof(PoolPlan),                      \
-     .infer = pool_infer,                                \
-     .prepare = pool_prepare,                            \
-     .reshape = pool_reshape,                            \
+#define POOL(operator_id, kind, most_outputs, allowed) \
+    {.id = (operator_id),                              \
+     .inputs = {1, 1},                                 \
+     .outputs = {1, most_outputs},                     \
+     .variant = (kind),                                \
+     .layout = LAYOUT_CHANNELS_LAST,                   \
+     .types = (allowed),                               \
+     .op_size = sizeof(Pool),                          \
+     .plan_size = sizeof(PoolPlan),                    \
+     .infer = pool_infer,                              \
+     .prepare = pool_prepare,                          \
+     .reshape = pool_reshape,                          \
      .run = pool_run}
 
 const Operator pool_operators[] = {
-    POOL("MaxPool", POOL_MAX, 2, T_FLOAT | T_I8 | T_U8),
-    POOL("AveragePool", POOL_AVERAGE, 1, T_FLOAT),
-    POOL("LpPool", POOL_NORM, 1, T_FLOAT),
+    POOL(ONNX_MaxPool, POOL_MAX, 2, T_FLOAT | T_I8 | T_U8),
+    POOL(ONNX_AveragePool, POOL_AVERAGE, 1, T_FLOAT),
+    POOL(ONNX_LpPool, POOL_NORM, 1, T_FLOAT),
     {0},
 };

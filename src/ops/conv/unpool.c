@@ -47,7 +47,7 @@ static Status unpool_run(Call *call) {
 }
 
 const Operator unpool_operators[] = {
-    {.name = "MaxUnpool",
+    {.id = ONNX_MaxUnpool,
      .since = 9,
      .inputs = {2, 3},
      .types = T_FLOAT,

@@ -116,29 +116,29 @@ static Node *finish_node(Builder *builder, Node *node, const Operator *op, int o
     return node;
 }
 
-Node *emit_node(Builder *builder, const char *type, Value *const *inputs, int input_count,
+Node *emit_node(Builder *builder, OperatorId id, Value *const *inputs, int input_count,
                 int output_count) {
-    Node *node = start_node(builder, type, inputs, input_count, output_count);
+    Node *node = start_node(builder, operator_name(id), inputs, input_count, output_count);
     for (int i = 0; node && i < output_count; i++) {
         add_output(builder, node, i, node->name);
     }
-    return finish_node(builder, node, operator_find(type, OPSET_NEWEST), OPSET_NEWEST);
+    return finish_node(builder, node, operator_find(id, OPSET_NEWEST), OPSET_NEWEST);
 }
 
-Value *emit(Builder *builder, const char *type, Value *const *inputs, int input_count) {
-    const Node *node = emit_node(builder, type, inputs, input_count, 1);
+Value *emit(Builder *builder, OperatorId id, Value *const *inputs, int input_count) {
+    const Node *node = emit_node(builder, id, inputs, input_count, 1);
     return node ? node->outputs[0] : NULL;
 }
 
 Value *emit_dimension(Builder *builder, Value *value, int axis) {
     with_int(builder, "start", axis);
     with_int(builder, "end", axis + 1);
-    return EMIT(builder, "Shape", value);
+    return EMIT(builder, ONNX_Shape, value);
 }
 
 Value *emit_cast(Builder *builder, Value *value, int64_t type) {
     with_int(builder, "to", type);
-    return EMIT(builder, "Cast", value);
+    return EMIT(builder, ONNX_Cast, value);
 }
 
 Node *emit_like(Builder *builder, const Node *node, Value *const *inputs, int input_count) {
@@ -211,7 +211,7 @@ Value *emit_scalar_like(Builder *builder, const Value *model, double value) {
     Attribute *pending = builder->pending;
     builder->pending = NULL;
     Value *scalar =
-        EMIT(builder, "CastLike", emit_scalar(builder, WEFT_FLOAT64, value), (Value *)model);
+        EMIT(builder, ONNX_CastLike, emit_scalar(builder, WEFT_FLOAT64, value), (Value *)model);
     builder->pending = pending;
     return scalar;
 }

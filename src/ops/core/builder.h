@@ -2,8 +2,8 @@
 //
 //     Builder builder = builder_before(node);
 //     with_int(&builder, "axis", -1);
-//     Value *softmax = EMIT(&builder, "Softmax", node_input(node, 0));
-//     replace_output(&builder, node, 0, EMIT(&builder, "Log", softmax));
+//     Value *softmax = EMIT(&builder, ONNX_Softmax, node_input(node, 0));
+//     replace_output(&builder, node, 0, EMIT(&builder, ONNX_Log, softmax));
 //     return builder.status;
 //
 // A builder remembers its first failure. After that it does nothing and gives NULL, so the caller
@@ -33,13 +33,13 @@ void with_attributes_of(Builder *builder, const Node *node);
 
 // ---- Nodes. A NULL input is an omitted one. ----
 
-Node *emit_node(Builder *builder, const char *type, Value *const *inputs, int input_count,
+Node *emit_node(Builder *builder, OperatorId id, Value *const *inputs, int input_count,
                 int output_count);
 // A node with one output, which it gives.
-Value *emit(Builder *builder, const char *type, Value *const *inputs, int input_count);
+Value *emit(Builder *builder, OperatorId id, Value *const *inputs, int input_count);
 
-#define EMIT(builder, type, ...) \
-    emit((builder), (type), (Value *[]){__VA_ARGS__}, (int)COUNT_OF(((Value *[]){__VA_ARGS__})))
+#define EMIT(builder, id, ...) \
+    emit((builder), (id), (Value *[]){__VA_ARGS__}, (int)COUNT_OF(((Value *[]){__VA_ARGS__})))
 
 // One dimension of `value`, as a list of one.
 Value *emit_dimension(Builder *builder, Value *value, int axis);

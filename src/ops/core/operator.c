@@ -1,38 +1,37 @@
 #include "ops/core/operator.h"
 
-#include <string.h>
-
+#define OP(domain, name)
 #define FAMILY(name) extern const Operator name##_operators[];
-#include "ops/core/families.h"
+#include "ops/core/operator_list.h"
 #undef FAMILY
 
 const Operator *const operator_families[] = {
 #define FAMILY(name) name##_operators,
-#include "ops/core/families.h"
+#include "ops/core/operator_list.h"
 #undef FAMILY
+#undef OP
     NULL,
 };
 
-const Operator *family_find(const Operator *family, const char *name, int opset) {
-    for (const Operator *op = family; op->name; op++) {
-        if (op->name[0] == name[0] && strcmp(op->name, name) == 0 && opset >= MAX(op->since, 1) &&
-            (op->until == 0 || opset <= op->until)) {
+const Operator *family_find(const Operator *family, OperatorId id, int opset) {
+    for (const Operator *op = family; op->id; op++) {
+        if (op->id == id && opset >= MAX(op->since, 1) && (op->until == 0 || opset <= op->until)) {
             return op;
         }
     }
     return NULL;
 }
 
-const Operator *operator_find(const char *name, int opset) {
+const Operator *operator_find(OperatorId id, int opset) {
     const Operator *op = NULL;
     for (const Operator *const *family = operator_families; *family && !op; family++) {
-        op = family_find(*family, name, opset);
+        op = family_find(*family, id, opset);
     }
     return op;
 }
 
-bool node_is(const Node *node, const char *name) {
-    return node && node->op && node->op->name[0] == name[0] && strcmp(node->op->name, name) == 0;
+bool node_is(const Node *node, OperatorId id) {
+    return node && node->op && node->op->id == id;
 }
 
 static Status check_arity(const char *what, int count, int fewest, int most) {

@@ -11,13 +11,13 @@
 // `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.
 // Constant folding calls the same hooks.
 //
-// To add an operator, put its descriptor in its family's array. A new family is one line in
-// families.h.
+// To add an operator, put its descriptor in its family's array, and its name in operator_list.h.
 #pragma once
 
 #include "graph/graph.h"
 #include "ops/core/call.h"
 #include "ops/core/infer.h"
+#include "ops/core/names.h"
 
 typedef enum {
     // Output 0 is always input 0 in another shape. `reshape` calls set_output_view; there is no
@@ -87,8 +87,7 @@ typedef struct Setup {
 typedef struct Builder Builder;
 
 typedef struct Operator {
-    // "Conv" in ai.onnx, and "domain:Name" elsewhere. Only passes can name the domain "internal".
-    const char *name;
+    uint16_t id;          // An OperatorId. The descriptors for an operator's opsets share it.
     uint8_t since;        // The first opset. 0 means 1.
     uint8_t until;        // The last opset, or 0 if it is still current.
     uint8_t inputs[2];    // The fewest and the most. Those below the fewest cannot be omitted.
@@ -120,17 +119,17 @@ Status pack_input(Setup *setup, int index, const PackFormat *format, const void 
 // Says the same of a constant input that went into another input's pack, or into `op`.
 void consume_input(Setup *setup, int index);
 
-// Whether a node runs the built-in operator `name`. NULL is no operator.
-bool node_is(const Node *node, const char *name);
+// Whether a node runs the built-in operator `id`. NULL is no operator.
+bool node_is(const Node *node, OperatorId id);
 
 // ---- For passes and the runtime ----
 
 // Each family is an array that ends with {0}; so is this list of them, with NULL.
 extern const Operator *const operator_families[];
 
-// The operator in `family` that has this name at this opset, or NULL.
-const Operator *family_find(const Operator *family, const char *name, int opset);
-const Operator *operator_find(const char *name, int opset);
+// The operator in `family` that has this id at this opset, or NULL.
+const Operator *family_find(const Operator *family, OperatorId id, int opset);
+const Operator *operator_find(OperatorId id, int opset);
 
 // Makes `op` the node's operator, if its inputs and outputs suit it.
 Status node_bind(Node *node, const Operator *op);

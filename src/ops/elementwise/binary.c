@@ -105,11 +105,11 @@ static Status sum_expand(Builder *builder, Node *node) {
     Value *sum = node_input(node, 0);
     for (int i = 1; i < node->input_count; i++) {
         REQUIRE(node_input(node, i), "input %d is missing", i);
-        sum = EMIT(builder, "Add", sum, node_input(node, i));
+        sum = EMIT(builder, ONNX_Add, sum, node_input(node, i));
     }
     if (node->op->variant == MEAN) {
         Value *count = emit_scalar_like(builder, node_input(node, 0), node->input_count);
-        sum = EMIT(builder, "Div", sum, count);
+        sum = EMIT(builder, ONNX_Div, sum, count);
     }
     replace_output(builder, node, 0, sum);
     return builder->status;
@@ -130,10 +130,10 @@ static Status old_broadcast_expand(Builder *builder, Node *node) {
         TRY(resolve_axis(node_int(node, "axis", 1), rank, &axis));
         REQUIRE(axis + second_rank <= rank, "input 1 does not fit input 0 from axis %d on", axis);
         for (int i = axis + second_rank; i < rank; i++) {
-            second = EMIT(builder, "Unsqueeze", second, emit_ints(builder, &(int64_t){-1}, 1));
+            second = EMIT(builder, ONNX_Unsqueeze, second, emit_ints(builder, &(int64_t){-1}, 1));
         }
     }
-    replace_output(builder, node, 0, EMIT(builder, node->op->name, node_input(node, 0), second));
+    replace_output(builder, node, 0, EMIT(builder, node->op->id, node_input(node, 0), second));
     return builder->status;
 }
 
@@ -162,52 +162,52 @@ static Status where_run(Call *call) {
     return OK;
 }
 
-#define FUNCTION(name_, since_, types_, kind)                                       \
-    .name = (name_), .since = (since_), .types = (types_), .variant = (kind),       \
+#define FUNCTION(operator_id, since_, types_, kind)                                 \
+    .id = (operator_id), .since = (since_), .types = (types_), .variant = (kind),   \
     .layout = LAYOUT_ELEMENTWISE, .op_size = sizeof(Binary), .infer = binary_infer, \
     .prepare = binary_prepare, .reshape = binary_reshape, .run = binary_run
 
 #define BINARY(name, since, types, kind) \
     {FUNCTION(name, since, types, kind), .inputs = {2, 2}, .flags = OP_IN_PLACE_ANY}
 
-#define OLD_BROADCAST(name_, kind) \
-    {.name = (name_),              \
-     .until = 6,                   \
-     .inputs = {2, 2},             \
-     .variant = (kind),            \
+#define OLD_BROADCAST(operator_id, kind) \
+    {.id = (operator_id),                \
+     .until = 6,                         \
+     .inputs = {2, 2},                   \
+     .variant = (kind),                  \
      .expand = old_broadcast_expand}
 
 const Operator binary_operators[] = {
-    BINARY("Add", 7, T_NUMBER, BINARY_ADD),
-    BINARY("And", 7, T_BOOL, BINARY_AND),
-    BINARY("BitShift", 11, T_UNSIGNED, BINARY_SHIFT_LEFT),
-    BINARY("BitwiseAnd", 18, T_INTEGER, BINARY_AND),
-    BINARY("BitwiseOr", 18, T_INTEGER, BINARY_OR),
-    BINARY("BitwiseXor", 18, T_INTEGER, BINARY_XOR),
-    BINARY("Div", 7, T_NUMBER, BINARY_DIVIDE),
-    BINARY("Equal", 7, T_NUMBER | T_BOOL | T_STRING, BINARY_EQUAL),
-    BINARY("Greater", 7, T_NUMBER, BINARY_GREATER),
-    BINARY("GreaterOrEqual", 12, T_NUMBER, BINARY_GREATER_OR_EQUAL),
-    BINARY("Less", 7, T_NUMBER, BINARY_LESS),
-    BINARY("LessOrEqual", 12, T_NUMBER, BINARY_LESS_OR_EQUAL),
-    BINARY("Mod", 10, T_NUMBER, BINARY_MODULO),
-    BINARY("Mul", 7, T_NUMBER, BINARY_MULTIPLY),
-    BINARY("Or", 7, T_BOOL, BINARY_OR),
-    BINARY("Pow", 7, T_FLOAT | T_INDEX, BINARY_POWER),
-    BINARY("PRelu", 7, T_NUMBER, BINARY_PRELU),
-    BINARY("Sub", 7, T_NUMBER, BINARY_SUBTRACT),
-    BINARY("Xor", 7, T_BOOL, BINARY_XOR),
-    OLD_BROADCAST("Add", BINARY_ADD),
-    OLD_BROADCAST("Div", BINARY_DIVIDE),
-    OLD_BROADCAST("Mul", BINARY_MULTIPLY),
-    OLD_BROADCAST("Pow", BINARY_POWER),
-    OLD_BROADCAST("PRelu", BINARY_PRELU),
-    OLD_BROADCAST("Sub", BINARY_SUBTRACT),
-    {FUNCTION("Max", 1, T_NUMBER, BINARY_MAX), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
-    {FUNCTION("Min", 1, T_NUMBER, BINARY_MIN), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
-    {.name = "Mean", .inputs = {1, VARIADIC}, .variant = MEAN, .expand = sum_expand},
-    {.name = "Sum", .inputs = {1, VARIADIC}, .variant = SUM, .expand = sum_expand},
-    {.name = "Where",
+    BINARY(ONNX_Add, 7, T_NUMBER, BINARY_ADD),
+    BINARY(ONNX_And, 7, T_BOOL, BINARY_AND),
+    BINARY(ONNX_BitShift, 11, T_UNSIGNED, BINARY_SHIFT_LEFT),
+    BINARY(ONNX_BitwiseAnd, 18, T_INTEGER, BINARY_AND),
+    BINARY(ONNX_BitwiseOr, 18, T_INTEGER, BINARY_OR),
+    BINARY(ONNX_BitwiseXor, 18, T_INTEGER, BINARY_XOR),
+    BINARY(ONNX_Div, 7, T_NUMBER, BINARY_DIVIDE),
+    BINARY(ONNX_Equal, 7, T_NUMBER | T_BOOL | T_STRING, BINARY_EQUAL),
+    BINARY(ONNX_Greater, 7, T_NUMBER, BINARY_GREATER),
+    BINARY(ONNX_GreaterOrEqual, 12, T_NUMBER, BINARY_GREATER_OR_EQUAL),
+    BINARY(ONNX_Less, 7, T_NUMBER, BINARY_LESS),
+    BINARY(ONNX_LessOrEqual, 12, T_NUMBER, BINARY_LESS_OR_EQUAL),
+    BINARY(ONNX_Mod, 10, T_NUMBER, BINARY_MODULO),
+    BINARY(ONNX_Mul, 7, T_NUMBER, BINARY_MULTIPLY),
+    BINARY(ONNX_Or, 7, T_BOOL, BINARY_OR),
+    BINARY(ONNX_Pow, 7, T_FLOAT | T_INDEX, BINARY_POWER),
+    BINARY(ONNX_PRelu, 7, T_NUMBER, BINARY_PRELU),
+    BINARY(ONNX_Sub, 7, T_NUMBER, BINARY_SUBTRACT),
+    BINARY(ONNX_Xor, 7, T_BOOL, BINARY_XOR),
+    OLD_BROADCAST(ONNX_Add, BINARY_ADD),
+    OLD_BROADCAST(ONNX_Div, BINARY_DIVIDE),
+    OLD_BROADCAST(ONNX_Mul, BINARY_MULTIPLY),
+    OLD_BROADCAST(ONNX_Pow, BINARY_POWER),
+    OLD_BROADCAST(ONNX_PRelu, BINARY_PRELU),
+    OLD_BROADCAST(ONNX_Sub, BINARY_SUBTRACT),
+    {FUNCTION(ONNX_Max, 1, T_NUMBER, BINARY_MAX), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
+    {FUNCTION(ONNX_Min, 1, T_NUMBER, BINARY_MIN), .inputs = {1, VARIADIC}, .flags = OP_IN_PLACE},
+    {.id = ONNX_Mean, .inputs = {1, VARIADIC}, .variant = MEAN, .expand = sum_expand},
+    {.id = ONNX_Sum, .inputs = {1, VARIADIC}, .variant = SUM, .expand = sum_expand},
+    {.id = ONNX_Where,
      .since = 9,
      .inputs = {3, 3},
      .types = T_BOOL,

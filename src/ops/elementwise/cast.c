@@ -170,15 +170,15 @@ static Status bit_cast_run(Call *call) {
     return OK;
 }
 
-#define CONVERSION(name_, since_, variant_, inputs_)                                             \
-    .name = (name_), .since = (since_), .variant = (variant_), .inputs = {inputs_, inputs_},     \
+#define CONVERSION(operator_id, since_, variant_, inputs_)                                       \
+    .id = (operator_id), .since = (since_), .variant = (variant_), .inputs = {inputs_, inputs_}, \
     .flags = OP_IN_PLACE, .op_size = sizeof(Cast), .infer = cast_infer, .prepare = cast_prepare, \
     .reshape = cast_reshape
 
 const Operator cast_operators[] = {
-    {CONVERSION("BitCast", 26, BIT_CAST, 1), .types = T_ANY & ~T_STRING,
+    {CONVERSION(ONNX_BitCast, 26, BIT_CAST, 1), .types = T_ANY & ~T_STRING,
      .layout = LAYOUT_ELEMENTWISE, .run = bit_cast_run},
-    {CONVERSION("Cast", 6, CAST, 1), .layout = LAYOUT_ELEMENTWISE, .run = cast_run},
-    {CONVERSION("CastLike", 15, CAST_LIKE, 2), .run = cast_run},
+    {CONVERSION(ONNX_Cast, 6, CAST, 1), .layout = LAYOUT_ELEMENTWISE, .run = cast_run},
+    {CONVERSION(ONNX_CastLike, 15, CAST_LIKE, 2), .run = cast_run},
     {0},
 };

@@ -31,7 +31,7 @@ Value *emit_chain(Builder *builder, Value *const *inputs, int input_count, const
     }
     with_ints(builder, "steps", (const int64_t *)fields, (size_t)step_count * STEP_FIELDS);
     with_floats(builder, "parameters", (const float *)parameters, (size_t)step_count * 2);
-    return emit(builder, "internal:Chain", inputs, input_count);
+    return emit(builder, INTERNAL_Chain, inputs, input_count);
 }
 
 // The first buffer that holds nothing which step `index`, or a later one, reads.
@@ -111,7 +111,7 @@ static Status chain_run(Call *call) {
 }
 
 const Operator chain_operators[] = {
-    {.name = "internal:Chain",
+    {.id = INTERNAL_Chain,
      .inputs = {1, MAX_CHAIN_INPUTS},
      .types = T_F32,
      .layout = LAYOUT_ELEMENTWISE,

@@ -56,14 +56,14 @@ static Status celu_expand(Builder *builder, Node *node) {
     float alpha = node_float(node, "alpha", 1);
     REQUIRE(alpha != 0, "alpha must not be 0");
     Value *scale = emit_scalar_like(builder, x, alpha);
-    Value *ratio = EMIT(builder, "Div", x, scale);
+    Value *ratio = EMIT(builder, ONNX_Div, x, scale);
     // With a negative alpha the ratio has the other sign, so Elu would bend the wrong half.
-    Value *curve = alpha > 0 ? EMIT(builder, "Elu", ratio)
-                             : EMIT(builder, "Sub", EMIT(builder, "Exp", ratio),
+    Value *curve = alpha > 0 ? EMIT(builder, ONNX_Elu, ratio)
+                             : EMIT(builder, ONNX_Sub, EMIT(builder, ONNX_Exp, ratio),
                                     emit_scalar_like(builder, x, 1));
-    Value *bent = EMIT(builder, "Mul", curve, scale);
-    Value *is_negative = EMIT(builder, "Less", x, emit_scalar_like(builder, x, 0));
-    replace_output(builder, node, 0, EMIT(builder, "Where", is_negative, bent, x));
+    Value *bent = EMIT(builder, ONNX_Mul, curve, scale);
+    Value *is_negative = EMIT(builder, ONNX_Less, x, emit_scalar_like(builder, x, 0));
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Where, is_negative, bent, x));
     return builder->status;
 }
 
@@ -147,7 +147,7 @@ static Status old_clip_expand(Builder *builder, Node *node) {
     Value *x = node_input(node, 0);
     Value *low = emit_scalar_like(builder, x, node_float(node, "min", -FLT_MAX));
     Value *high = emit_scalar_like(builder, x, node_float(node, "max", FLT_MAX));
-    replace_output(builder, node, 0, EMIT(builder, "Clip", x, low, high));
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Clip, x, low, high));
     return builder->status;
 }
 
@@ -197,20 +197,20 @@ bool node_activation(Node *node, Activation *activation) {
     double first = -INFINITY;
     double second = INFINITY;
     TypeSet own_type = TYPE_BIT(input_fact(node, 0)->type) & ~(TypeSet)T_F64;
-    if (node_is(node, "Clip") && known_parameter(node, 1, own_type, &first) &&
+    if (node_is(node, ONNX_Clip) && known_parameter(node, 1, own_type, &first) &&
         known_parameter(node, 2, own_type, &second)) {
         *activation = (Activation){ACTIVATION_CLAMP, (float)first, (float)second};
         return true;
     }
-    if (node_is(node, "Pow") && known_parameter(node, 1, T_NUMBER, &first)) {
+    if (node_is(node, ONNX_Pow) && known_parameter(node, 1, T_NUMBER, &first)) {
         *activation = (Activation){.kind = power_activation(first)};
         return activation->kind != ACTIVATION_KIND_COUNT;
     }
     return false;
 }
 
-#define UNARY(name_, since_, types_)                                         \
-    .name = (name_), .since = (since_), .inputs = {1, 1}, .types = (types_), \
+#define UNARY(operator_id, since_, types_)                                       \
+    .id = (operator_id), .since = (since_), .inputs = {1, 1}, .types = (types_), \
     .layout = LAYOUT_ELEMENTWISE, .flags = OP_IN_PLACE
 
 #define SAME_TYPE(name, since, types) \
@@ -224,52 +224,52 @@ bool node_activation(Node *node, Activation *activation) {
     {SAME_TYPE(name, since, T_FLOAT), .variant = (function), .run = library_run}
 
 const Operator unary_operators[] = {
-    ACTIVATION("Abs", 1, T_NUMBER, ACTIVATION_ABS),
-    ACTIVATION("Ceil", 1, T_FLOAT, ACTIVATION_CEIL),
-    ACTIVATION("Cos", 7, T_FLOAT, ACTIVATION_COS),
-    ACTIVATION("Elu", 1, T_FLOAT, ACTIVATION_ELU),
-    ACTIVATION("Erf", 9, T_NUMBER, ACTIVATION_ERF),
-    ACTIVATION("Exp", 1, T_FLOAT, ACTIVATION_EXP),
-    ACTIVATION("Floor", 1, T_FLOAT, ACTIVATION_FLOOR),
-    ACTIVATION("Gelu", 20, T_FLOAT, ACTIVATION_GELU),
-    ACTIVATION("HardSigmoid", 1, T_FLOAT, ACTIVATION_HARD_SIGMOID),
-    ACTIVATION("HardSwish", 14, T_FLOAT, ACTIVATION_HARD_SWISH),
-    ACTIVATION("LeakyRelu", 1, T_FLOAT, ACTIVATION_LEAKY_RELU),
-    ACTIVATION("Log", 1, T_FLOAT, ACTIVATION_LOG),
-    ACTIVATION("Mish", 18, T_FLOAT, ACTIVATION_MISH),
-    ACTIVATION("Neg", 1, T_FLOAT | T_SIGNED, ACTIVATION_NEGATE),
-    ACTIVATION("Reciprocal", 1, T_FLOAT, ACTIVATION_RECIPROCAL),
-    ACTIVATION("Relu", 1, T_FLOAT | T_SIGNED, ACTIVATION_CLAMP),
-    ACTIVATION("Round", 11, T_FLOAT, ACTIVATION_ROUND),
-    ACTIVATION("Selu", 6, T_FLOAT, SELU),
-    ACTIVATION("Shrink", 9, T_NUMBER, ACTIVATION_SHRINK),
-    ACTIVATION("Sigmoid", 1, T_FLOAT, ACTIVATION_SIGMOID),
-    ACTIVATION("Sign", 9, T_NUMBER, ACTIVATION_SIGN),
-    ACTIVATION("Sin", 7, T_FLOAT, ACTIVATION_SIN),
-    ACTIVATION("Softplus", 1, T_FLOAT, ACTIVATION_SOFTPLUS),
-    ACTIVATION("Softsign", 1, T_FLOAT, ACTIVATION_SOFTSIGN),
-    ACTIVATION("Sqrt", 1, T_FLOAT, ACTIVATION_SQRT),
-    ACTIVATION("Swish", 24, T_FLOAT, ACTIVATION_SILU),
-    ACTIVATION("Tanh", 1, T_FLOAT, ACTIVATION_TANH),
-    ACTIVATION("ThresholdedRelu", 10, T_FLOAT, ACTIVATION_THRESHOLD),
-    LIBRARY("Acos", 7, ACOS),
-    LIBRARY("Acosh", 9, ACOSH),
-    LIBRARY("Asin", 7, ASIN),
-    LIBRARY("Asinh", 9, ASINH),
-    LIBRARY("Atan", 7, ATAN),
-    LIBRARY("Atanh", 9, ATANH),
-    LIBRARY("Cosh", 9, COSH),
-    LIBRARY("Sinh", 9, SINH),
-    LIBRARY("Tan", 7, TAN),
-    {SAME_TYPE("BitwiseNot", 18, T_INTEGER), .run = not_run},
-    {SAME_TYPE("Not", 1, T_BOOL), .run = not_run},
-    {UNARY("IsNaN", 9, T_FLOAT | T_SMALL_FLOAT), .infer = test_infer, .reshape = test_reshape,
+    ACTIVATION(ONNX_Abs, 1, T_NUMBER, ACTIVATION_ABS),
+    ACTIVATION(ONNX_Ceil, 1, T_FLOAT, ACTIVATION_CEIL),
+    ACTIVATION(ONNX_Cos, 7, T_FLOAT, ACTIVATION_COS),
+    ACTIVATION(ONNX_Elu, 1, T_FLOAT, ACTIVATION_ELU),
+    ACTIVATION(ONNX_Erf, 9, T_NUMBER, ACTIVATION_ERF),
+    ACTIVATION(ONNX_Exp, 1, T_FLOAT, ACTIVATION_EXP),
+    ACTIVATION(ONNX_Floor, 1, T_FLOAT, ACTIVATION_FLOOR),
+    ACTIVATION(ONNX_Gelu, 20, T_FLOAT, ACTIVATION_GELU),
+    ACTIVATION(ONNX_HardSigmoid, 1, T_FLOAT, ACTIVATION_HARD_SIGMOID),
+    ACTIVATION(ONNX_HardSwish, 14, T_FLOAT, ACTIVATION_HARD_SWISH),
+    ACTIVATION(ONNX_LeakyRelu, 1, T_FLOAT, ACTIVATION_LEAKY_RELU),
+    ACTIVATION(ONNX_Log, 1, T_FLOAT, ACTIVATION_LOG),
+    ACTIVATION(ONNX_Mish, 18, T_FLOAT, ACTIVATION_MISH),
+    ACTIVATION(ONNX_Neg, 1, T_FLOAT | T_SIGNED, ACTIVATION_NEGATE),
+    ACTIVATION(ONNX_Reciprocal, 1, T_FLOAT, ACTIVATION_RECIPROCAL),
+    ACTIVATION(ONNX_Relu, 1, T_FLOAT | T_SIGNED, ACTIVATION_CLAMP),
+    ACTIVATION(ONNX_Round, 11, T_FLOAT, ACTIVATION_ROUND),
+    ACTIVATION(ONNX_Selu, 6, T_FLOAT, SELU),
+    ACTIVATION(ONNX_Shrink, 9, T_NUMBER, ACTIVATION_SHRINK),
+    ACTIVATION(ONNX_Sigmoid, 1, T_FLOAT, ACTIVATION_SIGMOID),
+    ACTIVATION(ONNX_Sign, 9, T_NUMBER, ACTIVATION_SIGN),
+    ACTIVATION(ONNX_Sin, 7, T_FLOAT, ACTIVATION_SIN),
+    ACTIVATION(ONNX_Softplus, 1, T_FLOAT, ACTIVATION_SOFTPLUS),
+    ACTIVATION(ONNX_Softsign, 1, T_FLOAT, ACTIVATION_SOFTSIGN),
+    ACTIVATION(ONNX_Sqrt, 1, T_FLOAT, ACTIVATION_SQRT),
+    ACTIVATION(ONNX_Swish, 24, T_FLOAT, ACTIVATION_SILU),
+    ACTIVATION(ONNX_Tanh, 1, T_FLOAT, ACTIVATION_TANH),
+    ACTIVATION(ONNX_ThresholdedRelu, 10, T_FLOAT, ACTIVATION_THRESHOLD),
+    LIBRARY(ONNX_Acos, 7, ACOS),
+    LIBRARY(ONNX_Acosh, 9, ACOSH),
+    LIBRARY(ONNX_Asin, 7, ASIN),
+    LIBRARY(ONNX_Asinh, 9, ASINH),
+    LIBRARY(ONNX_Atan, 7, ATAN),
+    LIBRARY(ONNX_Atanh, 9, ATANH),
+    LIBRARY(ONNX_Cosh, 9, COSH),
+    LIBRARY(ONNX_Sinh, 9, SINH),
+    LIBRARY(ONNX_Tan, 7, TAN),
+    {SAME_TYPE(ONNX_BitwiseNot, 18, T_INTEGER), .run = not_run},
+    {SAME_TYPE(ONNX_Not, 1, T_BOOL), .run = not_run},
+    {UNARY(ONNX_IsNaN, 9, T_FLOAT | T_SMALL_FLOAT), .infer = test_infer, .reshape = test_reshape,
      .run = is_nan_run},
-    {UNARY("IsInf", 10, T_FLOAT | T_SMALL_FLOAT), .op_size = sizeof(IsInf), .infer = test_infer,
+    {UNARY(ONNX_IsInf, 10, T_FLOAT | T_SMALL_FLOAT), .op_size = sizeof(IsInf), .infer = test_infer,
      .prepare = is_inf_prepare, .reshape = test_reshape, .run = is_inf_run},
-    {.name = "Celu", .since = 12, .inputs = {1, 1}, .expand = celu_expand},
-    {.name = "Clip", .until = 10, .inputs = {1, 1}, .expand = old_clip_expand},
-    {.name = "Clip",
+    {.id = ONNX_Celu, .since = 12, .inputs = {1, 1}, .expand = celu_expand},
+    {.id = ONNX_Clip, .until = 10, .inputs = {1, 1}, .expand = old_clip_expand},
+    {.id = ONNX_Clip,
      .since = 11,
      .inputs = {1, 3},
      .types = T_NUMBER,

@@ -35,6 +35,6 @@ static Status constant_expand(Builder *builder, Node *node) {
 }
 
 const Operator constant_operators[] = {
-    {.name = "Constant", .expand = constant_expand},
+    {.id = ONNX_Constant, .expand = constant_expand},
     {0},
 };

@@ -147,7 +147,7 @@ static Status eye_run(Call *call) {
 }
 
 const Operator fill_operators[] = {
-    {.name = "ConstantOfShape",
+    {.id = ONNX_ConstantOfShape,
      .since = 9,
      .inputs = {1, 1},
      .shape_inputs = INPUT(0),
@@ -156,7 +156,7 @@ const Operator fill_operators[] = {
      .prepare = filled_prepare,
      .reshape = filled_reshape,
      .run = filled_run},
-    {.name = "Range",
+    {.id = ONNX_Range,
      .since = 11,
      .inputs = {3, 3},
      .types = T_FLOAT | T_SIGNED,
@@ -164,7 +164,7 @@ const Operator fill_operators[] = {
      .infer = range_infer,
      .reshape = range_reshape,
      .run = range_run},
-    {.name = "EyeLike",
+    {.id = ONNX_EyeLike,
      .since = 9,
      .inputs = {1, 1},
      .types = T_NUMBER | T_BOOL,

@@ -211,21 +211,21 @@ static Status multinomial_run(Call *call) {
     return OK;
 }
 
-#define RANDOM(random_name, kind, input_count)                                                \
-    .name = (random_name), .variant = (kind), .inputs = {input_count, input_count},           \
+#define RANDOM(operator_id, kind, input_count)                                                \
+    .id = (operator_id), .variant = (kind), .inputs = {input_count, input_count},             \
     .flags = OP_SIDE_EFFECT, .op_size = sizeof(Distribution), .plan_size = sizeof(Generator), \
     .prepare = random_prepare
 
 const Operator random_operators[] = {
-    {RANDOM("RandomUniform", UNIFORM, 0), .reshape = random_reshape, .run = random_run},
-    {RANDOM("RandomNormal", NORMAL, 0), .reshape = random_reshape, .run = random_run},
-    {RANDOM("RandomUniformLike", UNIFORM, 1), .infer = like_infer, .reshape = random_reshape,
+    {RANDOM(ONNX_RandomUniform, UNIFORM, 0), .reshape = random_reshape, .run = random_run},
+    {RANDOM(ONNX_RandomNormal, NORMAL, 0), .reshape = random_reshape, .run = random_run},
+    {RANDOM(ONNX_RandomUniformLike, UNIFORM, 1), .infer = like_infer, .reshape = random_reshape,
      .run = random_run},
-    {RANDOM("RandomNormalLike", NORMAL, 1), .infer = like_infer, .reshape = random_reshape,
+    {RANDOM(ONNX_RandomNormalLike, NORMAL, 1), .infer = like_infer, .reshape = random_reshape,
      .run = random_run},
-    {RANDOM("Bernoulli", BERNOULLI, 1), .since = 15, .types = T_FLOAT, .infer = like_infer,
+    {RANDOM(ONNX_Bernoulli, BERNOULLI, 1), .since = 15, .types = T_FLOAT, .infer = like_infer,
      .reshape = random_reshape, .run = bernoulli_run},
-    {RANDOM("Multinomial", MULTINOMIAL, 1), .since = 7, .types = T_FLOAT,
+    {RANDOM(ONNX_Multinomial, MULTINOMIAL, 1), .since = 7, .types = T_FLOAT,
      .reshape = multinomial_reshape, .run = multinomial_run},
     {0},
 };

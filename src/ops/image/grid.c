@@ -251,7 +251,7 @@ static Status affine_run(Call *call) {
 }
 
 const Operator grid_operators[] = {
-    {.name = "GridSample",
+    {.id = ONNX_GridSample,
      .since = 16,
      .inputs = {2, 2},
      .types = T_NUMBER | T_BOOL,
@@ -261,7 +261,7 @@ const Operator grid_operators[] = {
      .prepare = sample_prepare,
      .reshape = sample_reshape,
      .run = sample_run},
-    {.name = "AffineGrid",
+    {.id = ONNX_AffineGrid,
      .since = 20,
      .inputs = {2, 2},
      .types = T_FLOAT,

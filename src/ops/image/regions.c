@@ -318,21 +318,21 @@ static Status regions_run(Call *call) {
     return OK;
 }
 
-#define REGIONS(operator_name, first_opset, input_count, which) \
-    {.name = (operator_name),                                   \
-     .since = (first_opset),                                    \
-     .inputs = {(input_count), (input_count)},                  \
-     .variant = (which),                                        \
-     .types = T_FLOAT,                                          \
-     .op_size = sizeof(Regions),                                \
-     .plan_size = sizeof(RegionsPlan),                          \
-     .infer = regions_infer,                                    \
-     .prepare = regions_prepare,                                \
-     .reshape = regions_reshape,                                \
+#define REGIONS(operator_id, first_opset, input_count, which) \
+    {.id = (operator_id),                                     \
+     .since = (first_opset),                                  \
+     .inputs = {(input_count), (input_count)},                \
+     .variant = (which),                                      \
+     .types = T_FLOAT,                                        \
+     .op_size = sizeof(Regions),                              \
+     .plan_size = sizeof(RegionsPlan),                        \
+     .infer = regions_infer,                                  \
+     .prepare = regions_prepare,                              \
+     .reshape = regions_reshape,                              \
      .run = regions_run}
 
 const Operator regions_operators[] = {
-    REGIONS("RoiAlign", 10, 3, ROI_ALIGN),
-    REGIONS("MaxRoiPool", 1, 2, ROI_POOL),
+    REGIONS(ONNX_RoiAlign, 10, 3, ROI_ALIGN),
+    REGIONS(ONNX_MaxRoiPool, 1, 2, ROI_POOL),
     {0},
 };

@@ -392,24 +392,24 @@ static Status resize_run(Call *call) {
     return OK;
 }
 
-#define RESIZE(operator_name, first_opset, last_opset, most_inputs, form) \
-    {.name = (operator_name),                                             \
-     .since = (first_opset),                                              \
-     .until = (last_opset),                                               \
-     .inputs = {1, (most_inputs)},                                        \
-     .layout = LAYOUT_RESIZE,                                             \
-     .variant = (form),                                                   \
-     .shape_inputs = INPUT(most_inputs) - INPUT(1),                       \
-     .op_size = sizeof(Resize),                                           \
-     .plan_size = sizeof(ResizePlan),                                     \
-     .infer = resize_infer,                                               \
-     .prepare = resize_prepare,                                           \
-     .reshape = resize_reshape,                                           \
+#define RESIZE(operator_id, first_opset, last_opset, most_inputs, form) \
+    {.id = (operator_id),                                               \
+     .since = (first_opset),                                            \
+     .until = (last_opset),                                             \
+     .inputs = {1, (most_inputs)},                                      \
+     .layout = LAYOUT_RESIZE,                                           \
+     .variant = (form),                                                 \
+     .shape_inputs = INPUT(most_inputs) - INPUT(1),                     \
+     .op_size = sizeof(Resize),                                         \
+     .plan_size = sizeof(ResizePlan),                                   \
+     .infer = resize_infer,                                             \
+     .prepare = resize_prepare,                                         \
+     .reshape = resize_reshape,                                         \
      .run = resize_run}
 
 const Operator resize_operators[] = {
-    RESIZE("Upsample", 7, 0, 2, OLD_FORM),
-    RESIZE("Resize", 10, 10, 2, OLD_FORM),
-    RESIZE("Resize", 11, 0, 4, NEW_FORM),
+    RESIZE(ONNX_Upsample, 7, 0, 2, OLD_FORM),
+    RESIZE(ONNX_Resize, 10, 10, 2, OLD_FORM),
+    RESIZE(ONNX_Resize, 11, 0, 4, NEW_FORM),
     {0},
 };

@@ -182,7 +182,7 @@ static Status suppression_run(Call *call) {
 }
 
 const Operator suppression_operators[] = {
-    {.name = "NonMaxSuppression",
+    {.id = ONNX_NonMaxSuppression,
      .since = 10,
      .inputs = {2, 5},
      .types = T_F32,

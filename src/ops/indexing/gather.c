@@ -132,7 +132,7 @@ static Status tuples_run(Call *call) {
 }
 
 const Operator gather_operators[] = {
-    {.name = "Gather",
+    {.id = ONNX_Gather,
      .inputs = {2, 2},
      .flags = OP_MAY_VIEW,
      .op_size = sizeof(Gather),
@@ -141,7 +141,7 @@ const Operator gather_operators[] = {
      .prepare = gather_prepare,
      .reshape = gather_reshape,
      .run = gather_run},
-    {.name = "GatherElements",
+    {.id = ONNX_GatherElements,
      .since = 11,
      .inputs = {2, 2},
      .op_size = sizeof(int64_t),
@@ -150,7 +150,7 @@ const Operator gather_operators[] = {
      .prepare = elements_prepare,
      .reshape = elements_reshape,
      .run = elements_run},
-    {.name = "GatherND",
+    {.id = ONNX_GatherND,
      .since = 11,
      .inputs = {2, 2},
      .op_size = sizeof(int64_t),

@@ -144,13 +144,13 @@ static Status one_hot_run(Call *call) {
 }
 
 const Operator mask_operators[] = {
-    {.name = "NonZero",
+    {.id = ONNX_NonZero,
      .since = 9,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT,
      .infer = nonzero_infer,
      .run = nonzero_run},
-    {.name = "Compress",
+    {.id = ONNX_Compress,
      .since = 9,
      .inputs = {2, 2},
      .flags = OP_DATA_DEPENDENT,
@@ -158,7 +158,7 @@ const Operator mask_operators[] = {
      .infer = compress_infer,
      .prepare = compress_prepare,
      .run = compress_run},
-    {.name = "OneHot",
+    {.id = ONNX_OneHot,
      .since = 9,
      .inputs = {3, 3},
      .types = T_NUMBER,

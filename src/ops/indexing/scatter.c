@@ -206,24 +206,24 @@ static Status reverse_run(Call *call) {
     return OK;
 }
 
-#define SCATTER(operator_name, first_opset, which) \
-    {.name = (operator_name),                      \
-     .since = (first_opset),                       \
-     .inputs = {3, 3},                             \
-     .variant = (which),                           \
-     .flags = OP_IN_PLACE | OP_UPDATES,            \
-     .op_size = sizeof(Scatter),                   \
-     .plan_size = sizeof(ScatterPlan),             \
-     .infer = infer_same_shape,                    \
-     .prepare = scatter_prepare,                   \
-     .reshape = scatter_reshape,                   \
+#define SCATTER(operator_id, first_opset, which) \
+    {.id = (operator_id),                        \
+     .since = (first_opset),                     \
+     .inputs = {3, 3},                           \
+     .variant = (which),                         \
+     .flags = OP_IN_PLACE | OP_UPDATES,          \
+     .op_size = sizeof(Scatter),                 \
+     .plan_size = sizeof(ScatterPlan),           \
+     .infer = infer_same_shape,                  \
+     .prepare = scatter_prepare,                 \
+     .reshape = scatter_reshape,                 \
      .run = scatter_run}
 
 const Operator scatter_operators[] = {
-    SCATTER("Scatter", 9, BY_ELEMENTS),
-    SCATTER("ScatterElements", 11, BY_ELEMENTS),
-    SCATTER("ScatterND", 11, BY_TUPLES),
-    {.name = "TensorScatter",
+    SCATTER(ONNX_Scatter, 9, BY_ELEMENTS),
+    SCATTER(ONNX_ScatterElements, 11, BY_ELEMENTS),
+    SCATTER(ONNX_ScatterND, 11, BY_TUPLES),
+    {.id = ONNX_TensorScatter,
      .since = 24,
      .inputs = {2, 3},
      .flags = OP_IN_PLACE | OP_UPDATES,
@@ -233,7 +233,7 @@ const Operator scatter_operators[] = {
      .prepare = cache_write_prepare,
      .reshape = cache_write_reshape,
      .run = cache_write_run},
-    {.name = "Trilu",
+    {.id = ONNX_Trilu,
      .since = 14,
      .inputs = {1, 2},
      .flags = OP_IN_PLACE,
@@ -242,7 +242,7 @@ const Operator scatter_operators[] = {
      .prepare = trilu_prepare,
      .reshape = trilu_reshape,
      .run = trilu_run},
-    {.name = "ReverseSequence",
+    {.id = ONNX_ReverseSequence,
      .since = 10,
      .inputs = {2, 2},
      .op_size = sizeof(int),

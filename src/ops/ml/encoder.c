@@ -161,18 +161,17 @@ static Status one_hot_run(Call *call) {
     return OK;
 }
 
-#define ML(operator_name, type, prepare_hook)                                       \
-    .name = "ai.onnx.ml:" operator_name, .inputs = {1, 1}, .op_size = sizeof(type), \
-    .prepare = (prepare_hook)
+#define ENCODER(operator_id, type, prepare_hook) \
+    .id = (operator_id), .inputs = {1, 1}, .op_size = sizeof(type), .prepare = (prepare_hook)
 
 const Operator ml_encoder_operators[] = {
-    {ML("LabelEncoder", Encoder, classes_prepare), .until = 1, .reshape = encoder_reshape,
+    {ENCODER(ML_LabelEncoder, Encoder, classes_prepare), .until = 1, .reshape = encoder_reshape,
      .run = encoder_run},
-    {ML("LabelEncoder", Encoder, label_encoder_prepare), .since = 2, .reshape = encoder_reshape,
+    {ENCODER(ML_LabelEncoder, Encoder, label_encoder_prepare), .since = 2,
+     .reshape = encoder_reshape, .run = encoder_run},
+    {ENCODER(ML_CategoryMapper, Encoder, category_prepare), .reshape = encoder_reshape,
      .run = encoder_run},
-    {ML("CategoryMapper", Encoder, category_prepare), .reshape = encoder_reshape,
-     .run = encoder_run},
-    {ML("OneHotEncoder", Categories, one_hot_prepare), .reshape = one_hot_reshape,
+    {ENCODER(ML_OneHotEncoder, Categories, one_hot_prepare), .reshape = one_hot_reshape,
      .run = one_hot_run},
     {0},
 };

@@ -324,9 +324,9 @@ static Status svm_classifier_prepare(Setup *setup) {
 }
 
 const Operator ml_linear_operators[] = {
-    {PREDICTOR("LinearClassifier", 2, Machine, linear_prepare)},
-    {PREDICTOR("LinearRegressor", 1, Machine, linear_prepare)},
-    {PREDICTOR("SVMClassifier", 2, Machine, svm_classifier_prepare)},
-    {PREDICTOR("SVMRegressor", 1, Machine, svm_regressor_prepare)},
+    {PREDICTOR(ML_LinearClassifier, 2, Machine, linear_prepare)},
+    {PREDICTOR(ML_LinearRegressor, 1, Machine, linear_prepare)},
+    {PREDICTOR(ML_SVMClassifier, 2, Machine, svm_classifier_prepare)},
+    {PREDICTOR(ML_SVMRegressor, 1, Machine, svm_regressor_prepare)},
     {0},
 };

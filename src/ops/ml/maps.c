@@ -102,9 +102,9 @@ typedef struct {
 static Status cast_map_expand(Builder *builder, Node *node) {
     static const uint8_t types[] = {WEFT_FLOAT32, WEFT_STRING, WEFT_INT64};
     with_attributes_of(builder, node);
-    Value *row = EMIT(builder, "internal:MapRow", node_input(node, 0));
+    Value *row = EMIT(builder, INTERNAL_MapRow, node_input(node, 0));
     with_int(builder, "to", types[node_choice(node, "cast_to", "TO_FLOAT|TO_STRING|TO_INT64")]);
-    replace_output(builder, node, 0, EMIT(builder, "Cast", row));
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Cast, row));
     return builder->status;
 }
 
@@ -137,21 +137,21 @@ static Status map_row_run(Call *call) {
 }
 
 const Operator ml_map_operators[] = {
-    {.name = "ai.onnx.ml:DictVectorizer",
+    {.id = ML_DictVectorizer,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT | OP_CONTAINERS,
      .op_size = sizeof(Columns),
      .prepare = dict_vectorizer_prepare,
      .run = dict_vectorizer_run},
-    {.name = "ai.onnx.ml:ZipMap",
+    {.id = ML_ZipMap,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Tensor),
      .types = T_FLOAT,
      .prepare = zip_map_prepare,
      .run = zip_map_run},
-    {.name = "ai.onnx.ml:CastMap", .inputs = {1, 1}, .expand = cast_map_expand},
-    {.name = "internal:MapRow",
+    {.id = ML_CastMap, .inputs = {1, 1}, .expand = cast_map_expand},
+    {.id = INTERNAL_MapRow,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT | OP_CONTAINERS,
      .op_size = sizeof(MapRow),

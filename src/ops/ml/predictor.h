@@ -67,7 +67,7 @@ bool is_classifier(const Node *node);
 double logistic(double value);
 
 // A classifier has two outputs, and a regressor one.
-#define PREDICTOR(predictor_name, output_count, type, prepare_hook)                        \
-    .name = "ai.onnx.ml:" predictor_name, .inputs = {1, 1}, .outputs = {1, output_count},  \
-    .op_size = sizeof(type), .plan_size = sizeof(PredictorPlan), .infer = predictor_infer, \
-    .prepare = (prepare_hook), .reshape = predictor_reshape, .run = predictor_run
+#define PREDICTOR(operator_id, output_count, type, prepare_hook)                                  \
+    .id = (operator_id), .inputs = {1, 1}, .outputs = {1, output_count}, .op_size = sizeof(type), \
+    .plan_size = sizeof(PredictorPlan), .infer = predictor_infer, .prepare = (prepare_hook),      \
+    .reshape = predictor_reshape, .run = predictor_run

@@ -355,8 +355,8 @@ static Status ensemble_prepare(Setup *setup) {
 }
 
 const Operator ml_tree_operators[] = {
-    {PREDICTOR("TreeEnsemble", 1, Forest, ensemble_prepare), .since = 5, .variant = BY_POSITION},
-    {PREDICTOR("TreeEnsembleClassifier", 2, Forest, ensemble_prepare), .variant = BY_NUMBER},
-    {PREDICTOR("TreeEnsembleRegressor", 1, Forest, ensemble_prepare), .variant = BY_NUMBER},
+    {PREDICTOR(ML_TreeEnsemble, 1, Forest, ensemble_prepare), .since = 5, .variant = BY_POSITION},
+    {PREDICTOR(ML_TreeEnsembleClassifier, 2, Forest, ensemble_prepare), .variant = BY_NUMBER},
+    {PREDICTOR(ML_TreeEnsembleRegressor, 1, Forest, ensemble_prepare), .variant = BY_NUMBER},
     {0},
 };

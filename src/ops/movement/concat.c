@@ -160,7 +160,7 @@ static Status split_run(Call *call) {
 }
 
 const Operator concat_operators[] = {
-    {.name = "Concat",
+    {.id = ONNX_Concat,
      .layout = LAYOUT_AXIS,
      .default_axis = 1,
      .image_inputs = UINT16_MAX,
@@ -171,7 +171,7 @@ const Operator concat_operators[] = {
      .prepare = concat_prepare,
      .reshape = concat_reshape,
      .run = concat_run},
-    {.name = "Split",
+    {.id = ONNX_Split,
      .layout = LAYOUT_AXIS,
      .inputs = {1, 2},
      .outputs = {1, VARIADIC},

@@ -34,7 +34,7 @@ static Status dropout_run(Call *call) {
 }
 
 const Operator dropout_operators[] = {
-    {.name = "Dropout",
+    {.id = ONNX_Dropout,
      .since = 7,
      .inputs = {1, 3},
      .outputs = {1, 2},

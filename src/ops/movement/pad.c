@@ -234,7 +234,7 @@ static Status center_run(Call *call) {
 }
 
 const Operator pad_operators[] = {
-    {.name = "Pad",
+    {.id = ONNX_Pad,
      .layout = LAYOUT_PAD,
      .since = 2,
      .inputs = {1, 4},
@@ -245,7 +245,7 @@ const Operator pad_operators[] = {
      .prepare = pad_prepare,
      .reshape = pad_reshape,
      .run = pad_run},
-    {.name = "CenterCropPad",
+    {.id = ONNX_CenterCropPad,
      .since = 18,
      .inputs = {2, 2},
      .shape_inputs = INPUT(1),

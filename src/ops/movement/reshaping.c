@@ -260,19 +260,19 @@ static Status unit_axes_reshape(Call *call) {
     return set_output_view(call, 0, &shape, 0);
 }
 
-#define UNIT_AXES(operator_name, which) \
-    {.name = (operator_name),           \
-     .inputs = {1, 2},                  \
-     .variant = (which),                \
-     .flags = OP_VIEW,                  \
-     .shape_inputs = INPUT(1),          \
-     .op_size = sizeof(Ints),           \
-     .infer = unit_axes_infer,          \
-     .prepare = unit_axes_prepare,      \
+#define UNIT_AXES(operator_id, which) \
+    {.id = (operator_id),             \
+     .inputs = {1, 2},                \
+     .variant = (which),              \
+     .flags = OP_VIEW,                \
+     .shape_inputs = INPUT(1),        \
+     .op_size = sizeof(Ints),         \
+     .infer = unit_axes_infer,        \
+     .prepare = unit_axes_prepare,    \
      .reshape = unit_axes_reshape}
 
 const Operator shape_operators[] = {
-    {.name = "Shape",
+    {.id = ONNX_Shape,
      .inputs = {1, 1},
      .flags = OP_READS_SHAPE,
      .op_size = sizeof(ShapeRange),
@@ -280,14 +280,14 @@ const Operator shape_operators[] = {
      .prepare = shape_prepare,
      .reshape = shape_reshape,
      .run = shape_run},
-    {.name = "Size",
+    {.id = ONNX_Size,
      .inputs = {1, 1},
      .flags = OP_READS_SHAPE,
      .infer = size_infer,
      .reshape = size_reshape,
      .run = size_run},
-    {.name = "Identity", .inputs = {1, 1}, .expand = identity_expand},
-    {.name = "Reshape",
+    {.id = ONNX_Identity, .inputs = {1, 1}, .expand = identity_expand},
+    {.id = ONNX_Reshape,
      .inputs = {1, 2},
      .flags = OP_VIEW,
      .shape_inputs = INPUT(1),
@@ -295,14 +295,14 @@ const Operator shape_operators[] = {
      .infer = reshape_infer,
      .prepare = reshape_prepare,
      .reshape = reshape_reshape},
-    {.name = "Flatten",
+    {.id = ONNX_Flatten,
      .inputs = {1, 1},
      .flags = OP_VIEW,
      .op_size = sizeof(int64_t),
      .infer = flatten_infer,
      .prepare = flatten_prepare,
      .reshape = flatten_reshape},
-    UNIT_AXES("Squeeze", SQUEEZE),
-    UNIT_AXES("Unsqueeze", UNSQUEEZE),
+    UNIT_AXES(ONNX_Squeeze, SQUEEZE),
+    UNIT_AXES(ONNX_Unsqueeze, UNSQUEEZE),
     {0},
 };

@@ -222,29 +222,29 @@ static Status has_element_run(Call *call) {
     return OK;
 }
 
-#define CONTAINER(operator_name, first_opset, fewest, most, function)              \
-    .name = (operator_name), .since = (first_opset), .inputs = {(fewest), (most)}, \
+#define CONTAINER(operator_id, first_opset, fewest, most, function)            \
+    .id = (operator_id), .since = (first_opset), .inputs = {(fewest), (most)}, \
     .flags = OP_DATA_DEPENDENT | OP_CONTAINERS, .run = (function)
 
 const Operator sequence_operators[] = {
-    {CONTAINER("SequenceEmpty", 11, 0, 0, empty_run), .op_size = sizeof(DType),
+    {CONTAINER(ONNX_SequenceEmpty, 11, 0, 0, empty_run), .op_size = sizeof(DType),
      .prepare = empty_prepare},
-    {CONTAINER("SequenceConstruct", 11, 1, VARIADIC, construct_run)},
-    {CONTAINER("SequenceInsert", 11, 2, 3, insert_run)},
-    {CONTAINER("SequenceErase", 11, 1, 2, erase_run)},
-    {CONTAINER("SequenceAt", 11, 2, 2, at_run)},
-    {CONTAINER("SequenceLength", 11, 1, 1, length_run)},
-    {.name = "SplitToSequence",
+    {CONTAINER(ONNX_SequenceConstruct, 11, 1, VARIADIC, construct_run)},
+    {CONTAINER(ONNX_SequenceInsert, 11, 2, 3, insert_run)},
+    {CONTAINER(ONNX_SequenceErase, 11, 1, 2, erase_run)},
+    {CONTAINER(ONNX_SequenceAt, 11, 2, 2, at_run)},
+    {CONTAINER(ONNX_SequenceLength, 11, 1, 1, length_run)},
+    {.id = ONNX_SplitToSequence,
      .since = 11,
      .inputs = {1, 2},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Parts),
      .prepare = split_prepare,
      .run = split_run},
-    {CONTAINER("ConcatFromSequence", 11, 1, 1, join_run), .op_size = sizeof(Parts),
+    {CONTAINER(ONNX_ConcatFromSequence, 11, 1, 1, join_run), .op_size = sizeof(Parts),
      .prepare = join_prepare},
-    {CONTAINER("Optional", 15, 0, 1, optional_run)},
-    {CONTAINER("OptionalGetElement", 15, 1, 1, get_element_run)},
-    {CONTAINER("OptionalHasElement", 15, 0, 1, has_element_run)},
+    {CONTAINER(ONNX_Optional, 15, 0, 1, optional_run)},
+    {CONTAINER(ONNX_OptionalGetElement, 15, 1, 1, get_element_run)},
+    {CONTAINER(ONNX_OptionalHasElement, 15, 0, 1, has_element_run)},
     {0},
 };

@@ -256,25 +256,25 @@ static Status blocks_reshape(Call *call) {
 }
 
 #define STRIDED .flags = OP_MAY_VIEW, .plan_size = sizeof(View), .run = run_view
-#define BLOCKS(operator_name, which) \
-    {.name = (operator_name),        \
-     .inputs = {1, 1},               \
-     .variant = (which),             \
-     .op_size = sizeof(Blocks),      \
-     .infer = blocks_infer,          \
-     .prepare = blocks_prepare,      \
-     .reshape = blocks_reshape,      \
+#define BLOCKS(operator_id, which) \
+    {.id = (operator_id),          \
+     .inputs = {1, 1},             \
+     .variant = (which),           \
+     .op_size = sizeof(Blocks),    \
+     .infer = blocks_infer,        \
+     .prepare = blocks_prepare,    \
+     .reshape = blocks_reshape,    \
      STRIDED}
 
 const Operator strided_operators[] = {
-    {.name = "Transpose",
+    {.id = ONNX_Transpose,
      .inputs = {1, 1},
      .op_size = sizeof(Ints),
      .infer = transpose_infer,
      .prepare = transpose_prepare,
      .reshape = transpose_reshape,
      STRIDED},
-    {.name = "Slice",
+    {.id = ONNX_Slice,
      .layout = LAYOUT_SLICE,
      .inputs = {1, 5},
      .shape_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
@@ -283,21 +283,21 @@ const Operator strided_operators[] = {
      .prepare = slice_prepare,
      .reshape = slice_reshape,
      STRIDED},
-    {.name = "Expand",
+    {.id = ONNX_Expand,
      .since = 8,
      .inputs = {2, 2},
      .shape_inputs = INPUT(1),
      .infer = expand_infer,
      .reshape = expand_reshape,
      STRIDED},
-    {.name = "Tile",
+    {.id = ONNX_Tile,
      .since = 6,
      .inputs = {2, 2},
      .shape_inputs = INPUT(1),
      .infer = tile_infer,
      .reshape = tile_reshape,
      STRIDED},
-    BLOCKS("DepthToSpace", DEPTH_TO_SPACE),
-    BLOCKS("SpaceToDepth", SPACE_TO_DEPTH),
+    BLOCKS(ONNX_DepthToSpace, DEPTH_TO_SPACE),
+    BLOCKS(ONNX_SpaceToDepth, SPACE_TO_DEPTH),
     {0},
 };

@@ -13,13 +13,13 @@ void infer_column_gather(Node *node, int64_t depth);
 Status column_gather_reshape(Call *call);
 Status column_gather_run(Call *call);
 
-#define COLUMN_GATHER(operator_name, bad_index, infer_hook, prepare_hook) \
-    {.name = (operator_name),                                             \
-     .inputs = {3, 4},                                                    \
-     .variant = (bad_index),                                              \
-     .types = T_INDEX,                                                    \
-     .op_size = sizeof(BlockProduct),                                     \
-     .infer = (infer_hook),                                               \
-     .prepare = (prepare_hook),                                           \
-     .reshape = column_gather_reshape,                                    \
+#define COLUMN_GATHER(operator_id, bad_index, infer_hook, prepare_hook) \
+    {.id = (operator_id),                                               \
+     .inputs = {3, 4},                                                  \
+     .variant = (bad_index),                                            \
+     .types = T_INDEX,                                                  \
+     .op_size = sizeof(BlockProduct),                                   \
+     .infer = (infer_hook),                                             \
+     .prepare = (prepare_hook),                                         \
+     .reshape = column_gather_reshape,                                  \
      .run = column_gather_run}

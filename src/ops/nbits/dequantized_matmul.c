@@ -102,7 +102,7 @@ static void gather_infer(Node *node) {
 }
 
 const Operator dequantized_matmul_operators[] = {
-    {.name = "internal:DequantizedMatMul",
+    {.id = INTERNAL_DequantizedMatMul,
      .inputs = {3, 5},
      .types = T_F32,
      .op_size = sizeof(BlockProduct),
@@ -111,7 +111,6 @@ const Operator dequantized_matmul_operators[] = {
      .prepare = dequantized_prepare,
      .reshape = block_product_reshape,
      .run = block_product_run},
-    COLUMN_GATHER("internal:GatherColumns", BAD_INDEX_IS_REFUSED, gather_infer,
-                  dequantized_prepare),
+    COLUMN_GATHER(INTERNAL_GatherColumns, BAD_INDEX_IS_REFUSED, gather_infer, dequantized_prepare),
     {0},
 };

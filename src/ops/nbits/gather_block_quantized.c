@@ -246,20 +246,20 @@ static Status gather_run(Call *call) {
     return OK;
 }
 
-#define GATHER(operator_name, kind, allowed) \
-    {.name = (operator_name),                \
-     .inputs = {3, 4},                       \
-     .variant = (kind),                      \
-     .types = (allowed),                     \
-     .op_size = sizeof(Gather),              \
-     .plan_size = sizeof(GatherPlan),        \
-     .infer = gather_infer,                  \
-     .prepare = gather_prepare,              \
-     .reshape = gather_reshape,              \
+#define GATHER(operator_id, kind, allowed) \
+    {.id = (operator_id),                  \
+     .inputs = {3, 4},                     \
+     .variant = (kind),                    \
+     .types = (allowed),                   \
+     .op_size = sizeof(Gather),            \
+     .plan_size = sizeof(GatherPlan),      \
+     .infer = gather_infer,                \
+     .prepare = gather_prepare,            \
+     .reshape = gather_reshape,            \
      .run = gather_run}
 
 const Operator gather_block_quantized_operators[] = {
-    GATHER("com.microsoft:GatherBlockQuantized", CONTRIB, T_U8 | T_NIBBLE | T_FLOAT_CODE),
-    GATHER("internal:GatherDequantized", INTERNAL, T_BYTE | T_SMALL_INTEGER),
+    GATHER(MS_GatherBlockQuantized, CONTRIB, T_U8 | T_NIBBLE | T_FLOAT_CODE),
+    GATHER(INTERNAL_GatherDequantized, INTERNAL, T_BYTE | T_SMALL_INTEGER),
     {0},
 };

@@ -74,7 +74,7 @@ static Status bnb4_reshape(Call *call) {
 }
 
 const Operator matmul_bnb4_operators[] = {
-    {.name = "com.microsoft:MatMulBnb4",
+    {.id = MS_MatMulBnb4,
      .inputs = {3, 3},
      .types = T_SCALE,
      .op_size = sizeof(Bnb4),

@@ -194,7 +194,7 @@ static void gather_infer(Node *node) {
 }
 
 const Operator matmul_nbits_operators[] = {
-    {.name = "com.microsoft:MatMulNBits",
+    {.id = MS_MatMulNBits,
      .inputs = {3, 6},
      .types = T_SCALE,
      .op_size = sizeof(BlockProduct),
@@ -203,6 +203,6 @@ const Operator matmul_nbits_operators[] = {
      .prepare = nbits_prepare,
      .reshape = nbits_reshape,
      .run = nbits_run},
-    COLUMN_GATHER("internal:GatherNBits", BAD_INDEX_GIVES_ZEROS, gather_infer, nbits_prepare),
+    COLUMN_GATHER(INTERNAL_GatherNBits, BAD_INDEX_GIVES_ZEROS, gather_infer, nbits_prepare),
     {0},
 };

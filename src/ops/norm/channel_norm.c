@@ -253,25 +253,25 @@ static Status channel_norm_run(Call *call) {
     return OK;
 }
 
-#define CHANNEL_NORM(name_, since_, variant_, inputs_, most_outputs) \
-    {.name = (name_),                                                \
-     .since = (since_),                                              \
-     .variant = (variant_),                                          \
-     .types = T_FLOAT,                                               \
-     .inputs = {inputs_, inputs_},                                   \
-     .outputs = {1, most_outputs},                                   \
-     .layout = LAYOUT_EITHER,                                        \
-     .flags = OP_IN_PLACE,                                           \
-     .op_size = sizeof(ChannelNorm),                                 \
-     .plan_size = sizeof(Plan),                                      \
-     .infer = channel_norm_infer,                                    \
-     .prepare = channel_norm_prepare,                                \
-     .reshape = channel_norm_reshape,                                \
+#define CHANNEL_NORM(operator_id, since_, variant_, inputs_, most_outputs) \
+    {.id = (operator_id),                                                  \
+     .since = (since_),                                                    \
+     .variant = (variant_),                                                \
+     .types = T_FLOAT,                                                     \
+     .inputs = {inputs_, inputs_},                                         \
+     .outputs = {1, most_outputs},                                         \
+     .layout = LAYOUT_EITHER,                                              \
+     .flags = OP_IN_PLACE,                                                 \
+     .op_size = sizeof(ChannelNorm),                                       \
+     .plan_size = sizeof(Plan),                                            \
+     .infer = channel_norm_infer,                                          \
+     .prepare = channel_norm_prepare,                                      \
+     .reshape = channel_norm_reshape,                                      \
      .run = channel_norm_run}
 
 const Operator channel_norm_operators[] = {
-    CHANNEL_NORM("BatchNormalization", 6, BATCH, 5, 5),
-    CHANNEL_NORM("GroupNormalization", 18, GROUP, 3, 1),
-    CHANNEL_NORM("InstanceNormalization", 1, INSTANCE, 3, 1),
+    CHANNEL_NORM(ONNX_BatchNormalization, 6, BATCH, 5, 5),
+    CHANNEL_NORM(ONNX_GroupNormalization, 18, GROUP, 3, 1),
+    CHANNEL_NORM(ONNX_InstanceNormalization, 1, INSTANCE, 3, 1),
     {0},
 };

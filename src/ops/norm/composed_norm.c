@@ -6,11 +6,11 @@ static Status lp_normalization_expand(Builder *builder, Node *node) {
     REQUIRE(order == 1 || order == 2, "p must be 1 or 2, not %lld", (long long)order);
     Value *x = node_input(node, 0);
     Value *axes = emit_ints(builder, &(int64_t){node_int(node, "axis", -1)}, 1);
-    Value *norm = EMIT(builder, order == 1 ? "ReduceL1" : "ReduceL2", x, axes);
+    Value *norm = EMIT(builder, order == 1 ? ONNX_ReduceL1 : ONNX_ReduceL2, x, axes);
     // A vector of zeros stays as it is.
-    Value *is_zero = EMIT(builder, "Equal", norm, emit_scalar_like(builder, x, 0));
-    Value *divisor = EMIT(builder, "Where", is_zero, emit_scalar_like(builder, x, 1), norm);
-    replace_output(builder, node, 0, EMIT(builder, "Div", x, divisor));
+    Value *is_zero = EMIT(builder, ONNX_Equal, norm, emit_scalar_like(builder, x, 0));
+    Value *divisor = EMIT(builder, ONNX_Where, is_zero, emit_scalar_like(builder, x, 1), norm);
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Div, x, divisor));
     return builder->status;
 }
 
@@ -19,18 +19,19 @@ static Status mean_variance_expand(Builder *builder, Node *node) {
     Ints given = node_has(node, "axes") ? node_ints(node, "axes") : (Ints){all_but_channels, 3};
     Value *axes = emit_ints(builder, given.values, given.count);
     Value *x = node_input(node, 0);
-    Value *centered = EMIT(builder, "Sub", x, EMIT(builder, "ReduceMean", x, axes));
-    Value *variance = EMIT(builder, "ReduceMean", EMIT(builder, "Mul", centered, centered), axes);
-    Value *deviation = EMIT(builder, "Sqrt", variance);
-    Value *divisor = EMIT(builder, "Add", deviation, emit_scalar_like(builder, x, 1e-9));
-    replace_output(builder, node, 0, EMIT(builder, "Div", centered, divisor));
+    Value *centered = EMIT(builder, ONNX_Sub, x, EMIT(builder, ONNX_ReduceMean, x, axes));
+    Value *variance =
+        EMIT(builder, ONNX_ReduceMean, EMIT(builder, ONNX_Mul, centered, centered), axes);
+    Value *deviation = EMIT(builder, ONNX_Sqrt, variance);
+    Value *divisor = EMIT(builder, ONNX_Add, deviation, emit_scalar_like(builder, x, 1e-9));
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Div, centered, divisor));
     return builder->status;
 }
 
 // For each window of `size` channels, the channel that lies `start` into it.
 static Value *emit_shifted(Builder *builder, Value *x, int64_t start, int64_t size) {
     int64_t end = start + 1 < size ? start + 1 - size : INT64_MAX;
-    return EMIT(builder, "Slice", x, emit_ints(builder, &start, 1), emit_ints(builder, &end, 1),
+    return EMIT(builder, ONNX_Slice, x, emit_ints(builder, &start, 1), emit_ints(builder, &end, 1),
                 emit_ints(builder, &(int64_t){1}, 1));
 }
 
@@ -42,11 +43,11 @@ static Value *emit_window_sum(Builder *builder, Value *x, int64_t size) {
     if (half > 0) {
         Value *halves = emit_window_sum(builder, x, half);
         Value *first = emit_shifted(builder, halves, 0, size - half + 1);
-        sum = EMIT(builder, "Add", first, emit_shifted(builder, halves, half, size - half + 1));
+        sum = EMIT(builder, ONNX_Add, first, emit_shifted(builder, halves, half, size - half + 1));
     }
     for (int64_t start = 2 * half; start < size; start++) {
         Value *shifted = emit_shifted(builder, x, start, size);
-        sum = start > 0 ? EMIT(builder, "Add", sum, shifted) : shifted;
+        sum = start > 0 ? EMIT(builder, ONNX_Add, sum, shifted) : shifted;
     }
     return sum;
 }
@@ -55,10 +56,10 @@ static Value *emit_window_sum(Builder *builder, Value *x, int64_t size) {
 // would round too much.
 static Value *emit_power(Builder *builder, Value *base, DType type, float exponent) {
     if (exponent != 0.75F || type != WEFT_FLOAT32) {
-        return EMIT(builder, "Pow", base, emit_scalar_like(builder, base, exponent));
+        return EMIT(builder, ONNX_Pow, base, emit_scalar_like(builder, base, exponent));
     }
-    Value *root = EMIT(builder, "Sqrt", base);
-    return EMIT(builder, "Mul", root, EMIT(builder, "Sqrt", root));
+    Value *root = EMIT(builder, ONNX_Sqrt, base);
+    return EMIT(builder, ONNX_Mul, root, EMIT(builder, ONNX_Sqrt, root));
 }
 
 enum { MAX_LRN_SIZE = 1024 };
@@ -71,21 +72,23 @@ static Status lrn_expand(Builder *builder, Node *node) {
     double alpha = node_float(node, "alpha", 1e-4F);
     double bias = node_float(node, "bias", 1);
     Value *x = node_input(node, 0);
-    Value *squares = EMIT(builder, "Mul", x, x);
+    Value *squares = EMIT(builder, ONNX_Mul, x, x);
     Value *pads = emit_ints(builder, (int64_t[]){(size - 1) / 2, size / 2}, 2);
-    Value *padded = EMIT(builder, "Pad", squares, pads, NULL, emit_ints(builder, &(int64_t){1}, 1));
+    Value *padded =
+        EMIT(builder, ONNX_Pad, squares, pads, NULL, emit_ints(builder, &(int64_t){1}, 1));
     Value *sum = emit_window_sum(builder, padded, size);
-    Value *scaled = EMIT(builder, "Mul", sum, emit_scalar_like(builder, x, alpha / (double)size));
-    Value *base = EMIT(builder, "Add", scaled, emit_scalar_like(builder, x, bias));
+    Value *scaled =
+        EMIT(builder, ONNX_Mul, sum, emit_scalar_like(builder, x, alpha / (double)size));
+    Value *base = EMIT(builder, ONNX_Add, scaled, emit_scalar_like(builder, x, bias));
     Value *divisor = emit_power(builder, base, x->fact.type, node_float(node, "beta", 0.75F));
-    replace_output(builder, node, 0, EMIT(builder, "Div", x, divisor));
+    replace_output(builder, node, 0, EMIT(builder, ONNX_Div, x, divisor));
     return builder->status;
 }
 
 const Operator composed_norm_operators[] = {
-    {.name = "LpNormalization", .inputs = {1, 1}, .expand = lp_normalization_expand},
-    {.name = "LRN", .inputs = {1, 1}, .expand = lrn_expand},
-    {.name = "MeanVarianceNormalization",
+    {.id = ONNX_LpNormalization, .inputs = {1, 1}, .expand = lp_normalization_expand},
+    {.id = ONNX_LRN, .inputs = {1, 1}, .expand = lrn_expand},
+    {.id = ONNX_MeanVarianceNormalization,
      .since = 9,
      .inputs = {1, 1},
      .expand = mean_variance_expand},

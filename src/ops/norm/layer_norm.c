@@ -147,25 +147,25 @@ static Status layer_norm_run(Call *call) {
     return OK;
 }
 
-#define NORMALIZATION(name_, since_, variant_, most_inputs, most_outputs) \
-    {.name = (name_),                                                     \
-     .since = (since_),                                                   \
-     .variant = (variant_),                                               \
-     .inputs = {2, most_inputs},                                          \
-     .outputs = {1, most_outputs},                                        \
-     .types = T_FLOAT,                                                    \
-     .flags = OP_IN_PLACE,                                                \
-     .op_size = sizeof(LayerNorm),                                        \
-     .plan_size = sizeof(Plan),                                           \
-     .infer = layer_norm_infer,                                           \
-     .prepare = layer_norm_prepare,                                       \
-     .reshape = layer_norm_reshape,                                       \
+#define NORMALIZATION(operator_id, since_, variant_, most_inputs, most_outputs) \
+    {.id = (operator_id),                                                       \
+     .since = (since_),                                                         \
+     .variant = (variant_),                                                     \
+     .inputs = {2, most_inputs},                                                \
+     .outputs = {1, most_outputs},                                              \
+     .types = T_FLOAT,                                                          \
+     .flags = OP_IN_PLACE,                                                      \
+     .op_size = sizeof(LayerNorm),                                              \
+     .plan_size = sizeof(Plan),                                                 \
+     .infer = layer_norm_infer,                                                 \
+     .prepare = layer_norm_prepare,                                             \
+     .reshape = layer_norm_reshape,                                             \
      .run = layer_norm_run}
 
 // ONNX Runtime's optimizer writes LayerNormalization into models of opsets that lack it.
 const Operator layer_norm_operators[] = {
-    NORMALIZATION("LayerNormalization", 1, LAYER, 3, 3),
-    NORMALIZATION("RMSNormalization", 23, RMS, 2, 1),
-    NORMALIZATION("SimplifiedLayerNormalization", 1, RMS, 2, 2),
+    NORMALIZATION(ONNX_LayerNormalization, 1, LAYER, 3, 3),
+    NORMALIZATION(ONNX_RMSNormalization, 23, RMS, 2, 1),
+    NORMALIZATION(ONNX_SimplifiedLayerNormalization, 1, RMS, 2, 2),
     {0},
 };

@@ -267,7 +267,7 @@ static void contraction_infer(Node *node) {
 }
 
 const Operator contraction_operators[] = {
-    {.name = "internal:Contract",
+    {.id = INTERNAL_Contract,
      .inputs = {1, 2},
      .types = T_NUMBER,
      .op_size = sizeof(Contraction),

@@ -62,7 +62,7 @@ static Status determinant_run(Call *call) {
 }
 
 const Operator determinant_operators[] = {
-    {.name = "Det",
+    {.id = ONNX_Det,
      .since = 11,
      .inputs = {1, 1},
      .types = T_FLOAT,

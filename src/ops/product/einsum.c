@@ -108,7 +108,7 @@ static Value *contract(Builder *builder, Value *const *values, const Term *terms
     with_string(builder, "left", terms[0].labels);
     with_string(builder, "right", count > 1 ? terms[1].labels : "");
     with_string(builder, "result", result->labels);
-    return emit(builder, "internal:Contract", values, count);
+    return emit(builder, INTERNAL_Contract, values, count);
 }
 
 // Summing the axes that only one operand has, before the product, saves multiplying along them.
@@ -158,6 +158,6 @@ static Status einsum_expand(Builder *builder, Node *node) {
 }
 
 const Operator einsum_operators[] = {
-    {.name = "Einsum", .since = 12, .inputs = {1, VARIADIC}, .expand = einsum_expand},
+    {.id = ONNX_Einsum, .since = 12, .inputs = {1, VARIADIC}, .expand = einsum_expand},
     {0},
 };

@@ -85,7 +85,7 @@ static Status resolve_order(const Reordering *reordering, int rank, int *order) 
 
 static bool is_embedding_table(const Value *value) {
     FOR_EACH_USE (use, value) {
-        if (node_is(use->node, "Gather") && use_index(use) == 0) {
+        if (node_is(use->node, ONNX_Gather) && use_index(use) == 0) {
             return true;
         }
     }
@@ -319,23 +319,23 @@ static void matmul_infer(Node *node) {
     }
 }
 
-#define PRODUCT(operator_name, kind, most_inputs, allowed) \
-    {.name = (operator_name),                              \
-     .inputs = {2, most_inputs},                           \
-     .variant = (kind),                                    \
-     .types = (allowed),                                   \
-     .op_size = sizeof(MatMul),                            \
-     .plan_size = sizeof(MatMulPlan),                      \
-     .infer = matmul_infer,                                \
-     .prepare = matmul_prepare,                            \
-     .reshape = matmul_reshape,                            \
+#define PRODUCT(operator_id, kind, most_inputs, allowed) \
+    {.id = (operator_id),                                \
+     .inputs = {2, most_inputs},                         \
+     .variant = (kind),                                  \
+     .types = (allowed),                                 \
+     .op_size = sizeof(MatMul),                          \
+     .plan_size = sizeof(MatMulPlan),                    \
+     .infer = matmul_infer,                              \
+     .prepare = matmul_prepare,                          \
+     .reshape = matmul_reshape,                          \
      .run = matmul_run}
 
 const Operator matmul_operators[] = {
-    PRODUCT("MatMul", PLAIN_MATMUL, 2, T_NUMBER),
-    PRODUCT("Gemm", GEMM, 3, T_NUMBER),
-    PRODUCT("com.microsoft:FusedMatMul", CONTRIB_MATMUL, 2, T_FLOAT),
-    PRODUCT("com.microsoft:TransposeMatMul", CONTRIB_MATMUL, 2, T_FLOAT),
-    PRODUCT("internal:MatMul", FUSED_MATMUL, 4, T_F32),
+    PRODUCT(ONNX_MatMul, PLAIN_MATMUL, 2, T_NUMBER),
+    PRODUCT(ONNX_Gemm, GEMM, 3, T_NUMBER),
+    PRODUCT(MS_FusedMatMul, CONTRIB_MATMUL, 2, T_FLOAT),
+    PRODUCT(MS_TransposeMatMul, CONTRIB_MATMUL, 2, T_FLOAT),
+    PRODUCT(INTERNAL_MatMul, FUSED_MATMUL, 4, T_F32),
     {0},
 };

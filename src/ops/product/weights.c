@@ -156,7 +156,7 @@ Status check_weights_type(const Call *call, int index, DType operand) {
     bool is_narrow = operand == WEFT_FLOAT32 && type == WEFT_FLOAT16;
     const Node *maker = node_input(call->node, index)->producer;
     bool is_stored =
-        node_is(maker, "Transpose") ? node_constant(maker, 0) : node_constant(call->node, index);
+        node_is(maker, ONNX_Transpose) ? node_constant(maker, 0) : node_constant(call->node, index);
     REQUIRE(type == operand || (is_narrow && is_stored), "input %d is %s, but input 0 is %s", index,
             dtype_name(type), dtype_name(operand));
     return OK;

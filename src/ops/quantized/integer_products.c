@@ -5,7 +5,7 @@
 
 static Status replace_with_product(Builder *builder, Node *node, Value *const *inputs) {
     replace_output(builder, node, 0,
-                   emit(builder, "internal:QuantizedMatMul", inputs, INT8_INPUT_COUNT));
+                   emit(builder, INTERNAL_QuantizedMatMul, inputs, INT8_INPUT_COUNT));
     return builder->status;
 }
 
@@ -32,11 +32,11 @@ static bool has_swapped_scales(const Node *node) {
 static Status integer_to_float_expand(Builder *builder, Node *node) {
     int swap = has_swapped_scales(node);
     Value *product =
-        EMIT(builder, "internal:QuantizedMatMul", node_input(node, 0), node_input(node, 2 + swap),
+        EMIT(builder, INTERNAL_QuantizedMatMul, node_input(node, 0), node_input(node, 2 + swap),
              node_input(node, 4), node_input(node, 1), node_input(node, 3 - swap),
              node_input(node, 5), NULL, NULL, node_input(node, 6));
     if (input_fact(node, 2)->type != WEFT_FLOAT32 && input_fact(node, 3)->type != WEFT_FLOAT32) {
-        product = EMIT(builder, "CastLike", product, node_input(node, 2));
+        product = EMIT(builder, ONNX_CastLike, product, node_input(node, 2));
     }
     replace_output(builder, node, 0, product);
     return builder->status;
@@ -46,15 +46,15 @@ static Status integer_to_float_expand(Builder *builder, Node *node) {
 static Value *emit_gemm_with_addend(Builder *builder, Node *node, Value *const *inputs) {
     with_int(builder, "transB", node_flag(node, "transB", false));
     Value *sums =
-        EMIT(builder, "internal:QuantizedMatMul", inputs[INT8_INPUT], NULL, inputs[INT8_INPUT_ZERO],
+        EMIT(builder, INTERNAL_QuantizedMatMul, inputs[INT8_INPUT], NULL, inputs[INT8_INPUT_ZERO],
              inputs[INT8_WEIGHTS], NULL, inputs[INT8_WEIGHT_ZERO]);
-    Value *scale = EMIT(builder, "Mul", inputs[INT8_INPUT_SCALE], inputs[INT8_WEIGHT_SCALE]);
-    Value *result =
-        EMIT(builder, "DequantizeLinear", EMIT(builder, "Add", sums, inputs[INT8_BIAS]), scale);
+    Value *scale = EMIT(builder, ONNX_Mul, inputs[INT8_INPUT_SCALE], inputs[INT8_WEIGHT_SCALE]);
+    Value *result = EMIT(builder, ONNX_DequantizeLinear,
+                         EMIT(builder, ONNX_Add, sums, inputs[INT8_BIAS]), scale);
     if (!inputs[INT8_OUTPUT_SCALE]) {
         return result;
     }
-    return EMIT(builder, "QuantizeLinear", result, inputs[INT8_OUTPUT_SCALE],
+    return EMIT(builder, ONNX_QuantizeLinear, result, inputs[INT8_OUTPUT_SCALE],
                 inputs[INT8_OUTPUT_ZERO]);
 }
 
@@ -67,11 +67,11 @@ static Status gemm_expand(Builder *builder, Node *node) {
     }
     if (node_flag(node, "transA", false)) {
         with_ints(builder, "perm", (int64_t[]){1, 0}, 2);
-        inputs[INT8_INPUT] = EMIT(builder, "Transpose", inputs[INT8_INPUT]);
+        inputs[INT8_INPUT] = EMIT(builder, ONNX_Transpose, inputs[INT8_INPUT]);
     }
     float alpha = node_float(node, "alpha", 1);
     if (alpha != 1) {
-        inputs[INT8_INPUT_SCALE] = EMIT(builder, "Mul", inputs[INT8_INPUT_SCALE],
+        inputs[INT8_INPUT_SCALE] = EMIT(builder, ONNX_Mul, inputs[INT8_INPUT_SCALE],
                                         emit_scalar(builder, WEFT_FLOAT32, alpha));
     }
     const Shape *c = &input_fact(node, 6)->shape;
@@ -84,12 +84,8 @@ static Status gemm_expand(Builder *builder, Node *node) {
 }
 
 const Operator integer_products_operators[] = {
-    {.name = "com.microsoft:DynamicQuantizeMatMul",
-     .inputs = {3, 5},
-     .expand = dynamic_matmul_expand},
-    {.name = "com.microsoft:MatMulIntegerToFloat",
-     .inputs = {4, 7},
-     .expand = integer_to_float_expand},
-    {.name = "com.microsoft:QGemm", .inputs = {5, 9}, .expand = gemm_expand},
+    {.id = MS_DynamicQuantizeMatMul, .inputs = {3, 5}, .expand = dynamic_matmul_expand},
+    {.id = MS_MatMulIntegerToFloat, .inputs = {4, 7}, .expand = integer_to_float_expand},
+    {.id = MS_QGemm, .inputs = {5, 9}, .expand = gemm_expand},
     {0},
 };

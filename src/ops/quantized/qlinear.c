@@ -4,25 +4,25 @@
 
 #include "ops/core/builder.h"
 
-// The name of the standard operator: what follows "com.microsoft:" or "com.microsoft:QLinear".
-static const char *standard_name(const Node *node) {
-    const char *name = strchr(node->op->name, ':') + 1;
+// Each is named after its standard operator, with "QLinear" before it or not.
+static OperatorId standard_form(const Node *node) {
+    const char *name = operator_name(node->op->id) + strlen(MS_DOMAIN);
     size_t prefix = strlen("QLinear");
-    return strncmp(name, "QLinear", prefix) == 0 ? name + prefix : name;
+    return operator_named(strncmp(name, "QLinear", prefix) == 0 ? name + prefix : name);
 }
 
 static Status conversion_expand(Builder *builder, Node *node) {
     with_attributes_of(builder, node);
     replace_output(builder, node, 0,
-                   EMIT(builder, standard_name(node), node_input(node, 0), node_input(node, 1),
+                   EMIT(builder, standard_form(node), node_input(node, 0), node_input(node, 1),
                         node_input(node, 2)));
     return builder->status;
 }
 
 // The operand at input `first`, whose scale and zero point follow it.
 static Value *dequantized(Builder *builder, const Node *node, int first) {
-    return EMIT(builder, "DequantizeLinear", node_input(node, first), node_input(node, first + 1),
-                node_input(node, first + 2));
+    return EMIT(builder, ONNX_DequantizeLinear, node_input(node, first),
+                node_input(node, first + 1), node_input(node, first + 2));
 }
 
 // The output's scale and zero point are the inputs from `scale` on. It has the type of input 0.
@@ -31,7 +31,7 @@ static Status replace_quantized(Builder *builder, Node *node, Value *result, int
     Value *zero = node_input(node, scale + 1);
     zero = zero ? zero : emit_scalar_like(builder, node_input(node, 0), 0);
     replace_output(builder, node, 0,
-                   EMIT(builder, "QuantizeLinear", result, node_input(node, scale), zero));
+                   EMIT(builder, ONNX_QuantizeLinear, result, node_input(node, scale), zero));
     return builder->status;
 }
 
@@ -41,14 +41,14 @@ enum { UNARY_OUTPUT = 3 };
 static Status unary_expand(Builder *builder, Node *node) {
     Value *input = dequantized(builder, node, 0);
     with_attributes_of(builder, node);
-    return replace_quantized(builder, node, EMIT(builder, standard_name(node), input),
+    return replace_quantized(builder, node, EMIT(builder, standard_form(node), input),
                              UNARY_OUTPUT);
 }
 
 static Status mul_expand(Builder *builder, Node *node) {
     Value *a = dequantized(builder, node, 0);
-    return replace_quantized(builder, node, EMIT(builder, "Mul", a, dequantized(builder, node, 3)),
-                             6);
+    return replace_quantized(builder, node,
+                             EMIT(builder, ONNX_Mul, a, dequantized(builder, node, 3)), 6);
 }
 
 static Status reduce_mean_expand(Builder *builder, Node *node) {
@@ -56,7 +56,8 @@ static Status reduce_mean_expand(Builder *builder, Node *node) {
     Value *input = dequantized(builder, node, 0);
     Value *axes = emit_ints(builder, list.values, list.count);
     with_int(builder, "keepdims", node_int(node, "keepdims", 1));
-    return replace_quantized(builder, node, EMIT(builder, "ReduceMean", input, axes), UNARY_OUTPUT);
+    return replace_quantized(builder, node, EMIT(builder, ONNX_ReduceMean, input, axes),
+                             UNARY_OUTPUT);
 }
 
 static Status global_pool_expand(Builder *builder, Node *node) {
@@ -65,9 +66,10 @@ static Status global_pool_expand(Builder *builder, Node *node) {
     }
     Value *input = dequantized(builder, node, 0);
     Value *one = emit_scalar(builder, WEFT_INT64, 1);
-    Value *rank = EMIT(builder, "Size", EMIT(builder, "Shape", node_input(node, 0)));
-    Value *axes = EMIT(builder, "Range", one, EMIT(builder, "Sub", rank, one), one);
-    return replace_quantized(builder, node, EMIT(builder, "ReduceMean", input, axes), UNARY_OUTPUT);
+    Value *rank = EMIT(builder, ONNX_Size, EMIT(builder, ONNX_Shape, node_input(node, 0)));
+    Value *axes = EMIT(builder, ONNX_Range, one, EMIT(builder, ONNX_Sub, rank, one), one);
+    return replace_quantized(builder, node, EMIT(builder, ONNX_ReduceMean, input, axes),
+                             UNARY_OUTPUT);
 }
 
 // Before opset 13, Softmax spans every axis from `axis` on.
@@ -76,18 +78,19 @@ static Status softmax_expand(Builder *builder, Node *node) {
     Value *input = dequantized(builder, node, 0);
     with_int(builder, "axis", node_int(node, "axis", -1));
     if (node_int(node, "opset", 0) >= 13) {
-        return replace_quantized(builder, node, EMIT(builder, "Softmax", input), UNARY_OUTPUT);
+        return replace_quantized(builder, node, EMIT(builder, ONNX_Softmax, input), UNARY_OUTPUT);
     }
-    Value *rows = EMIT(builder, "Softmax", EMIT(builder, "Flatten", input));
-    Value *shape = EMIT(builder, "Shape", input);
+    Value *rows = EMIT(builder, ONNX_Softmax, EMIT(builder, ONNX_Flatten, input));
+    Value *shape = EMIT(builder, ONNX_Shape, input);
     with_int(builder, "allowzero", true);
-    return replace_quantized(builder, node, EMIT(builder, "Reshape", rows, shape), UNARY_OUTPUT);
+    return replace_quantized(builder, node, EMIT(builder, ONNX_Reshape, rows, shape), UNARY_OUTPUT);
 }
 
 static Status where_expand(Builder *builder, Node *node) {
     Value *x = dequantized(builder, node, 1);
     Value *y = dequantized(builder, node, 4);
-    return replace_quantized(builder, node, EMIT(builder, "Where", node_input(node, 0), x, y), 7);
+    return replace_quantized(builder, node, EMIT(builder, ONNX_Where, node_input(node, 0), x, y),
+                             7);
 }
 
 static Status concat_expand(Builder *builder, Node *node) {
@@ -103,24 +106,24 @@ static Status concat_expand(Builder *builder, Node *node) {
         parts[i] = dequantized(builder, node, 2 + (3 * i));
     }
     with_attributes_of(builder, node);
-    return replace_quantized(builder, node, emit(builder, "Concat", parts, count), 0);
+    return replace_quantized(builder, node, emit(builder, ONNX_Concat, parts, count), 0);
 }
 
-#define EXPANDED(operator_name, fewest, most, hook) \
-    {.name = "com.microsoft:" operator_name, .inputs = {fewest, most}, .expand = (hook)}
-#define UNARY(standard, hook) EXPANDED("QLinear" standard, 2, 5, hook)
+#define EXPANDED(operator_id, fewest, most, hook) \
+    {.id = (operator_id), .inputs = {fewest, most}, .expand = (hook)}
+#define UNARY(operator_id, hook) EXPANDED(operator_id, 2, 5, hook)
 
 const Operator qlinear_operators[] = {
-    EXPANDED("QuantizeLinear", 2, 3, conversion_expand),
-    EXPANDED("DequantizeLinear", 2, 3, conversion_expand),
-    UNARY("AveragePool", unary_expand),
-    UNARY("GlobalAveragePool", global_pool_expand),
-    UNARY("LeakyRelu", unary_expand),
-    UNARY("Sigmoid", unary_expand),
-    UNARY("ReduceMean", reduce_mean_expand),
-    UNARY("Softmax", softmax_expand),
-    EXPANDED("QLinearMul", 2, 8, mul_expand),
-    EXPANDED("QLinearWhere", 9, 9, where_expand),
-    EXPANDED("QLinearConcat", 5, VARIADIC, concat_expand),
+    EXPANDED(MS_QuantizeLinear, 2, 3, conversion_expand),
+    EXPANDED(MS_DequantizeLinear, 2, 3, conversion_expand),
+    UNARY(MS_QLinearAveragePool, unary_expand),
+    UNARY(MS_QLinearGlobalAveragePool, global_pool_expand),
+    UNARY(MS_QLinearLeakyRelu, unary_expand),
+    UNARY(MS_QLinearSigmoid, unary_expand),
+    UNARY(MS_QLinearReduceMean, reduce_mean_expand),
+    UNARY(MS_QLinearSoftmax, softmax_expand),
+    EXPANDED(MS_QLinearMul, 2, 8, mul_expand),
+    EXPANDED(MS_QLinearWhere, 9, 9, where_expand),
+    EXPANDED(MS_QLinearConcat, 5, VARIADIC, concat_expand),
     {0},
 };

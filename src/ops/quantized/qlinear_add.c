@@ -85,7 +85,7 @@ static Status add_run(Call *call) {
 }
 
 const Operator qlinear_add_operators[] = {
-    {.name = "com.microsoft:QLinearAdd",
+    {.id = MS_QLinearAdd,
      .inputs = {2, 8},
      .layout = LAYOUT_ELEMENTWISE,
      .flags = OP_IN_PLACE,

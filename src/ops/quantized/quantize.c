@@ -266,25 +266,25 @@ static Status dynamic_run(Call *call) {
     return OK;
 }
 
-#define LINEAR(operator_name, first_opset, direction, input_types) \
-    {.name = (operator_name),                                      \
-     .since = (first_opset),                                       \
-     .inputs = {2, 3},                                             \
-     .variant = (direction),                                       \
-     .layout = LAYOUT_AXIS,                                        \
-     .default_axis = 1,                                            \
-     .op_size = sizeof(Linear),                                    \
-     .plan_size = sizeof(Runs),                                    \
-     .types = (input_types),                                       \
-     .infer = linear_infer,                                        \
-     .prepare = linear_prepare,                                    \
-     .reshape = linear_reshape,                                    \
+#define LINEAR(operator_id, first_opset, direction, input_types) \
+    {.id = (operator_id),                                        \
+     .since = (first_opset),                                     \
+     .inputs = {2, 3},                                           \
+     .variant = (direction),                                     \
+     .layout = LAYOUT_AXIS,                                      \
+     .default_axis = 1,                                          \
+     .op_size = sizeof(Linear),                                  \
+     .plan_size = sizeof(Runs),                                  \
+     .types = (input_types),                                     \
+     .infer = linear_infer,                                      \
+     .prepare = linear_prepare,                                  \
+     .reshape = linear_reshape,                                  \
      .run = linear_run}
 
 const Operator quantize_operators[] = {
-    LINEAR("QuantizeLinear", 10, QUANTIZE, T_SCALE | T_I32),
-    LINEAR("DequantizeLinear", 10, DEQUANTIZE, T_CODE),
-    {.name = "DynamicQuantizeLinear",
+    LINEAR(ONNX_QuantizeLinear, 10, QUANTIZE, T_SCALE | T_I32),
+    LINEAR(ONNX_DequantizeLinear, 10, DEQUANTIZE, T_CODE),
+    {.id = ONNX_DynamicQuantizeLinear,
      .since = 11,
      .inputs = {1, 1},
      .outputs = {3, 3},

@@ -114,7 +114,7 @@ static Status conv_run(Call *call) {
 }
 
 const Operator quantized_conv_operators[] = {
-    {.name = "internal:QuantizedConv",
+    {.id = INTERNAL_QuantizedConv,
      .inputs = {1, INT8_INPUT_COUNT},
      .layout = LAYOUT_CHANNELS_LAST,
      .image_inputs = INPUT(INT8_RESIDUAL),

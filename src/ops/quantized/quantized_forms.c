@@ -20,25 +20,24 @@ static Status form_expand(Builder *builder, Node *node) {
     with_int(builder, "transB", false);
     with_fused_activation(builder, &(Activation){0});
     with_attributes_of(builder, node);
-    const char *type =
-        node->op->variant == CONV ? "internal:QuantizedConv" : "internal:QuantizedMatMul";
+    OperatorId type = node->op->variant == CONV ? INTERNAL_QuantizedConv : INTERNAL_QuantizedMatMul;
     replace_output(builder, node, 0, emit(builder, type, inputs, INT8_INPUT_COUNT));
     return builder->status;
 }
 
 const Operator quantized_forms_operators[] = {
-    {.name = "MatMulInteger",
+    {.id = ONNX_MatMulInteger,
      .since = 10,
      .inputs = {2, 4},
      .variant = MATMUL,
      .expand = form_expand},
-    {.name = "QLinearMatMul",
+    {.id = ONNX_QLinearMatMul,
      .since = 10,
      .inputs = {8, 8},
      .variant = MATMUL,
      .expand = form_expand},
-    {.name = "ConvInteger", .since = 10, .inputs = {2, 4}, .variant = CONV, .expand = form_expand},
-    {.name = "QLinearConv", .since = 10, .inputs = {8, 9}, .variant = CONV, .expand = form_expand},
-    {.name = "com.microsoft:QLinearConv", .inputs = {8, 9}, .variant = CONV, .expand = form_expand},
+    {.id = ONNX_ConvInteger, .since = 10, .inputs = {2, 4}, .variant = CONV, .expand = form_expand},
+    {.id = ONNX_QLinearConv, .since = 10, .inputs = {8, 9}, .variant = CONV, .expand = form_expand},
+    {.id = MS_QLinearConv, .inputs = {8, 9}, .variant = CONV, .expand = form_expand},
     {0},
 };

@@ -132,7 +132,7 @@ static Status matmul_run(Call *call) {
 }
 
 const Operator quantized_matmul_operators[] = {
-    {.name = "internal:QuantizedMatMul",
+    {.id = INTERNAL_QuantizedMatMul,
      .inputs = {1, INT8_INPUT_COUNT},
      .op_size = sizeof(MatMul),
      .plan_size = sizeof(MatMulPlan),

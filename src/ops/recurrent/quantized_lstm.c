@@ -10,9 +10,10 @@ enum { PROJECTIONS = INT8_RESIDUAL, FIRST_OPTIONAL = INT8_INPUT_COUNT };
 
 // A scale or a zero point for each column of each direction, from one a direction or one a column.
 static Value *emit_per_column(Builder *builder, Value *weights, Value *parameter) {
-    Value *rows = EMIT(builder, "Reshape", parameter, emit_ints(builder, (int64_t[]){0, 1, -1}, 3));
+    Value *rows =
+        EMIT(builder, ONNX_Reshape, parameter, emit_ints(builder, (int64_t[]){0, 1, -1}, 3));
     with_int(builder, "start", -1);
-    return EMIT(builder, "Expand", rows, EMIT(builder, "Shape", weights));
+    return EMIT(builder, ONNX_Expand, rows, EMIT(builder, ONNX_Shape, weights));
 }
 
 static Status quantized_lstm_expand(Builder *builder, Node *node) {
@@ -28,16 +29,16 @@ static Status quantized_lstm_expand(Builder *builder, Node *node) {
         inputs[i][INT8_WEIGHT_ZERO] = emit_per_column(builder, weights, zero);
     }
     with_int(builder, "axis", -1);
-    inputs[0][INT8_INPUT] = EMIT(builder, "Flatten", node_input(node, 0));
+    inputs[0][INT8_INPUT] = EMIT(builder, ONNX_Flatten, node_input(node, 0));
     with_int(builder, "dynamic", true);
-    inputs[1][PROJECTIONS] = emit(builder, "internal:QuantizedMatMul", inputs[0], INT8_INPUT_COUNT);
+    inputs[1][PROJECTIONS] = emit(builder, INTERNAL_QuantizedMatMul, inputs[0], INT8_INPUT_COUNT);
     inputs[1][0] = node_input(node, 0);
     for (int i = 0; i < CELL_INPUT_COUNT; i++) {
         inputs[1][FIRST_OPTIONAL + i] = node_input(node, GIVEN_OPTIONAL + i);
     }
     with_attributes_of(builder, node);
     Node *steps =
-        emit_node(builder, "internal:QuantizedRecurrence", inputs[1], (int)COUNT_OF(inputs[1]), 3);
+        emit_node(builder, INTERNAL_QuantizedRecurrence, inputs[1], (int)COUNT_OF(inputs[1]), 3);
     for (int i = 0; i < 3 && steps; i++) {
         replace_output(builder, node, i, node_output(steps, i));
     }
@@ -156,11 +157,11 @@ static Status quantized_lstm_run(Call *call) {
 }
 
 const Operator quantized_lstm_operators[] = {
-    {.name = "com.microsoft:DynamicQuantizeLSTM",
+    {.id = MS_DynamicQuantizeLSTM,
      .inputs = {3, 12},
      .outputs = {0, 3},
      .expand = quantized_lstm_expand},
-    {.name = "internal:QuantizedRecurrence",
+    {.id = INTERNAL_QuantizedRecurrence,
      .inputs = {1, FIRST_OPTIONAL + CELL_INPUT_COUNT},
      .outputs = {0, 3},
      .types = T_F32,

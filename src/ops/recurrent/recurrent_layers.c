@@ -157,22 +157,22 @@ static Status recurrent_run(Call *call) {
     return recurrence_run(call, op, &plan->recurrence, &products);
 }
 
-#define RECURRENT(name_, kind, most_inputs, most_outputs) \
-    {.name = (name_),                                     \
-     .variant = (kind),                                   \
-     .inputs = {3, most_inputs},                          \
-     .outputs = {0, most_outputs},                        \
-     .types = T_FLOAT,                                    \
-     .op_size = sizeof(Recurrent),                        \
-     .plan_size = sizeof(Plan),                           \
-     .infer = recurrence_infer,                           \
-     .prepare = recurrent_prepare,                        \
-     .reshape = recurrent_reshape,                        \
+#define RECURRENT(operator_id, kind, most_inputs, most_outputs) \
+    {.id = (operator_id),                                       \
+     .variant = (kind),                                         \
+     .inputs = {3, most_inputs},                                \
+     .outputs = {0, most_outputs},                              \
+     .types = T_FLOAT,                                          \
+     .op_size = sizeof(Recurrent),                              \
+     .plan_size = sizeof(Plan),                                 \
+     .infer = recurrence_infer,                                 \
+     .prepare = recurrent_prepare,                              \
+     .reshape = recurrent_reshape,                              \
      .run = recurrent_run}
 
 const Operator recurrent_operators[] = {
-    RECURRENT("GRU", CELL_GRU, 6, 2),
-    RECURRENT("LSTM", CELL_LSTM, 8, 3),
-    RECURRENT("RNN", CELL_RNN, 6, 2),
+    RECURRENT(ONNX_GRU, CELL_GRU, 6, 2),
+    RECURRENT(ONNX_LSTM, CELL_LSTM, 8, 3),
+    RECURRENT(ONNX_RNN, CELL_RNN, 6, 2),
     {0},
 };

@@ -175,26 +175,26 @@ static Status along_axis_run(Call *call) {
     return OK;
 }
 
-#define ALONG_AXIS(name_, since_, variant_, inputs_, types_) \
-    {.name = (name_),                                        \
-     .since = (since_),                                      \
-     .variant = (variant_),                                  \
-     .inputs = {inputs_, inputs_},                           \
-     .types = (types_),                                      \
-     .flags = OP_IN_PLACE,                                   \
-     .shape_inputs = INPUT(1),                               \
-     .op_size = sizeof(AlongAxis),                           \
-     .plan_size = sizeof(Plan),                              \
-     .infer = infer_same_shape,                              \
-     .prepare = along_axis_prepare,                          \
-     .reshape = along_axis_reshape,                          \
+#define ALONG_AXIS(operator_id, since_, variant_, inputs_, types_) \
+    {.id = (operator_id),                                          \
+     .since = (since_),                                            \
+     .variant = (variant_),                                        \
+     .inputs = {inputs_, inputs_},                                 \
+     .types = (types_),                                            \
+     .flags = OP_IN_PLACE,                                         \
+     .shape_inputs = INPUT(1),                                     \
+     .op_size = sizeof(AlongAxis),                                 \
+     .plan_size = sizeof(Plan),                                    \
+     .infer = infer_same_shape,                                    \
+     .prepare = along_axis_prepare,                                \
+     .reshape = along_axis_reshape,                                \
      .run = along_axis_run}
 
 const Operator along_axis_operators[] = {
-    ALONG_AXIS("CumProd", 26, CUMULATIVE_PRODUCT, 2, T_NUMBER),
-    ALONG_AXIS("CumSum", 11, CUMULATIVE_SUM, 2, T_NUMBER),
-    ALONG_AXIS("Hardmax", 1, HARDMAX, 1, T_FLOAT),
-    ALONG_AXIS("LogSoftmax", 1, LOG_SOFTMAX, 1, T_FLOAT),
-    ALONG_AXIS("Softmax", 1, SOFTMAX, 1, T_FLOAT),
+    ALONG_AXIS(ONNX_CumProd, 26, CUMULATIVE_PRODUCT, 2, T_NUMBER),
+    ALONG_AXIS(ONNX_CumSum, 11, CUMULATIVE_SUM, 2, T_NUMBER),
+    ALONG_AXIS(ONNX_Hardmax, 1, HARDMAX, 1, T_FLOAT),
+    ALONG_AXIS(ONNX_LogSoftmax, 1, LOG_SOFTMAX, 1, T_FLOAT),
+    ALONG_AXIS(ONNX_Softmax, 1, SOFTMAX, 1, T_FLOAT),
     {0},
 };

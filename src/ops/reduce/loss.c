@@ -66,9 +66,9 @@ static Status loss_run(Call *call) {
 
 static Status softmax_loss_expand(Builder *builder, Node *node) {
     with_int(builder, "axis", 1);
-    Value *logarithms = EMIT(builder, "LogSoftmax", node_input(node, 0));
+    Value *logarithms = EMIT(builder, ONNX_LogSoftmax, node_input(node, 0));
     with_attributes_of(builder, node);
-    Value *loss = EMIT(builder, "NegativeLogLikelihoodLoss", logarithms, node_input(node, 1),
+    Value *loss = EMIT(builder, ONNX_NegativeLogLikelihoodLoss, logarithms, node_input(node, 1),
                        node_input(node, 2));
     replace_output(builder, node, 0, loss);
     replace_output(builder, node, 1, logarithms);
@@ -76,7 +76,7 @@ static Status softmax_loss_expand(Builder *builder, Node *node) {
 }
 
 const Operator loss_operators[] = {
-    {.name = "NegativeLogLikelihoodLoss",
+    {.id = ONNX_NegativeLogLikelihoodLoss,
      .since = 12,
      .inputs = {2, 3},
      .op_size = sizeof(Loss),
@@ -85,7 +85,7 @@ const Operator loss_operators[] = {
      .prepare = loss_prepare,
      .reshape = loss_reshape,
      .run = loss_run},
-    {.name = "SoftmaxCrossEntropyLoss",
+    {.id = ONNX_SoftmaxCrossEntropyLoss,
      .since = 12,
      .inputs = {2, 3},
      .outputs = {1, 2},

@@ -232,16 +232,16 @@ static Status global_norm_expand(Builder *builder, Node *node) {
     double power = node->opset < 2 ? node_float(node, "p", 2) : (double)node_int(node, "p", 2);
     REQUIRE(power > 0, "p must be positive");
     Value *input = node_input(node, 0);
-    Value *terms = EMIT(builder, "Pow", EMIT(builder, "Abs", input),
+    Value *terms = EMIT(builder, ONNX_Pow, EMIT(builder, ONNX_Abs, input),
                         emit_scalar(builder, WEFT_FLOAT64, power));
-    Value *sum = EMIT(builder, "internal:GlobalSumPool", terms);
+    Value *sum = EMIT(builder, INTERNAL_GlobalSumPool, terms);
     replace_output(builder, node, 0,
-                   EMIT(builder, "Pow", sum, emit_scalar(builder, WEFT_FLOAT64, 1 / power)));
+                   EMIT(builder, ONNX_Pow, sum, emit_scalar(builder, WEFT_FLOAT64, 1 / power)));
     return builder->status;
 }
 
-#define REDUCE(name_, variant_, types_)                                  \
-    {.name = (name_),                                                    \
+#define REDUCE(operator_id, variant_, types_)                            \
+    {.id = (operator_id),                                                \
      .variant = (variant_),                                              \
      .inputs = {1, (variant_) & OVER_PIXELS ? 1 : 2},                    \
      .layout = (variant_) & OVER_PIXELS ? LAYOUT_EITHER : LAYOUT_REDUCE, \
@@ -254,34 +254,34 @@ static Status global_norm_expand(Builder *builder, Node *node) {
      .reshape = reduce_reshape,                                          \
      .run = reduce_run}
 
-#define SEARCH(name_, variant_)   \
-    {.name = (name_),             \
-     .variant = (variant_),       \
-     .inputs = {1, 1},            \
-     .types = T_NUMBER,           \
-     .op_size = sizeof(Reduce),   \
-     .plan_size = sizeof(Search), \
-     .infer = search_infer,       \
-     .prepare = reduce_prepare,   \
-     .reshape = search_reshape,   \
+#define SEARCH(operator_id, variant_) \
+    {.id = (operator_id),             \
+     .variant = (variant_),           \
+     .inputs = {1, 1},                \
+     .types = T_NUMBER,               \
+     .op_size = sizeof(Reduce),       \
+     .plan_size = sizeof(Search),     \
+     .infer = search_infer,           \
+     .prepare = reduce_prepare,       \
+     .reshape = search_reshape,       \
      .run = search_run}
 
 const Operator reduce_operators[] = {
-    SEARCH("ArgMax", REDUCE_MAX),
-    SEARCH("ArgMin", REDUCE_MIN),
-    REDUCE("GlobalAveragePool", REDUCE_SUM | OVER_PIXELS | THEN_MEAN, T_FLOAT),
-    REDUCE("GlobalMaxPool", REDUCE_MAX | OVER_PIXELS, T_FLOAT),
-    REDUCE("internal:GlobalSumPool", REDUCE_SUM | OVER_PIXELS, T_FLOAT),
-    {.name = "GlobalLpPool", .inputs = {1, 1}, .expand = global_norm_expand},
-    REDUCE("ReduceL1", REDUCE_MAGNITUDES, T_NUMBER),
-    REDUCE("ReduceL2", REDUCE_SQUARES | THEN_ROOT, T_NUMBER),
-    REDUCE("ReduceLogSum", REDUCE_SUM | THEN_LOG, T_NUMBER),
-    REDUCE("ReduceLogSumExp", REDUCE_LOG_SUM_EXP, T_NUMBER),
-    REDUCE("ReduceMax", REDUCE_MAX, T_NUMBER | T_BOOL),
-    REDUCE("ReduceMean", REDUCE_SUM | THEN_MEAN, T_NUMBER),
-    REDUCE("ReduceMin", REDUCE_MIN, T_NUMBER | T_BOOL),
-    REDUCE("ReduceProd", REDUCE_PRODUCT, T_NUMBER),
-    REDUCE("ReduceSum", REDUCE_SUM, T_NUMBER),
-    REDUCE("ReduceSumSquare", REDUCE_SQUARES, T_NUMBER),
+    SEARCH(ONNX_ArgMax, REDUCE_MAX),
+    SEARCH(ONNX_ArgMin, REDUCE_MIN),
+    REDUCE(ONNX_GlobalAveragePool, REDUCE_SUM | OVER_PIXELS | THEN_MEAN, T_FLOAT),
+    REDUCE(ONNX_GlobalMaxPool, REDUCE_MAX | OVER_PIXELS, T_FLOAT),
+    REDUCE(INTERNAL_GlobalSumPool, REDUCE_SUM | OVER_PIXELS, T_FLOAT),
+    {.id = ONNX_GlobalLpPool, .inputs = {1, 1}, .expand = global_norm_expand},
+    REDUCE(ONNX_ReduceL1, REDUCE_MAGNITUDES, T_NUMBER),
+    REDUCE(ONNX_ReduceL2, REDUCE_SQUARES | THEN_ROOT, T_NUMBER),
+    REDUCE(ONNX_ReduceLogSum, REDUCE_SUM | THEN_LOG, T_NUMBER),
+    REDUCE(ONNX_ReduceLogSumExp, REDUCE_LOG_SUM_EXP, T_NUMBER),
+    REDUCE(ONNX_ReduceMax, REDUCE_MAX, T_NUMBER | T_BOOL),
+    REDUCE(ONNX_ReduceMean, REDUCE_SUM | THEN_MEAN, T_NUMBER),
+    REDUCE(ONNX_ReduceMin, REDUCE_MIN, T_NUMBER | T_BOOL),
+    REDUCE(ONNX_ReduceProd, REDUCE_PRODUCT, T_NUMBER),
+    REDUCE(ONNX_ReduceSum, REDUCE_SUM, T_NUMBER),
+    REDUCE(ONNX_ReduceSumSquare, REDUCE_SQUARES, T_NUMBER),
     {0},
 };

@@ -267,8 +267,8 @@ static Status mel_run(Call *call) {
     return OK;
 }
 
-#define WINDOW(window_name, kind)  \
-    {.name = (window_name),        \
+#define WINDOW(operator_id, kind)  \
+    {.id = (operator_id),          \
      .since = 17,                  \
      .inputs = {1, 1},             \
      .variant = (kind),            \
@@ -280,7 +280,7 @@ static Status mel_run(Call *call) {
      .run = window_run}
 
 const Operator signal_operators[] = {
-    {.name = "DFT",
+    {.id = ONNX_DFT,
      .since = 17,
      .inputs = {1, 3},
      .shape_inputs = INPUT(1) | INPUT(2),
@@ -291,7 +291,7 @@ const Operator signal_operators[] = {
      .prepare = dft_prepare,
      .reshape = dft_reshape,
      .run = dft_run},
-    {.name = "STFT",
+    {.id = ONNX_STFT,
      .since = 17,
      .inputs = {2, 4},
      .shape_inputs = INPUT(1) | INPUT(3),
@@ -302,10 +302,10 @@ const Operator signal_operators[] = {
      .prepare = stft_prepare,
      .reshape = stft_reshape,
      .run = stft_run},
-    WINDOW("HannWindow", HANN),
-    WINDOW("HammingWindow", HAMMING),
-    WINDOW("BlackmanWindow", BLACKMAN),
-    {.name = "MelWeightMatrix",
+    WINDOW(ONNX_HannWindow, HANN),
+    WINDOW(ONNX_HammingWindow, HAMMING),
+    WINDOW(ONNX_BlackmanWindow, BLACKMAN),
+    {.id = ONNX_MelWeightMatrix,
      .since = 17,
      .inputs = {5, 5},
      .shape_inputs = INPUT(0) | INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),

@@ -126,7 +126,7 @@ static Status top_run(Call *call) {
 }
 
 const Operator top_k_operators[] = {
-    {.name = "TopK",
+    {.id = ONNX_TopK,
      .inputs = {1, 2},
      .outputs = {1, 2},
      .types = T_NUMBER,

@@ -171,7 +171,7 @@ static Status unique_run(Call *call) {
 }
 
 const Operator unique_operators[] = {
-    {.name = "Unique",
+    {.id = ONNX_Unique,
      .since = 11,
      .inputs = {1, 1},
      .outputs = {1, 4},

@@ -198,7 +198,7 @@ static Status match_run(Call *call) {
 }
 
 const Operator string_operators[] = {
-    {.name = "StringConcat",
+    {.id = ONNX_StringConcat,
      .since = 20,
      .inputs = {2, 2},
      .plan_size = sizeof(size_t),
@@ -206,7 +206,7 @@ const Operator string_operators[] = {
      .infer = infer_broadcast,
      .reshape = concat_reshape,
      .run = concat_run},
-    {.name = "StringSplit",
+    {.id = ONNX_StringSplit,
      .since = 20,
      .inputs = {1, 1},
      .outputs = {1, 2},
@@ -215,7 +215,7 @@ const Operator string_operators[] = {
      .types = T_STRING,
      .prepare = split_prepare,
      .run = split_run},
-    {.name = "StringNormalizer",
+    {.id = ONNX_StringNormalizer,
      .since = 10,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT,
@@ -224,7 +224,7 @@ const Operator string_operators[] = {
      .infer = infer_same_rank,
      .prepare = normalizer_prepare,
      .run = normalizer_run},
-    {.name = "RegexFullMatch",
+    {.id = ONNX_RegexFullMatch,
      .since = 20,
      .inputs = {1, 1},
      .op_size = sizeof(Regex),

@@ -173,7 +173,7 @@ static Status tfidf_run(Call *call) {
 }
 
 const Operator tfidf_operators[] = {
-    {.name = "TfIdfVectorizer",
+    {.id = ONNX_TfIdfVectorizer,
      .since = 9,
      .inputs = {1, 1},
      .op_size = sizeof(TfIdf),

@@ -131,7 +131,7 @@ static Status tokenizer_run(Call *call) {
 }
 
 const Operator tokenizer_operators[] = {
-    {.name = "com.microsoft:Tokenizer",
+    {.id = MS_Tokenizer,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Tokenizer),

@@ -238,9 +238,9 @@ static Status gradient_run(Call *call) {
     .prepare = adaptive_prepare, .reshape = adaptive_reshape, .run = adaptive_run
 
 const Operator weft_pooling_operators[] = {
-    WEFT("AdaptiveAvgPool", ADAPTIVE(CHANNELS_FIRST)),
-    BARE("AdaptiveAvgPool", ADAPTIVE(CHANNELS_LAST)),
-    WEFT("AvgPoolGrad", .inputs = {2, 2}, .shape_inputs = INPUT(1), .op_size = sizeof(PoolGradient),
+    WEFT(AdaptiveAvgPool, ADAPTIVE(CHANNELS_FIRST)),
+    BARE(AdaptiveAvgPool, ADAPTIVE(CHANNELS_LAST)),
+    WEFT(AvgPoolGrad, .inputs = {2, 2}, .shape_inputs = INPUT(1), .op_size = sizeof(PoolGradient),
          .types = T_F32, .infer = infer_same_rank, .prepare = gradient_prepare,
          .reshape = gradient_reshape, .run = gradient_run),
     {0},

@@ -217,11 +217,11 @@ static void matrix_infer(Node *node) {
 
 // Glow's files add precomputed tables as further inputs, which are ignored.
 const Operator weft_audio_operators[] = {
-    WEFT_AND_BARE("AudioSpectrogram", .inputs = {1, 5}, .op_size = sizeof(Spectrogram),
+    WEFT_AND_BARE(AudioSpectrogram, .inputs = {1, 5}, .op_size = sizeof(Spectrogram),
                   .plan_size = sizeof(SpectrogramPlan), .types = T_F32, .infer = matrix_infer,
                   .prepare = spectrogram_prepare, .reshape = spectrogram_reshape,
                   .run = spectrogram_run),
-    WEFT_AND_BARE("MFCC", .inputs = {1, 4}, .op_size = sizeof(Cepstrum),
+    WEFT_AND_BARE(MFCC, .inputs = {1, 4}, .op_size = sizeof(Cepstrum),
                   .plan_size = sizeof(CepstrumPlan), .types = T_F32, .infer = matrix_infer,
                   .prepare = mfcc_prepare, .reshape = mfcc_reshape, .run = mfcc_run),
     {0},

@@ -235,11 +235,11 @@ static Status transform_run(Call *call) {
     .run = transform_run
 
 const Operator weft_box_operators[] = {
-    WEFT("CollectRpnProposals", COLLECT(collect_prepare)),
-    CAFFE2("CollectRpnProposals", COLLECT(collect_prepare)),
-    BARE("CollectRpnProposals", COLLECT(bare_collect_prepare)),
-    WEFT("BBoxTransform", TRANSFORM(transform_prepare)),
-    CAFFE2("BBoxTransform", TRANSFORM(transform_prepare)),
-    BARE("BBoxTransform", TRANSFORM(bare_transform_prepare)),
+    WEFT(CollectRpnProposals, COLLECT(collect_prepare)),
+    CAFFE2(CollectRpnProposals, COLLECT(collect_prepare)),
+    BARE(CollectRpnProposals, COLLECT(bare_collect_prepare)),
+    WEFT(BBoxTransform, TRANSFORM(transform_prepare)),
+    CAFFE2(BBoxTransform, TRANSFORM(transform_prepare)),
+    BARE(BBoxTransform, TRANSFORM(bare_transform_prepare)),
     {0},
 };

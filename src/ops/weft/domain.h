@@ -7,9 +7,9 @@
 
 #include "ops/core/operator.h"
 
-#define WEFT(operator_name, ...) {.name = "ai.weft:" operator_name, __VA_ARGS__}
-#define BARE(operator_name, ...) {.name = (operator_name), __VA_ARGS__}
-#define CAFFE2(operator_name, ...) {.name = "org.pytorch._caffe2:" operator_name, __VA_ARGS__}
+#define WEFT(name, ...) {.id = AI_WEFT_##name, __VA_ARGS__}
+#define BARE(name, ...) {.id = BARE_##name, __VA_ARGS__}
+#define CAFFE2(name, ...) {.id = CAFFE2_##name, __VA_ARGS__}
 
 #define WEFT_AND_BARE(...) WEFT(__VA_ARGS__), BARE(__VA_ARGS__)
 #define CAFFE2_AND_BARE(...) CAFFE2(__VA_ARGS__), BARE(__VA_ARGS__)

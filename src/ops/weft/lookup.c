@@ -214,13 +214,13 @@ static Status aten_expand(Builder *builder, Node *node) {
         }
     }
     if (strcmp(function, "embedding") == 0) {
-        replace_output(builder, node, 0, EMIT(builder, "Gather", table, indices));
+        replace_output(builder, node, 0, EMIT(builder, ONNX_Gather, table, indices));
     } else if (strcmp(function, "embedding_bag") == 0 && node->input_count == 3) {
         with_int(builder, "HasEndOffset", node_int(node, "include_last_offset", 0));
         with_attributes_of(builder, node);
         replace_output(
             builder, node, 0,
-            EMIT(builder, "ai.weft:EmbeddingBag", table, NULL, indices, node_input(node, 2)));
+            EMIT(builder, AI_WEFT_EmbeddingBag, table, NULL, indices, node_input(node, 2)));
     } else {
         return unsupported("Weft lacks the function '%s' of %d inputs", function,
                            node->input_count);
@@ -234,25 +234,21 @@ static Status aten_expand(Builder *builder, Node *node) {
     .reshape = lookup_reshape, .run = lookup_run
 
 const Operator weft_lookup_operators[] = {
-    EVERY_SPELLING("LengthsSum", LOOKUP(LENGTHS_SUM, 2, 2)),
-    EVERY_SPELLING("SparseLengthsSum", LOOKUP(SUM, 3, 3)),
-    EVERY_SPELLING("SparseLengthsWeightedSum", LOOKUP(WEIGHTED_SUM, 4, 4)),
-    WEFT_AND_BARE("RowwiseQuantizedSparseLengthsWeightedSum", LOOKUP(ROWWISE_WEIGHTED_SUM, 6, 6)),
-    CAFFE2_AND_BARE("SparseLengthsSum8BitsRowwise", LOOKUP(PAIRED_SUM, 4, 4)),
-    CAFFE2_AND_BARE("SparseLengthsWeightedSum8BitsRowwise", LOOKUP(PAIRED_WEIGHTED_SUM, 5, 5)),
-    WEFT_AND_BARE("FusedRowwiseQuantizedSparseLengthsSum", LOOKUP(FUSED_SUM, 3, 3)),
-    WEFT_AND_BARE("FusedRowwiseQuantizedSparseLengthsWeightedSum",
-                  LOOKUP(FUSED_WEIGHTED_SUM, 4, 4)),
-    CAFFE2_AND_BARE("SparseLengthsSumFused8BitRowwise", LOOKUP(FUSED_8_SUM, 3, 3)),
-    CAFFE2_AND_BARE("SparseLengthsWeightedSumFused8BitRowwise", LOOKUP(FUSED_8_WEIGHTED_SUM, 4, 4)),
-    CAFFE2_AND_BARE("SparseLengthsSumFused4BitRowwise", LOOKUP(FUSED_4_SUM, 3, 3)),
-    CAFFE2_AND_BARE("SparseLengthsWeightedSumFused4BitRowwise", LOOKUP(FUSED_4_WEIGHTED_SUM, 4, 4)),
-    WEFT_AND_BARE("EmbeddingBag", LOOKUP(BAG, 1, 4)),
-    WEFT_AND_BARE("EmbeddingBagByteRowwiseOffsets", LOOKUP(FUSED_BAG, 1, 4)),
-    {.name = "ATen", .inputs = {0, VARIADIC}, .outputs = {1, VARIADIC}, .expand = aten_expand},
-    {.name = "org.pytorch.aten:ATen",
-     .inputs = {0, VARIADIC},
-     .outputs = {1, VARIADIC},
-     .expand = aten_expand},
+    EVERY_SPELLING(LengthsSum, LOOKUP(LENGTHS_SUM, 2, 2)),
+    EVERY_SPELLING(SparseLengthsSum, LOOKUP(SUM, 3, 3)),
+    EVERY_SPELLING(SparseLengthsWeightedSum, LOOKUP(WEIGHTED_SUM, 4, 4)),
+    WEFT_AND_BARE(RowwiseQuantizedSparseLengthsWeightedSum, LOOKUP(ROWWISE_WEIGHTED_SUM, 6, 6)),
+    CAFFE2_AND_BARE(SparseLengthsSum8BitsRowwise, LOOKUP(PAIRED_SUM, 4, 4)),
+    CAFFE2_AND_BARE(SparseLengthsWeightedSum8BitsRowwise, LOOKUP(PAIRED_WEIGHTED_SUM, 5, 5)),
+    WEFT_AND_BARE(FusedRowwiseQuantizedSparseLengthsSum, LOOKUP(FUSED_SUM, 3, 3)),
+    WEFT_AND_BARE(FusedRowwiseQuantizedSparseLengthsWeightedSum, LOOKUP(FUSED_WEIGHTED_SUM, 4, 4)),
+    CAFFE2_AND_BARE(SparseLengthsSumFused8BitRowwise, LOOKUP(FUSED_8_SUM, 3, 3)),
+    CAFFE2_AND_BARE(SparseLengthsWeightedSumFused8BitRowwise, LOOKUP(FUSED_8_WEIGHTED_SUM, 4, 4)),
+    CAFFE2_AND_BARE(SparseLengthsSumFused4BitRowwise, LOOKUP(FUSED_4_SUM, 3, 3)),
+    CAFFE2_AND_BARE(SparseLengthsWeightedSumFused4BitRowwise, LOOKUP(FUSED_4_WEIGHTED_SUM, 4, 4)),
+    WEFT_AND_BARE(EmbeddingBag, LOOKUP(BAG, 1, 4)),
+    WEFT_AND_BARE(EmbeddingBagByteRowwiseOffsets, LOOKUP(FUSED_BAG, 1, 4)),
+    {.id = BARE_ATen, .inputs = {0, VARIADIC}, .outputs = {1, VARIADIC}, .expand = aten_expand},
+    {.id = ATEN_ATen, .inputs = {0, VARIADIC}, .outputs = {1, VARIADIC}, .expand = aten_expand},
     {0},
 };

@@ -116,12 +116,12 @@ static Status loss_run(Call *call) {
 }
 
 const Operator weft_ranking_operators[] = {
-    WEFT("BatchedPairwiseDotProduct", .inputs = {2, VARIADIC}, .plan_size = sizeof(size_t),
+    WEFT(BatchedPairwiseDotProduct, .inputs = {2, VARIADIC}, .plan_size = sizeof(size_t),
          .types = T_F32, .infer = infer_same_rank, .reshape = dot_reshape, .run = dot_run),
-    WEFT("BatchedPairwiseDotProductGrad", .inputs = {3, VARIADIC}, .outputs = {1, VARIADIC},
+    WEFT(BatchedPairwiseDotProductGrad, .inputs = {3, VARIADIC}, .outputs = {1, VARIADIC},
          .types = T_F32, .infer = infer_same_rank, .reshape = dot_gradient_reshape,
          .run = dot_gradient_run),
-    WEFT("CrossEntropyLoss", .inputs = {2, 2}, .types = T_REAL, .infer = infer_same_type,
+    WEFT(CrossEntropyLoss, .inputs = {2, 2}, .types = T_REAL, .infer = infer_same_type,
          .reshape = loss_reshape, .run = loss_run),
     {0},
 };

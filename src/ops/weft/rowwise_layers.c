@@ -113,16 +113,15 @@ static Status check_weights(const Node *node) {
 static Status static_expand(Builder *builder, Node *node) {
     TRY(check_weights(node));
     Value *x = node_input(node, 0);
-    Value *weights = EMIT(builder, "Transpose", node_input(node, 1));
+    Value *weights = EMIT(builder, ONNX_Transpose, node_input(node, 1));
     with_int(builder, "to", WEFT_INT8);
-    Value *zero = EMIT(builder, "Cast", node_input(node, X_ZERO));
-    Value *inputs[BIAS_ZERO + 1] = {EMIT(builder, "MatMulInteger", x, weights, zero), x};
+    Value *zero = EMIT(builder, ONNX_Cast, node_input(node, X_ZERO));
+    Value *inputs[BIAS_ZERO + 1] = {EMIT(builder, ONNX_MatMulInteger, x, weights, zero), x};
     for (int i = SCALES; i <= BIAS_ZERO; i++) {
         inputs[i] = node_input(node, i);
     }
     with_attributes_of(builder, node);
-    replace_output(builder, node, 0,
-                   emit(builder, "internal:RequantizeRows", inputs, BIAS_ZERO + 1));
+    replace_output(builder, node, 0, emit(builder, INTERNAL_RequantizeRows, inputs, BIAS_ZERO + 1));
     return builder->status;
 }
 
@@ -171,12 +170,12 @@ static Status dynamic_expand(Builder *builder, Node *node) {
             (long long)is_symmetric, (long long)is_per_row);
     TRY(check_weights(node));
     Value *x = node_input(node, 0);
-    Node *quantize = emit_node(builder, "internal:QuantizeRows", &x, 1, 2);
+    Node *quantize = emit_node(builder, INTERNAL_QuantizeRows, &x, 1, 2);
     TRY(builder->status);
     Value *codes = node_output(quantize, 0);
-    Value *sums = EMIT(builder, "MatMulInteger", codes, node_input(node, 1));
+    Value *sums = EMIT(builder, ONNX_MatMulInteger, codes, node_input(node, 1));
     replace_output(builder, node, 0,
-                   EMIT(builder, "internal:DequantizeRows", sums, codes, node_input(node, 3),
+                   EMIT(builder, INTERNAL_DequantizeRows, sums, codes, node_input(node, 3),
                         node_input(node, 4), node_input(node, 2), node_output(quantize, 1), x));
     return builder->status;
 }
@@ -242,14 +241,14 @@ static Status dequantize_run(Call *call) {
 }
 
 const Operator weft_quantized_operators[] = {
-    WEFT("RescaleQuantized", .inputs = {3, 3}, .op_size = sizeof(Target),
+    WEFT(RescaleQuantized, .inputs = {3, 3}, .op_size = sizeof(Target),
          .types = T_I8 | T_I16 | T_I32, .infer = infer_same_shape, .prepare = rescale_prepare,
          .reshape = rescale_reshape, .run = rescale_run),
-    WEFT("RowwiseQuantizedFullyConnected", .inputs = {9, 9}, .expand = static_expand),
-    WEFT_AND_BARE("DynamicRowwiseQuantizedFullyConnected", .inputs = {5, 5},
+    WEFT(RowwiseQuantizedFullyConnected, .inputs = {9, 9}, .expand = static_expand),
+    WEFT_AND_BARE(DynamicRowwiseQuantizedFullyConnected, .inputs = {5, 5},
                   .expand = dynamic_expand),
-    WEFT("DynamicQuantizedFullyConnected", .inputs = {5, 5}, .expand = dynamic_expand),
-    {.name = "internal:RequantizeRows",
+    WEFT(DynamicQuantizedFullyConnected, .inputs = {5, 5}, .expand = dynamic_expand),
+    {.id = INTERNAL_RequantizeRows,
      .inputs = {9, 9},
      .variant = STATIC,
      .op_size = sizeof(Target),
@@ -257,14 +256,14 @@ const Operator weft_quantized_operators[] = {
      .prepare = requantize_prepare,
      .reshape = finish_reshape,
      .run = requantize_run},
-    {.name = "internal:QuantizeRows",
+    {.id = INTERNAL_QuantizeRows,
      .inputs = {1, 1},
      .outputs = {2, 2},
      .plan_size = sizeof(size_t),
      .types = T_REAL,
      .reshape = quantize_reshape,
      .run = quantize_run},
-    {.name = "internal:DequantizeRows",
+    {.id = INTERNAL_DequantizeRows,
      .inputs = {7, 7},
      .variant = DYNAMIC,
      .plan_size = sizeof(size_t),

@@ -124,7 +124,7 @@ static Status sliced_run(Call *call) {
 }
 
 const Operator weft_sliced_operators[] = {
-    {.name = "internal:SlicedBags",
+    {.id = INTERNAL_SlicedBags,
      .inputs = {SLICED_ENDS, SLICED_INPUT_COUNT},
      .flags = OP_LOOKS_UP,
      .shape_inputs = INPUT(SLICED_COUNT),

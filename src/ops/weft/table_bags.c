@@ -197,10 +197,10 @@ static Status split_run(Call *call) {
     .run = split_run
 
 const Operator weft_table_operators[] = {
-    WEFT_AND_BARE("BatchedUnaryEmbeddingsBags", .inputs = {4, 4}, .flags = OP_LOOKS_UP,
+    WEFT_AND_BARE(BatchedUnaryEmbeddingsBags, .inputs = {4, 4}, .flags = OP_LOOKS_UP,
                   .plan_size = sizeof(BagPlan), .types = T_REAL, .infer = infer_same_rank,
                   .reshape = unary_reshape, .run = unary_run),
-    WEFT_AND_BARE("IntNBitSplitEmbeddingBags", SPLIT(INDEX_WEIGHTS)),
-    WEFT_AND_BARE("IntNBitSplitEmbeddingWeightedBags", SPLIT(INDEX_WEIGHTS + 1)),
+    WEFT_AND_BARE(IntNBitSplitEmbeddingBags, SPLIT(INDEX_WEIGHTS)),
+    WEFT_AND_BARE(IntNBitSplitEmbeddingWeightedBags, SPLIT(INDEX_WEIGHTS + 1)),
     {0},
 };

@@ -1,13 +1,13 @@
 #include "passes/core/pass.h"
 
-Node *producer_of(const Value *value, const char *name) {
-    return value && value->role == VALUE_RESULT && node_is(value->producer, name) ? value->producer
-                                                                                  : NULL;
+Node *producer_of(const Value *value, OperatorId id) {
+    return value && value->role == VALUE_RESULT && node_is(value->producer, id) ? value->producer
+                                                                                : NULL;
 }
 
-Node *sole_user_of(const Value *value, const char *name) {
+Node *sole_user_of(const Value *value, OperatorId id) {
     Node *user = value_sole_user(value);
-    return node_is(user, name) ? user : NULL;
+    return node_is(user, id) ? user : NULL;
 }
 
 Value *other_input(const Node *node, const Value *value) {
@@ -15,7 +15,7 @@ Value *other_input(const Node *node, const Value *value) {
 }
 
 bool is_shape_of(const Value *value, const Value *tensor) {
-    Node *shape = producer_of(value, "Shape");
+    Node *shape = producer_of(value, ONNX_Shape);
     return shape && node_input(shape, 0) == tensor && node_int(shape, "start", 0) == 0 &&
            !node_has(shape, "end");
 }

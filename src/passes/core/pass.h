@@ -13,10 +13,10 @@
 #include "passes/core/pipeline.h"
 #undef PASS
 
-// The node that makes `value` with the operator `name`, or NULL. `value` may be NULL.
-Node *producer_of(const Value *value, const char *name);
-// The only node that uses `value`, if it runs the operator `name`; else NULL.
-Node *sole_user_of(const Value *value, const char *name);
+// The node that makes `value` with the operator `id`, or NULL. `value` may be NULL.
+Node *producer_of(const Value *value, OperatorId id);
+// The only node that uses `value`, if it runs the operator `id`; else NULL.
+Node *sole_user_of(const Value *value, OperatorId id);
 // Of a node's two inputs, the one that is not `value`.
 Value *other_input(const Node *node, const Value *value);
 

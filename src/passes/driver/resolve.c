@@ -13,11 +13,12 @@ typedef struct {
 } Resolver;
 
 static const Operator *find_built_in(const Resolver *resolver, const char *type, int opset) {
-    if (strncmp(type, "internal:", strlen("internal:")) == 0) {
+    if (strncmp(type, INTERNAL_DOMAIN, strlen(INTERNAL_DOMAIN)) == 0) {
         return NULL;
     }
-    const Operator *op = operator_find(type, opset);
-    return op ? op : family_find(resolver->supplied->control_flow, type, opset);
+    OperatorId id = operator_named(type);
+    const Operator *op = operator_find(id, opset);
+    return op ? op : family_find(resolver->supplied->control_flow, id, opset);
 }
 
 static Status note_missing(Resolver *resolver, const Node *node) {

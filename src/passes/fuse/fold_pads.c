@@ -54,11 +54,11 @@ static bool joined_pads(Node *conv, Node *pad, int rank, int64_t *pads) {
 }
 
 Status fold_pads(Graph *graph) {
-    if (!graph_may_have(graph, "Pad")) {
+    if (!graph_may_have(graph, operator_name(ONNX_Pad))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        Node *pad = node_is(node, "Conv") ? producer_of(node_input(node, 0), "Pad") : NULL;
+        Node *pad = node_is(node, ONNX_Conv) ? producer_of(node_input(node, 0), ONNX_Pad) : NULL;
         int rank = pad ? input_fact(node, 1)->shape.rank : UNKNOWN;
         int64_t pads[2 * MAX_SPATIAL_RANK] = {0};
         if (!pad || !joined_pads(node, pad, rank, pads)) {
@@ -68,9 +68,9 @@ Status fold_pads(Graph *graph) {
         with_string(&builder, "auto_pad", "NOTSET");
         with_ints(&builder, "pads", pads, (size_t)2 * (size_t)(rank - 2));
         with_attributes_of(&builder, node);
-        replace_output(
-            &builder, node, 0,
-            EMIT(&builder, "Conv", node_input(pad, 0), node_input(node, 1), node_input(node, 2)));
+        replace_output(&builder, node, 0,
+                       EMIT(&builder, ONNX_Conv, node_input(pad, 0), node_input(node, 1),
+                            node_input(node, 2)));
         TRY(builder.status);
     }
     return OK;

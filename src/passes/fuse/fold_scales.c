@@ -21,7 +21,7 @@ static bool is_float_list(const Value *value, size_t count) {
 }
 
 static bool is_batch_norm(Node *node, size_t channels) {
-    bool matches = node_is(node, "BatchNormalization") &&
+    bool matches = node_is(node, ONNX_BatchNormalization) &&
                    !node_flag(node, "training_mode", false) && !node_has(node, "channels_last") &&
                    node_float(node, "epsilon", 0) >= 0;
     for (int i = 1; matches && i <= 4; i++) {
@@ -191,7 +191,8 @@ static Status fold_from(Node *node, Folding *folding) {
 }
 
 Status fold_scales(Graph *graph) {
-    if (!graph_may_have(graph, "Conv") && !graph_may_have(graph, "ConvTranspose")) {
+    if (!graph_may_have(graph, operator_name(ONNX_Conv)) &&
+        !graph_may_have(graph, operator_name(ONNX_ConvTranspose))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {

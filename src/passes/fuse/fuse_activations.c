@@ -56,13 +56,13 @@ static bool as_polynomial(const Value *value, const Value *x, int steps, Polynom
         result->terms[0] += affine.shift;
         return is_known;
     }
-    if (node_is(node, "Pow") && node_activation(node, &power)) {
+    if (node_is(node, ONNX_Pow) && node_activation(node, &power)) {
         return (power.kind == ACTIVATION_SQUARE || power.kind == ACTIVATION_CUBE) &&
                as_polynomial(node_input(node, 0), x, steps - 1, &a) && multiply(a, a, result) &&
                (power.kind == ACTIVATION_SQUARE || multiply(a, *result, result));
     }
-    bool is_sum = node_is(node, "Add");
-    if (!(is_sum || node_is(node, "Mul")) ||
+    bool is_sum = node_is(node, ONNX_Add);
+    if (!(is_sum || node_is(node, ONNX_Mul)) ||
         !as_polynomial(node_input(node, 0), x, steps - 1, &a) ||
         !as_polynomial(node_input(node, 1), x, steps - 1, &b)) {
         return false;
@@ -100,34 +100,35 @@ static bool is_hard_sigmoid(const Match *match, Polynomial *p) {
 }
 
 // The operator that x * (offset + gain * f(...)) is, or NULL. It may leave attributes pending.
-static const char *name_product(Builder *builder, const Match *match) {
+static OperatorId name_product(Builder *builder, const Match *match) {
     ActivationKind kind = match->function.kind;
     bool is_plain = match->offset == 0 && match->gain == 1;
     const Value *argument = node_input(match->gate, 0);
-    const Node *softplus = producer_of(argument, "Softplus");
+    const Node *softplus = producer_of(argument, ONNX_Softplus);
     if (kind == ACTIVATION_TANH && is_plain && softplus && node_input(softplus, 0) == match->x) {
-        return "Mish";
+        return ONNX_Mish;
     }
     Polynomial p;
     if (!as_polynomial(argument, match->x, MOST_STEPS, &p)) {
-        return NULL;
+        return NO_OPERATOR;
     }
     // Erf and tanh are odd, so a sign may have moved out of them.
     double sign = match->gain < 0 ? -1 : 1;
     bool is_average = match->offset == 0.5 && match->gain * sign == 0.5;
     if (kind == ACTIVATION_ERF && is_average && has_terms(match, &p, 0, sign * 0.70710678, 0)) {
-        return "Gelu";
+        return ONNX_Gelu;
     }
     if (kind == ACTIVATION_TANH && is_average &&
         has_terms(match, &p, 0, sign * 0.79788456, sign * 0.79788456 * 0.044715)) {
         with_string(builder, "approximate", "tanh");
-        return "Gelu";
+        return ONNX_Gelu;
     }
     if (kind == ACTIVATION_SIGMOID && is_plain && has_terms(match, &p, 0, p.terms[1], 0)) {
         with_float(builder, "alpha", (float)p.terms[1]);
-        return "Swish";
+        return ONNX_Swish;
     }
-    return is_hard_sigmoid(match, &p) && has_terms(match, &p, 0.5, 1.0 / 6, 0) ? "HardSwish" : NULL;
+    return is_hard_sigmoid(match, &p) && has_terms(match, &p, 0.5, 1.0 / 6, 0) ? ONNX_HardSwish
+                                                                               : NO_OPERATOR;
 }
 
 // Takes in the next node, if it only scales what has been matched, or `may_shift` and shifts it.
@@ -149,7 +150,7 @@ static bool fuse_product(Builder *builder, Match match) {
         Match longer = match;
         for (int step = 0; step < MOST_STEPS; step++) {
             *builder = builder_before(longer.last);
-            const char *name = name_product(builder, &longer);
+            OperatorId name = name_product(builder, &longer);
             if (name) {
                 replace_output(builder, longer.last, 0, EMIT(builder, name, longer.x));
                 return true;
@@ -192,7 +193,7 @@ static void fuse_hard_sigmoid(Builder *builder, Match match) {
         *builder = builder_before(match.last);
         with_float(builder, "alpha", (float)p.terms[1]);
         with_float(builder, "beta", (float)p.terms[0]);
-        replace_output(builder, match.last, 0, EMIT(builder, "HardSigmoid", match.x));
+        replace_output(builder, match.last, 0, EMIT(builder, ONNX_HardSigmoid, match.x));
     }
 }
 
@@ -208,7 +209,7 @@ Status fuse_activations(Graph *graph) {
         }
         Builder builder = builder_before(node);
         Match product = match;
-        product.last = sole_user_of(node_output(match.last, 0), "Mul");
+        product.last = sole_user_of(node_output(match.last, 0), ONNX_Mul);
         product.x = product.last ? other_input(product.last, node_output(match.last, 0)) : NULL;
         if (!product.x || !fuse_product(&builder, product)) {
             fuse_hard_sigmoid(&builder, match);

@@ -47,7 +47,7 @@ static bool has_known_rank(const Value *value, int least) {
 }
 
 static bool is_product(const Node *node) {
-    return (node_is(node, "MatMul") || node_is(node, "internal:Contract")) &&
+    return (node_is(node, ONNX_MatMul) || node_is(node, INTERNAL_Contract)) &&
            node->input_count == 2;
 }
 
@@ -76,7 +76,7 @@ static bool follow_mask(Value *value, Value *mask, MaskKind kind, double fill, S
 
 // Flags that were made into numbers for this sum alone can be read as they are.
 static bool follow_addend(Value *value, Value *addend, Scores *scores, int steps) {
-    const Node *where = producer_of(addend, "Where");
+    const Node *where = producer_of(addend, ONNX_Where);
     double seen = 0;
     double fill = 0;
     if (where && value_sole_user(addend) && is_number_for(node_input(where, 1), value, &seen) &&
@@ -90,11 +90,11 @@ static bool follow_addend(Value *value, Value *addend, Scores *scores, int steps
 static bool follow_masking(const Node *node, Scores *scores, int steps) {
     for (int i = 0; i < 2; i++) {
         double fill = 0;
-        if (node_is(node, "Add") &&
+        if (node_is(node, ONNX_Add) &&
             follow_addend(node_input(node, i), node_input(node, 1 - i), scores, steps)) {
             return true;
         }
-        if (node_is(node, "Where") &&
+        if (node_is(node, ONNX_Where) &&
             is_number_for(node_input(node, 2 - i), node_input(node, 1 + i), &fill)) {
             return follow_mask(node_input(node, 1 + i), node_input(node, 0),
                                i == 0 ? MASK_PUT_WHERE_FALSE : MASK_PUT_WHERE_TRUE, fill, scores,
@@ -117,11 +117,11 @@ static bool follow_scores(Value *value, Scores *scores, int steps) {
     Value *source = unscaled(value, &scores->scale);
     if (source) {
         scores->is_scaled = true;
-    } else if (node_is(node, "Tanh") && scores->cap == 0 && scores->scale > 0) {
+    } else if (node_is(node, ONNX_Tanh) && scores->cap == 0 && scores->scale > 0) {
         // c * tanh(x) is c * tanh(c * x / c), so the factor stays part of the scale.
         scores->cap = scores->scale;
         scores->is_scaled = true;
-    } else if (node_is(node, "Reshape") && scores->reshape_count < 2) {
+    } else if (node_is(node, ONNX_Reshape) && scores->reshape_count < 2) {
         scores->reshaped[scores->reshape_count++] = value;
     } else {
         return follow_masking(node, scores, steps - 1);
@@ -136,10 +136,10 @@ static Value *guarded(const Value *weights) {
     Node *test = NULL;
     int count = 0;
     FOR_EACH_USE (use, weights) {
-        test = node_is(use->node, "IsNaN") ? use->node : test;
+        test = node_is(use->node, ONNX_IsNaN) ? use->node : test;
         count++;
     }
-    const Node *where = test ? sole_user_of(node_output(test, 0), "Where") : NULL;
+    const Node *where = test ? sole_user_of(node_output(test, 0), ONNX_Where) : NULL;
     double zero = 0;
     bool is_guard = where && count == 2 && node_input(where, 2) == weights &&
                     is_number_for(node_input(where, 1), weights, &zero) && zero == 0;
@@ -182,7 +182,7 @@ static bool label_operand(Operand *operand, const char *term, const char *scores
 static bool match_scoring(Match *match) {
     Node *product = match->scores.product;
     Operand *operands = match->in_products;
-    if (node_is(product, "MatMul")) {
+    if (node_is(product, ONNX_MatMul)) {
         bool is_taken = take_operand(match, ATTENTION_QUERY, product, 0) &&
                         take_operand(match, ATTENTION_KEY, product, 1);
         operands[ATTENTION_KEY].axes[POSITION_AXIS] = FEATURE_AXIS;
@@ -208,7 +208,7 @@ static bool match_weighing(Match *match, const Value *weights) {
         !take_operand(match, ATTENTION_VALUE, product, side)) {
         return false;
     }
-    if (node_is(product, "MatMul")) {
+    if (node_is(product, ONNX_MatMul)) {
         return side == 1;
     }
     const char *scores = term_of(product, 1 - side);
@@ -287,9 +287,9 @@ static bool parts_scores(const Match *match, const Extent *stack) {
 // Matches products of rank 3 whose result is reshaped to [batch, head, position, feature].
 static bool match_stacked(Match *match) {
     const Value *product = node_output(match->weighing, 0);
-    const Node *reshape = sole_user_of(product, "Reshape");
+    const Node *reshape = sole_user_of(product, ONNX_Reshape);
     Value *parted = reshape ? node_output(reshape, 0) : NULL;
-    if (!parted || !node_is(match->scores.product, "MatMul") || product->fact.shape.rank != 3 ||
+    if (!parted || !node_is(match->scores.product, ONNX_MatMul) || product->fact.shape.rank != 3 ||
         parted->fact.shape.rank != HEADS_RANK) {
         return false;
     }
@@ -305,7 +305,7 @@ static bool match_stacked(Match *match) {
 }
 
 static bool match_attention(Node *softmax, Match *match) {
-    if (!node_is(softmax, "Softmax") || !match_products(softmax, match)) {
+    if (!node_is(softmax, ONNX_Softmax) || !match_products(softmax, match)) {
         return false;
     }
     if (match_stacked(match)) {
@@ -319,7 +319,7 @@ static bool match_attention(Node *softmax, Match *match) {
 
 // ---- Rewriting ----
 
-static Value *change_rank(Builder *builder, const char *type, Value *value, int rank) {
+static Value *change_rank(Builder *builder, OperatorId type, Value *value, int rank) {
     static const int64_t leading[] = {0, 1};
     return rank == HEADS_RANK ? value
                               : EMIT(builder, type, value,
@@ -328,14 +328,14 @@ static Value *change_rank(Builder *builder, const char *type, Value *value, int 
 
 static Value *emit_operand(Builder *builder, const Operand *operand, int64_t *order) {
     Value *value =
-        change_rank(builder, "Unsqueeze", operand->value, operand->value->fact.shape.rank);
+        change_rank(builder, ONNX_Unsqueeze, operand->value, operand->value->fact.shape.rank);
     bool is_turned = operand->axes[FEATURE_AXIS] != FEATURE_AXIS;
     for (int axis = 0; axis < FEATURE_AXIS; axis++) {
         order[axis] = is_turned ? axis : operand->axes[axis];
     }
     if (is_turned) {
         with_ints(builder, "perm", (int64_t[]){0, 1, 3, 2}, HEADS_RANK);
-        return EMIT(builder, "Transpose", value);
+        return EMIT(builder, ONNX_Transpose, value);
     }
     return value;
 }
@@ -343,7 +343,7 @@ static Value *emit_operand(Builder *builder, const Operand *operand, int64_t *or
 // Gives the value to replace: the result, or a Transpose of it that attention can write itself.
 static Value *find_result_order(const Match *match, int64_t *order) {
     Value *result = match->result;
-    Node *transpose = sole_user_of(result, "Transpose");
+    Node *transpose = sole_user_of(result, ONNX_Transpose);
     int from[MAX_RANK];
     bool is_taken = transpose && result->fact.shape.rank == HEADS_RANK &&
                     transpose_order(transpose, HEADS_RANK, from) &&
@@ -387,18 +387,18 @@ static Status rewrite(const Match *match) {
     with_float(&builder, "softcap", (float)scores->cap);
     with_int(&builder, "zero_rule", match->zero_rule);
     with_int(&builder, "repeats", match->operands[ATTENTION_KEY].repeats);
-    Value *attended = emit(&builder, "internal:Attention", inputs, ATTENTION_INPUTS);
+    Value *attended = emit(&builder, INTERNAL_Attention, inputs, ATTENTION_INPUTS);
     replace_output(&builder, result->producer, 0,
-                   change_rank(&builder, "Squeeze", attended, result->fact.shape.rank));
+                   change_rank(&builder, ONNX_Squeeze, attended, result->fact.shape.rank));
     return builder.status;
 }
 
 // A mask that is expanded to the shape of the scores would be broadcast anyway, and its Shape node
 // is one more use of them.
 static void drop_mask_expansion(Node *node) {
-    for (int i = 0; (node_is(node, "Where") || node_is(node, "Add")) && i < node->input_count;
+    for (int i = 0; (node_is(node, ONNX_Where) || node_is(node, ONNX_Add)) && i < node->input_count;
          i++) {
-        const Node *expand = producer_of(node_input(node, i), "Expand");
+        const Node *expand = producer_of(node_input(node, i), ONNX_Expand);
         for (int other = 0; expand && other < node->input_count; other++) {
             if (is_shape_of(node_input(expand, 1), node_input(node, other))) {
                 node_set_operand(node, i, node_input(expand, 0));
@@ -408,7 +408,8 @@ static void drop_mask_expansion(Node *node) {
 }
 
 Status fuse_attention(Graph *graph) {
-    if (!graph_may_have(graph, "Softmax") && !graph_may_have(graph, "Expand")) {
+    if (!graph_may_have(graph, operator_name(ONNX_Softmax)) &&
+        !graph_may_have(graph, operator_name(ONNX_Expand))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {

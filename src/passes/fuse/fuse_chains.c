@@ -29,8 +29,8 @@ static bool read_member(Node *node, Member *member) {
     }
     // A number that is built into its step takes up no input. A reciprocal would not be exact.
     Affine affine;
-    if (match_affine(node, &affine) && !node_is(node, "Div")) {
-        float shift = node_is(node, "Mul") ? -0.0F : (float)affine.shift;
+    if (match_affine(node, &affine) && !node_is(node, ONNX_Div)) {
+        float shift = node_is(node, ONNX_Mul) ? -0.0F : (float)affine.shift;
         member->step.activation = (Activation){ACTIVATION_AFFINE, (float)affine.scale, shift};
         member->operands[0] = member->operands[1] = affine.input;
         return true;

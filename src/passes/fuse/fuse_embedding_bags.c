@@ -105,10 +105,10 @@ static bool check_dynamo(LoopMatch *match, Value **inputs, double *padding) {
 }
 
 static Pooling pooling_of(const Node *reduction) {
-    if (node_is(reduction, "ReduceSum")) {
+    if (node_is(reduction, ONNX_ReduceSum)) {
         return POOL_SUM;
     }
-    return node_is(reduction, "ReduceMean") ? POOL_MEAN : POOL_MAX;
+    return node_is(reduction, ONNX_ReduceMean) ? POOL_MEAN : POOL_MAX;
 }
 
 static bool fuse(LoopMatch *match, BagStyle style, Node *node) {
@@ -133,16 +133,17 @@ static bool fuse(LoopMatch *match, BagStyle style, Node *node) {
     with_int(builder, "mode", pooling_of(match->reduction));
     with_int(builder, "padding_idx", (int64_t)padding);
     replace_output(builder, node, 0,
-                   emit(builder, "internal:SlicedBags", inputs, SLICED_INPUT_COUNT));
+                   emit(builder, INTERNAL_SlicedBags, inputs, SLICED_INPUT_COUNT));
     return true;
 }
 
 Status fuse_embedding_bags(Graph *graph) {
-    if (!graph_may_have(graph, "Loop") && !graph_may_have(graph, "ConcatFromSequence")) {
+    if (!graph_may_have(graph, operator_name(ONNX_Loop)) &&
+        !graph_may_have(graph, operator_name(ONNX_ConcatFromSequence))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        if (!node_is(node, "Loop") && !node_is(node, "ConcatFromSequence")) {
+        if (!node_is(node, ONNX_Loop) && !node_is(node, ONNX_ConcatFromSequence)) {
             continue;
         }
         Builder builder = builder_before(node);

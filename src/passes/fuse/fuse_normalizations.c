@@ -15,7 +15,7 @@ static bool applies(Node *node, ActivationKind kind) {
 
 static Value *squared_input(const Value *value) {
     Node *node = value->producer;
-    bool is_product = node_is(node, "Mul") && node_input(node, 0) == node_input(node, 1);
+    bool is_product = node_is(node, ONNX_Mul) && node_input(node, 0) == node_input(node, 1);
     return is_product || applies(node, ACTIVATION_SQUARE) ? node_input(node, 0) : NULL;
 }
 
@@ -31,7 +31,7 @@ static bool is_mean_of(const Value *value, const Value *x, const Norm *norm) {
 
 // Whether `value` is x - mean(x), or for RMS normalization x itself.
 static bool is_deviation(const Value *value, const Norm *norm) {
-    const Node *difference = producer_of(value, "Sub");
+    const Node *difference = producer_of(value, ONNX_Sub);
     if (!norm->mean) {
         return value == norm->x;
     }
@@ -46,7 +46,7 @@ static const Value *bare_variance(const Value *value, float *epsilon) {
         *epsilon = (float)sum.shift;
         value = sum.input;
     }
-    const Node *floor = producer_of(value, "Max");
+    const Node *floor = producer_of(value, ONNX_Max);
     for (int i = 0; i < 2 && floor && floor->input_count == 2; i++) {
         if (is_number(node_input(floor, i), 0) && node_input(floor, !i)) {
             return node_input(floor, !i);
@@ -58,10 +58,10 @@ static const Value *bare_variance(const Value *value, float *epsilon) {
 // Matches mean(d * d), or that less mean(d)^2, where d is x or x - mean(x).
 static bool match_variance(const Value *value, Norm *norm) {
     value = bare_variance(value, &norm->epsilon);
-    const Node *expand = producer_of(value, "Expand");
+    const Node *expand = producer_of(value, ONNX_Expand);
     norm->stretch = expand ? node_input(expand, 1) : NULL;
     value = expand ? node_input(expand, 0) : value;
-    const Node *correction = producer_of(value, "Sub");
+    const Node *correction = producer_of(value, ONNX_Sub);
     const Value *squares =
         averaged_input(correction ? node_input(correction, 0) : value, &norm->axes);
     norm->x = squares ? squared_input(squares) : NULL;
@@ -69,7 +69,7 @@ static bool match_variance(const Value *value, Norm *norm) {
     if (!norm->x || (correction && !is_mean_of(norm->mean, norm->x, norm))) {
         return false;
     }
-    const Node *difference = producer_of(norm->x, "Sub");
+    const Node *difference = producer_of(norm->x, ONNX_Sub);
     if (difference && is_mean_of(node_input(difference, 1), node_input(difference, 0), norm)) {
         norm->x = node_input(difference, 0);
         norm->mean = node_input(difference, 1);
@@ -85,8 +85,8 @@ static Node *product_with(const Value *value, const Value *other, bool is_negate
     int count = 0;
     Node *found = NULL;
     for (const Use *use = value->uses; use && count <= 2; use = use->next, count++) {
-        const Value *factor = node_is(use->node, "Mul") ? other_input(use->node, value) : NULL;
-        const Node *negation = producer_of(factor, "Neg");
+        const Value *factor = node_is(use->node, ONNX_Mul) ? other_input(use->node, value) : NULL;
+        const Node *negation = producer_of(factor, ONNX_Neg);
         if (is_negated ? negation && node_input(negation, 0) == other : factor == other) {
             found = use->node;
         }
@@ -104,8 +104,8 @@ static bool match_distributed(Norm *norm) {
     Node *scaled = product_with(factor, norm->x, false);
     Node *negated = product_with(factor, norm->mean, true);
     Node *moved = negated ? negated : product_with(factor, norm->mean, false);
-    Node *shift = moved ? sole_user_of(node_output(moved, 0), negated ? "Add" : "Sub") : NULL;
-    norm->last = scaled ? sole_user_of(node_output(scaled, 0), "Add") : NULL;
+    Node *shift = moved ? sole_user_of(node_output(moved, 0), negated ? ONNX_Add : ONNX_Sub) : NULL;
+    norm->last = scaled ? sole_user_of(node_output(scaled, 0), ONNX_Add) : NULL;
     if (!shift || !norm->last || value_sole_user(node_output(shift, 0)) != norm->last) {
         return false;
     }
@@ -117,20 +117,20 @@ static bool match_distributed(Norm *norm) {
 static bool match_division(Norm *norm, bool is_reciprocal) {
     Node *next = value_sole_user(node_output(norm->last, 0));
     if (!is_reciprocal && (applies(next, ACTIVATION_RECIPROCAL) ||
-                           (node_is(next, "Div") && is_number(node_input(next, 0), 1)))) {
+                           (node_is(next, ONNX_Div) && is_number(node_input(next, 0), 1)))) {
         norm->last = next;
         is_reciprocal = true;
     }
-    norm->scale = is_reciprocal ? take_row_parameter(norm, "Mul") : NULL;
+    norm->scale = is_reciprocal ? take_row_parameter(norm, ONNX_Mul) : NULL;
     const Value *factor = node_output(norm->last, 0);
-    next = sole_user_of(factor, is_reciprocal ? "Mul" : "Div");
+    next = sole_user_of(factor, is_reciprocal ? ONNX_Mul : ONNX_Div);
     if (!next ||
         !is_deviation(is_reciprocal ? other_input(next, factor) : node_input(next, 0), norm)) {
         return is_reciprocal && match_distributed(norm);
     }
     norm->last = next;
-    norm->scale = norm->scale ? norm->scale : take_row_parameter(norm, "Mul");
-    norm->bias = norm->mean ? take_row_parameter(norm, "Add") : NULL;
+    norm->scale = norm->scale ? norm->scale : take_row_parameter(norm, ONNX_Mul);
+    norm->bias = norm->mean ? take_row_parameter(norm, ONNX_Add) : NULL;
     return true;
 }
 
@@ -160,13 +160,13 @@ static Value *emit_norm(Builder *builder, const Norm *norm) {
         Value *ones = emit_by_channel(builder, norm->x, NULL, 1);
         Value *zeros = emit_by_channel(builder, norm->x, NULL, 0);
         with_float(builder, "epsilon", norm->epsilon);
-        return EMIT(builder, "InstanceNormalization", norm->x, ones, zeros);
+        return EMIT(builder, ONNX_InstanceNormalization, norm->x, ones, zeros);
     }
     return emit_layer_norm(builder, norm, norm->x);
 }
 
 static Status fuse_from_root(Node *root) {
-    bool is_reciprocal = node_is(root, "Pow") && is_number(node_input(root, 1), -0.5);
+    bool is_reciprocal = node_is(root, ONNX_Pow) && is_number(node_input(root, 1), -0.5);
     Norm norm = {.last = root};
     if (!(is_reciprocal || applies(root, ACTIVATION_SQRT) ||
           applies(root, ACTIVATION_HALF_POWER)) ||
@@ -176,12 +176,13 @@ static Status fuse_from_root(Node *root) {
     Builder builder = builder_before(norm.last);
     Value *result = emit_norm(&builder, &norm);
     replace_output(&builder, norm.last, 0,
-                   norm.stretch ? EMIT(&builder, "Expand", result, norm.stretch) : result);
+                   norm.stretch ? EMIT(&builder, ONNX_Expand, result, norm.stretch) : result);
     return builder.status;
 }
 
 Status fuse_normalizations(Graph *graph) {
-    if (!graph_may_have(graph, "Sqrt") && !graph_may_have(graph, "Pow")) {
+    if (!graph_may_have(graph, operator_name(ONNX_Sqrt)) &&
+        !graph_may_have(graph, operator_name(ONNX_Pow))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {

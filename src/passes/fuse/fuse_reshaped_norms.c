@@ -36,8 +36,8 @@ static int64_t split_groups(Node *reshape) {
 
 // Where each channel is a group, the Reshapes change nothing, and either may be gone already.
 static Status fuse_groups(Node *instance) {
-    Node *split = producer_of(node_input(instance, 0), "Reshape");
-    Node *restore = sole_user_of(node_output(instance, 0), "Reshape");
+    Node *split = producer_of(node_input(instance, 0), ONNX_Reshape);
+    Node *restore = sole_user_of(node_output(instance, 0), ONNX_Reshape);
     int64_t groups = split ? split_groups(split) : 0;
     Norm norm = {.x = node_input(split ? split : instance, 0), .last = restore};
     if (groups == 0 || !restore || !restores_shape(restore, norm.x)) {
@@ -50,8 +50,8 @@ static Status fuse_groups(Node *instance) {
         !dtype_in(norm.x->fact.type, T_FLOAT)) {
         return OK;
     }
-    norm.scale = take_parameter(&norm, "Mul", 1, 2);
-    norm.bias = take_parameter(&norm, "Add", 1, 2);
+    norm.scale = take_parameter(&norm, ONNX_Mul, 1, 2);
+    norm.bias = take_parameter(&norm, ONNX_Add, 1, 2);
     if (norm.last == instance) {
         return OK;
     }
@@ -61,7 +61,7 @@ static Status fuse_groups(Node *instance) {
     with_int(&builder, "num_groups", groups);
     with_attributes_of(&builder, instance);
     replace_output(&builder, norm.last, 0,
-                   EMIT(&builder, "GroupNormalization", norm.x, scale, bias));
+                   EMIT(&builder, ONNX_GroupNormalization, norm.x, scale, bias));
     return builder.status;
 }
 
@@ -71,7 +71,7 @@ enum { ALL_BUT_CHANNELS = 1 << 3 | 1 << 1 | 1 << 0 };
 
 // Whether `value` is `element` everywhere. Its length may be known only to a run.
 static bool is_uniform(const Value *value, double element) {
-    const Node *expand = producer_of(value, "Expand");
+    const Node *expand = producer_of(value, ONNX_Expand);
     value = expand ? node_input(expand, 0) : value;
     return is_filled(value, &value->fact.shape, element);
 }
@@ -90,8 +90,8 @@ static bool is_variance(const Value *value, const Value *rows, const Value *mean
         average.scale != 1 / (double)rows->fact.shape.dims[2]) {
         return false;
     }
-    Node *squares = producer_of(average.input, "ReduceSumSquare");
-    const Node *deviation = squares ? producer_of(node_input(squares, 0), "Sub") : NULL;
+    Node *squares = producer_of(average.input, ONNX_ReduceSumSquare);
+    const Node *deviation = squares ? producer_of(node_input(squares, 0), ONNX_Sub) : NULL;
     uint32_t axes = 0;
     return deviation && node_input(deviation, 0) == rows && node_input(deviation, 1) == mean &&
            reduced_axes(squares, &axes) && axes == ALL_BUT_CHANNELS;
@@ -115,10 +115,10 @@ static uint32_t row_axes(const Shape *x, const Shape *rows) {
 
 static Status fuse_rows(Node *batch) {
     const Value *rows = node_input(batch, 0);
-    const Node *split = producer_of(rows, "Reshape");
+    const Node *split = producer_of(rows, ONNX_Reshape);
     Norm norm = {.x = split ? node_input(split, 0) : NULL,
                  .mean = viewed_mean(node_input(batch, 3), rows),
-                 .last = sole_user_of(node_output(batch, 0), "Reshape")};
+                 .last = sole_user_of(node_output(batch, 0), ONNX_Reshape)};
     if (!norm.x || !norm.mean || !norm.last || !restores_shape(norm.last, norm.x) ||
         !dtype_in(norm.x->fact.type, T_FLOAT)) {
         return OK;
@@ -131,22 +131,22 @@ static Status fuse_rows(Node *batch) {
         batch->misread) {
         return OK;
     }
-    norm.scale = take_row_parameter(&norm, "Mul");
-    norm.bias = take_row_parameter(&norm, "Add");
+    norm.scale = take_row_parameter(&norm, ONNX_Mul);
+    norm.bias = take_row_parameter(&norm, ONNX_Add);
     Builder builder = builder_before(norm.last);
     replace_output(&builder, norm.last, 0, emit_layer_norm(&builder, &norm, norm.x));
     return builder.status;
 }
 
 Status fuse_reshaped_norms(Graph *graph) {
-    if (!graph_may_have(graph, "InstanceNormalization") &&
-        !graph_may_have(graph, "BatchNormalization")) {
+    if (!graph_may_have(graph, operator_name(ONNX_InstanceNormalization)) &&
+        !graph_may_have(graph, operator_name(ONNX_BatchNormalization))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "InstanceNormalization")) {
+        if (node_is(node, ONNX_InstanceNormalization)) {
             TRY(fuse_groups(node));
-        } else if (node_is(node, "BatchNormalization")) {
+        } else if (node_is(node, ONNX_BatchNormalization)) {
             TRY(fuse_rows(node));
         }
     }

@@ -53,7 +53,7 @@ static Value *with_channels_last(Layout *layout, Move *move, Value *value) {
     Value *whole = value;
     if (own_rank != UNKNOWN && own_rank < rank) {
         static const int64_t leading[MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
-        whole = EMIT(&move->builder, "Unsqueeze", value,
+        whole = EMIT(&move->builder, ONNX_Unsqueeze, value,
                      emit_ints(&move->builder, leading, (size_t)(rank - own_rank)));
     }
     int order[MAX_RANK];
@@ -231,15 +231,15 @@ static Value *emit_reordered_shape(Builder *builder, Node *shape) {
     for (int i = 0; i < span.count; i++) {
         axes[i] = order[span.start + i];
     }
-    Value *dims = EMIT(builder, "Shape", node_input(transpose, 0));
-    return EMIT(builder, "Gather", dims, emit_ints(builder, axes, (size_t)span.count));
+    Value *dims = EMIT(builder, ONNX_Shape, node_input(transpose, 0));
+    return EMIT(builder, ONNX_Gather, dims, emit_ints(builder, axes, (size_t)span.count));
 }
 
 static Status read_through_transpose(Node *node) {
     Builder builder = builder_before(node);
     replace_output(&builder, node, 0,
-                   node_is(node, "Shape") ? emit_reordered_shape(&builder, node)
-                                          : emit_merged_transpose(&builder, node));
+                   node_is(node, ONNX_Shape) ? emit_reordered_shape(&builder, node)
+                                             : emit_merged_transpose(&builder, node));
     return builder.status;
 }
 
@@ -249,7 +249,8 @@ static void find_gains(Layout *layout, Graph *graph) {
         node = node->previous;
         LayoutClass class = node->op->layout;
         bool gains = class == LAYOUT_CHANNELS_LAST || class == LAYOUT_EITHER ||
-                     class == LAYOUT_REDUCE || class == LAYOUT_SLICE || node_is(node, "Transpose");
+                     class == LAYOUT_REDUCE || class == LAYOUT_SLICE ||
+                     node_is(node, ONNX_Transpose);
         for (int i = 0; class != LAYOUT_FIXED && i < node->output_count; i++) {
             const Value *output = node_output(node, i);
             for (const Use *use = output ? output->uses : NULL; use; use = use->next) {
@@ -264,7 +265,7 @@ static Status move_nodes(Layout *layout, Graph *graph) {
     TRY_ALLOC(layout->gains && layout->twins);
     find_gains(layout, graph);
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "Transpose") || node_is(node, "Shape")) {
+        if (node_is(node, ONNX_Transpose) || node_is(node, ONNX_Shape)) {
             TRY(read_through_transpose(node));
         } else if (node->op->layout != LAYOUT_FIXED) {
             TRY(move_node(layout, node));

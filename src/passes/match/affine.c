@@ -8,7 +8,7 @@ bool is_number_for(const Value *value, const Value *other, double *number) {
 }
 
 bool match_affine(const Node *node, Affine *affine) {
-    if (node_is(node, "Neg")) {
+    if (node_is(node, ONNX_Neg)) {
         *affine = (Affine){node_input(node, 0), -1, 0};
         return true;
     }

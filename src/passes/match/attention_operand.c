@@ -50,7 +50,7 @@ static Value *untransposed(Operand *operand) {
 }
 
 static Value *unwidened(const Value *value) {
-    const Node *cast = producer_of(value, "Cast");
+    const Node *cast = producer_of(value, ONNX_Cast);
     bool widens = cast && value->fact.type == WEFT_FLOAT32 &&
                   dtype_in(input_fact(cast, 0)->type, T_F16 | T_BF16);
     return widens ? node_input(cast, 0) : NULL;
@@ -77,8 +77,8 @@ static Value *unstacked(Path *path, const Node *reshape) {
 // join that with the heads.
 static Value *unrepeated(Operand *operand, const Node *reshape) {
     const Value *joined = operand->value;
-    const Node *expand = producer_of(node_input(reshape, 0), "Expand");
-    Node *unsqueeze = expand ? producer_of(node_input(expand, 0), "Unsqueeze") : NULL;
+    const Node *expand = producer_of(node_input(reshape, 0), ONNX_Expand);
+    Node *unsqueeze = expand ? producer_of(node_input(expand, 0), ONNX_Unsqueeze) : NULL;
     IntList axes;
     if (!unsqueeze || !known_ints(unsqueeze, 1, "axes", &axes) || axes.count != 1 ||
         (axes.values[0] != 2 && axes.values[0] != -3) || joined->fact.shape.rank != HEADS_RANK ||
@@ -116,7 +116,7 @@ static Value *unrepeated(Operand *operand, const Node *reshape) {
 
 static Value *step_back(Path *path, const OperandRules *rules) {
     Operand *operand = &path->operand;
-    const Node *reshape = producer_of(operand->value, "Reshape");
+    const Node *reshape = producer_of(operand->value, ONNX_Reshape);
     if (!reshape) {
         Value *source = rules->takes_scale ? unscaled(operand->value, &operand->scale) : NULL;
         source = source || !rules->takes_narrow ? source : unwidened(operand->value);

@@ -9,7 +9,7 @@ bool is_single(const Value *value) {
 }
 
 static bool match_node(const Value *value, TypeSet types, Dequantized *match) {
-    Node *node = producer_of(value, "DequantizeLinear");
+    Node *node = producer_of(value, ONNX_DequantizeLinear);
     if (!node) {
         return false;
     }
@@ -52,7 +52,7 @@ static bool match_constant_scales(const Value *value, Dequantized *match) {
 }
 
 bool match_dequantized_constant(const Value *value, Dequantized *match) {
-    const Node *node = producer_of(value, "DequantizeLinear");
+    const Node *node = producer_of(value, ONNX_DequantizeLinear);
     return node && node_constant(node, 0) && match_constant_scales(value, match);
 }
 
@@ -61,7 +61,7 @@ bool match_dequantized_matrix(Value *value, Dequantized *match, bool *is_transpo
         value = transposed_matrix(value);
         *is_transposed = !*is_transposed;
     }
-    const Node *node = producer_of(value, "DequantizeLinear");
+    const Node *node = producer_of(value, ONNX_DequantizeLinear);
     Value *stored = node ? transposed_matrix(node_input(node, 0)) : NULL;
     if (!stored) {
         return match_dequantized_constant(value, match) && match->codes->fact.shape.rank == 2;
@@ -76,7 +76,7 @@ bool match_dequantized_matrix(Value *value, Dequantized *match, bool *is_transpo
 }
 
 bool quantizes_to_bytes(Node *node, Value **scale, Value **zero) {
-    if (!node_is(node, "QuantizeLinear")) {
+    if (!node_is(node, ONNX_QuantizeLinear)) {
         return false;
     }
     *scale = node_input(node, 1);

@@ -25,7 +25,7 @@ static bool is_size(int64_t factor) {
 static const Value *part_with(const Value *list, int *index, int *steps) {
     while (list && list->role == VALUE_RESULT && --*steps > 0) {
         const Node *node = list->producer;
-        bool is_join = node_is(node, "Concat") && list->fact.shape.rank == 1;
+        bool is_join = node_is(node, ONNX_Concat) && list->fact.shape.rank == 1;
         if (!is_join && !(node->op->flags & OP_VIEW)) {
             break;
         }
@@ -57,7 +57,7 @@ static Extent follow_element(const Value *list, int index, int *steps) {
     if (!element || known_count(&element->fact) != 1) {
         return no_extent;
     }
-    const Node *product = producer_of(element, "Mul");
+    const Node *product = producer_of(element, ONNX_Mul);
     if (product && --*steps > 0) {
         Extent a = follow_element(node_input(product, 0), 0, steps);
         Extent b = follow_element(node_input(product, 1), 0, steps);
@@ -125,7 +125,7 @@ static Extent follow_dimension(const Value *value, int axis, int *steps) {
     if (symbolic.is_known) {
         return (Extent){.factor = symbolic.number};
     }
-    Node *reshape = producer_of(symbolic.source, "Reshape");
+    Node *reshape = producer_of(symbolic.source, ONNX_Reshape);
     Extent extent = no_extent;
     if (reshape && --*steps > 0) {
         extent = follow_target(reshape, symbolic.axis, steps);

@@ -3,12 +3,12 @@
 #include "ops/quantized/int8_product.h"
 
 bool is_transposed_convolution(const Node *node) {
-    return node_is(node, "ConvTranspose") || node_is(node, "internal:ConvTranspose");
+    return node_is(node, ONNX_ConvTranspose) || node_is(node, INTERNAL_ConvTranspose);
 }
 
 static bool read_convolution(Node *node, Product *product) {
-    bool is_fused = node_is(node, "internal:Conv") || node_is(node, "internal:ConvTranspose");
-    if (!is_fused && !node_is(node, "Conv") && !node_is(node, "ConvTranspose")) {
+    bool is_fused = node_is(node, INTERNAL_Conv) || node_is(node, INTERNAL_ConvTranspose);
+    if (!is_fused && !node_is(node, ONNX_Conv) && !node_is(node, ONNX_ConvTranspose)) {
         return false;
     }
     product->is_convolution = true;
@@ -35,16 +35,16 @@ bool read_product(Node *node, Product *product) {
     }
     *product =
         (Product){.node = node, .operands = {node_input(node, 0), node_input(node, 1)}, .alpha = 1};
-    if (node_is(node, "MatMul")) {
+    if (node_is(node, ONNX_MatMul)) {
         return true;
     }
-    if (!node_is(node, "Gemm") && !node_is(node, "internal:MatMul")) {
+    if (!node_is(node, ONNX_Gemm) && !node_is(node, INTERNAL_MatMul)) {
         return read_convolution(node, product);
     }
     product->alpha = node_float(node, "alpha", 1);
     product->transposes[0] = node_flag(node, "transA", false);
     product->transposes[1] = node_flag(node, "transB", false);
-    if (node_is(node, "Gemm")) {
+    if (node_is(node, ONNX_Gemm)) {
         return read_gemm(node, product) && !node->misread;
     }
     product->divisor = node_float(node, "divisor", 0);
@@ -57,8 +57,8 @@ bool read_product(Node *node, Product *product) {
 }
 
 static bool read_quantized(Node *node, Product *product) {
-    bool is_convolution = node_is(node, "internal:QuantizedConv");
-    if ((!is_convolution && !node_is(node, "internal:QuantizedMatMul")) ||
+    bool is_convolution = node_is(node, INTERNAL_QuantizedConv);
+    if ((!is_convolution && !node_is(node, INTERNAL_QuantizedMatMul)) ||
         node_output(node, 0)->fact.type != WEFT_FLOAT32) {
         return false;
     }
@@ -86,13 +86,13 @@ static Value *emit_product(Builder *builder, const Product *product) {
             inputs[i] = node_input(node, i);
         }
         with_attributes_of(builder, node);
-        return emit(builder, node->type, inputs, INT8_INPUT_COUNT);
+        return emit(builder, node->op->id, inputs, INT8_INPUT_COUNT);
     }
     if (product->is_convolution) {
         bool is_transposed = is_transposed_convolution(node);
         with_attributes_of(builder, node);
-        return EMIT(builder, is_transposed ? "internal:ConvTranspose" : "internal:Conv",
-                    operands[0], operands[1], product->bias, product->residual, product->scales);
+        return EMIT(builder, is_transposed ? INTERNAL_ConvTranspose : INTERNAL_Conv, operands[0],
+                    operands[1], product->bias, product->residual, product->scales);
     }
     with_float(builder, "alpha", product->alpha);
     with_float(builder, "divisor", product->divisor);
@@ -103,7 +103,7 @@ static Value *emit_product(Builder *builder, const Product *product) {
                       product->permutations[i].count);
         }
     }
-    return EMIT(builder, "internal:MatMul", operands[0], operands[1], product->residual,
+    return EMIT(builder, INTERNAL_MatMul, operands[0], operands[1], product->residual,
                 product->bias);
 }
 

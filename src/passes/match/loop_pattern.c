@@ -49,7 +49,7 @@ static int reordered(bool is_swapped, int first, int index) {
 }
 
 static bool is_cast(const Node *node) {
-    return node_is(node, "Cast") || node_is(node, "CastLike");
+    return node_is(node, ONNX_Cast) || node_is(node, ONNX_CastLike);
 }
 
 static bool is_number(Term term, int number) {
@@ -75,7 +75,7 @@ static Value *hoist(Builder *builder, Term term, bool may_copy) {
     if (term.value->role == VALUE_CONSTANT) {
         return emit_constant(builder, term.value->constant);
     }
-    if (!may_copy || !(node_is(node, "Sub") || node_is(node, "Shape"))) {
+    if (!may_copy || !(node_is(node, ONNX_Sub) || node_is(node, ONNX_Shape))) {
         return NULL;
     }
     Value *inputs[2] = {0};
@@ -107,21 +107,22 @@ static bool match_type(Cursor *cursor, const Node *node) {
     if (!strncmp(name, "Cast(", size + 1)) {
         return is_cast(node);
     }
-    if (node_is(node, "ReduceSum") || node_is(node, "ReduceMean") || node_is(node, "ReduceMax")) {
+    if (node_is(node, ONNX_ReduceSum) || node_is(node, ONNX_ReduceMean) ||
+        node_is(node, ONNX_ReduceMax)) {
         const Attribute *keeps = attribute_find(node->attributes, "keepdims");
         bool keeps_dims =
             !keeps || (keeps->kind == ATTRIBUTE_INT && *(const int64_t *)keeps->items);
         cursor->match->reduction = node;
         return !strncmp(name, node->type, size) && keeps_dims == cursor->match->keeps_dims;
     }
-    return !strncmp(name, node->type, size) && !node->type[size] && node_is(node, node->type);
+    return !strncmp(name, node->type, size) && !node->type[size] && node->op->id != NO_OPERATOR;
 }
 
 static bool has_plain_attributes(const Node *node) {
     for (const Attribute *attribute = node->attributes; attribute; attribute = attribute->next) {
         if (attribute->kind == ATTRIBUTE_INT && *(const int64_t *)attribute->items != 0 &&
             strcmp(attribute->name, "keepdims") != 0) {
-            return is_cast(node) || node_is(node, "SequenceEmpty");
+            return is_cast(node) || node_is(node, ONNX_SequenceEmpty);
         }
     }
     return true;
@@ -140,7 +141,7 @@ static bool match_inputs(Cursor *cursor, const Node *node, const Scope *scope, b
             return false;
         }
     }
-    if (node_is(node, "Slice")) {
+    if (node_is(node, ONNX_Slice)) {
         return (!node_input(node, 3) || is_number(input_of(node, 3, scope), 0)) &&
                (!node_input(node, 4) || is_number(input_of(node, 4, scope), 1));
     }
@@ -154,7 +155,7 @@ static bool match_body(Cursor *cursor, const Node *node, const char *name, const
         return false;
     }
     Scope scope = {outer, node, attribute->body,
-                   (outer ? outer->loop_depth : 0) + node_is(node, "Loop"), is_swapped};
+                   (outer ? outer->loop_depth : 0) + node_is(node, ONNX_Loop), is_swapped};
     int count = 0;
     for (take(cursor, '['); !take(cursor, ']'); take(cursor, ',')) {
         if (!match_term(cursor,
@@ -171,13 +172,13 @@ static bool match_node(Cursor *cursor, Term term) {
         return false;
     }
     int output = take(cursor, '.') ? take_number(cursor) : 0;
-    bool is_loop = node_is(node, "Loop");
+    bool is_loop = node_is(node, ONNX_Loop);
     bool is_swapped = is_loop && node->input_count == 4 && term.value->index != output;
     if (term.value->index != reordered(is_swapped, 0, output) ||
         !match_inputs(cursor, node, term.scope, is_swapped)) {
         return false;
     }
-    if (node_is(node, "If")) {
+    if (node_is(node, ONNX_If)) {
         return match_body(cursor, node, "then_branch", term.scope, false) &&
                match_body(cursor, node, "else_branch", term.scope, false);
     }

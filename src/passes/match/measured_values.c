@@ -9,7 +9,7 @@ enum { MOST_MEASURES = 32 };
 static bool is_only_measured(const Value *value) {
     int count = 0;
     FOR_EACH_USE (use, value) {
-        if (!node_is(use->node, "Shape") || ++count > MOST_MEASURES) {
+        if (!node_is(use->node, ONNX_Shape) || ++count > MOST_MEASURES) {
             return false;
         }
     }
@@ -18,7 +18,8 @@ static bool is_only_measured(const Value *value) {
 
 // The node may be a Shape, or take one element from a Shape.
 static Status bypass(Node *node) {
-    const Node *shape = node_is(node, "Shape") ? node : producer_of(node_input(node, 0), "Shape");
+    const Node *shape =
+        node_is(node, ONNX_Shape) ? node : producer_of(node_input(node, 0), ONNX_Shape);
     Value *size = node_output(node, 0);
     if (!shape || !size || size->fact.type != WEFT_INT64 || size->fact.shape.rank > 1 ||
         known_count(&size->fact) != 1 || !is_only_measured(node_input(shape, 0))) {
@@ -32,7 +33,7 @@ static Status bypass(Node *node) {
     Builder builder = builder_before(node);
     Value *list = emit_dimension(&builder, (Value *)extent.source, extent.axis);
     replace_output(&builder, node, 0,
-                   size->fact.shape.rank ? list : EMIT(&builder, "Squeeze", list));
+                   size->fact.shape.rank ? list : EMIT(&builder, ONNX_Squeeze, list));
     return builder.status;
 }
 

@@ -39,13 +39,13 @@ static bool restores_axes(const Value *value, const Value *reduced, uint32_t dro
 Value *averaged_input(const Value *value, uint32_t *axes) {
     Node *node = value->producer;
     int rank = node ? input_fact(node, 0)->shape.rank : UNKNOWN;
-    if (node_is(node, "GlobalAveragePool") && rank > 2 && !node->attributes) {
+    if (node_is(node, ONNX_GlobalAveragePool) && rank > 2 && !node->attributes) {
         *axes = (1U << (rank - 2)) - 1;
         return node_input(node, 0);
     }
     // The dynamo exporter drops the axes of a variance, and reshapes it to get them back.
-    const Value *reshaped = node_is(node, "Reshape") ? node_input(node, 0) : NULL;
-    Node *mean = producer_of(reshaped ? reshaped : value, "ReduceMean");
+    const Value *reshaped = node_is(node, ONNX_Reshape) ? node_input(node, 0) : NULL;
+    Node *mean = producer_of(reshaped ? reshaped : value, ONNX_ReduceMean);
     if (!mean || !reduced_axes(mean, axes)) {
         return NULL;
     }
@@ -74,7 +74,7 @@ bool is_parameter(const Value *value, const Value *x, int first, int end) {
     return true;
 }
 
-Value *take_parameter(Norm *norm, const char *name, int first, int end) {
+Value *take_parameter(Norm *norm, OperatorId name, int first, int end) {
     Value *result = node_output(norm->last, 0);
     Node *next = sole_user_of(result, name);
     Value *parameter = next ? other_input(next, result) : NULL;
@@ -89,21 +89,21 @@ int first_axis(const Norm *norm) {
     return norm->x->fact.shape.rank - __builtin_popcount(norm->axes);
 }
 
-Value *take_row_parameter(Norm *norm, const char *name) {
+Value *take_row_parameter(Norm *norm, OperatorId name) {
     int rank = norm->x->fact.shape.rank;
     return is_trailing(norm->axes) ? take_parameter(norm, name, first_axis(norm), rank) : NULL;
 }
 
 Value *emit_by_channel(Builder *builder, const Value *x, Value *given, double otherwise) {
     Value *shape = emit_ints(builder, &x->fact.shape.dims[1], 1);
-    return given ? EMIT(builder, "Reshape", given, shape)
-                 : EMIT(builder, "Expand", emit_scalar(builder, x->fact.type, otherwise), shape);
+    return given ? EMIT(builder, ONNX_Reshape, given, shape)
+                 : EMIT(builder, ONNX_Expand, emit_scalar(builder, x->fact.type, otherwise), shape);
 }
 
 Value *emit_layer_norm(Builder *builder, const Norm *norm, Value *x) {
     Value *scale = norm->scale ? norm->scale : emit_scalar(builder, norm->x->fact.type, 1);
     with_int(builder, "axis", -__builtin_popcount(norm->axes));
     with_float(builder, "epsilon", norm->epsilon);
-    return norm->mean ? EMIT(builder, "LayerNormalization", x, scale, norm->bias)
-                      : EMIT(builder, "RMSNormalization", x, scale);
+    return norm->mean ? EMIT(builder, ONNX_LayerNormalization, x, scale, norm->bias)
+                      : EMIT(builder, ONNX_RMSNormalization, x, scale);
 }

@@ -27,9 +27,9 @@ int first_axis(const Norm *norm);
 // and along no other.
 bool is_parameter(const Value *value, const Value *x, int first, int end);
 // Takes in the next node, if it is the operator `name` with such a parameter, and gives that.
-Value *take_parameter(Norm *norm, const char *name, int first, int end);
+Value *take_parameter(Norm *norm, OperatorId name, int first, int end);
 // The same, for a parameter that varies along the normalized axes.
-Value *take_row_parameter(Norm *norm, const char *name);
+Value *take_row_parameter(Norm *norm, OperatorId name);
 
 // `given` as a vector with a value for each channel of x, or else one that is full of `otherwise`.
 Value *emit_by_channel(Builder *builder, const Value *x, Value *given, double otherwise);

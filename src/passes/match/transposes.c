@@ -3,7 +3,7 @@
 #include "ops/analysis/symbolic.h"
 
 Node *transpose_of(const Value *value, int *order) {
-    Node *transpose = producer_of(value, "Transpose");
+    Node *transpose = producer_of(value, ONNX_Transpose);
     int rank = transpose ? value->fact.shape.rank : UNKNOWN;
     bool is_known =
         rank != UNKNOWN && transpose_order(transpose, rank, order) && !transpose->misread;
@@ -41,7 +41,7 @@ Value *emit_transposed(Builder *builder, Value *value, const int *order, int ran
         return source;
     }
     with_ints(builder, "perm", perm, (size_t)rank);
-    return EMIT(builder, "Transpose", source);
+    return EMIT(builder, ONNX_Transpose, source);
 }
 
 Value *emit_merged_transpose(Builder *builder, Node *transpose) {

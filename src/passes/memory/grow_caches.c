@@ -4,7 +4,7 @@
 #include "passes/match/attention_operand.h"
 
 static Status append_in_place(const Value *cache) {
-    Node *concat = producer_of(cache, "Concat");
+    Node *concat = producer_of(cache, ONNX_Concat);
     if (!concat || concat->input_count != 2 || !node_input(concat, 0)->is_state ||
         !node_input(concat, 1)) {
         return OK;
@@ -19,7 +19,7 @@ static Status append_in_place(const Value *cache) {
     }
     Builder builder = builder_before(concat);
     replace_output(&builder, concat, 0,
-                   EMIT(&builder, "internal:Append", node_input(concat, 1), node_input(concat, 0)));
+                   EMIT(&builder, INTERNAL_Append, node_input(concat, 1), node_input(concat, 0)));
     return builder.status;
 }
 
@@ -34,7 +34,7 @@ static void share_heads(Node *node) {
         operands[i] = (Operand){node_input(node, ATTENTION_KEY + i), {0, 1, 2, 3}, 1, 1, NULL};
         if (!follow_operand(&operands[i], &rules) || operands[i].repeats != operands[0].repeats ||
             operands[i].value->fact.shape.rank != HEADS_RANK || operands[i].axes[0] != 0 ||
-            operands[i].axes[1] != 1 || !producer_of(operands[i].value, "Concat")) {
+            operands[i].axes[1] != 1 || !producer_of(operands[i].value, ONNX_Concat)) {
             return;
         }
     }
@@ -44,11 +44,11 @@ static void share_heads(Node *node) {
 }
 
 Status grow_caches(Graph *graph) {
-    if (!graph_may_have(graph, "internal:Attention")) {
+    if (!graph_may_have(graph, operator_name(INTERNAL_Attention))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "internal:Attention")) {
+        if (node_is(node, INTERNAL_Attention)) {
             share_heads(node);
             TRY(append_in_place(node_input(node, ATTENTION_KEY)));
             TRY(append_in_place(node_input(node, ATTENTION_VALUE)));

@@ -15,8 +15,8 @@ typedef struct {
 } Layer;
 
 static bool match_layer(Node *node, Layer *layer) {
-    bool is_conv = node_is(node, "internal:QuantizedConv");
-    if (!is_conv && !node_is(node, "internal:QuantizedMatMul")) {
+    bool is_conv = node_is(node, INTERNAL_QuantizedConv);
+    if (!is_conv && !node_is(node, INTERNAL_QuantizedMatMul)) {
         return false;
     }
     const Shape *weights = &input_fact(node, INT8_WEIGHTS)->shape;
@@ -49,7 +49,7 @@ static Value *as_vector(Builder *builder, const Value *value) {
 
 // Splits the factor of the sums into the scales of the input and of the weights.
 static bool match_scales(const Layer *layer, Value *factor, Value **inputs) {
-    const Node *product = producer_of(factor, "Mul");
+    const Node *product = producer_of(factor, ONNX_Mul);
     if (!product) {
         inputs[INT8_WEIGHT_SCALE] = factor;
         return is_by_channel(layer, factor);
@@ -84,14 +84,14 @@ static Status fuse_scales_and_bias(const Layer *layer) {
     Node *last = layer->product;
     bool is_scaled = inputs[INT8_WEIGHT_SCALE] != NULL;
     if (!is_scaled) {
-        const Node *cast = sole_user_of(node_output(last, 0), "Cast");
+        const Node *cast = sole_user_of(node_output(last, 0), ONNX_Cast);
         Value *sums = cast ? node_output(cast, 0) : NULL;
-        last = sums && sums->fact.type == WEFT_FLOAT32 ? sole_user_of(sums, "Mul") : NULL;
+        last = sums && sums->fact.type == WEFT_FLOAT32 ? sole_user_of(sums, ONNX_Mul) : NULL;
         if (!last || !match_scales(layer, other_input(last, sums), inputs)) {
             return OK;
         }
     }
-    Node *add = sole_user_of(node_output(last, 0), "Add");
+    Node *add = sole_user_of(node_output(last, 0), ONNX_Add);
     Value *bias = add ? other_input(add, node_output(last, 0)) : NULL;
     bias = bias && is_by_channel(layer, bias) ? bias : NULL;
     if (is_scaled && !bias) {
@@ -109,8 +109,7 @@ static Status fuse_scales_and_bias(const Layer *layer) {
 // The product must be all that uses the three outputs, each for what it is.
 static Status fuse_quantizer(Node *quantizer) {
     Node *product = value_sole_user(node_output(quantizer, 0));
-    if (!node_is(product, "internal:QuantizedConv") &&
-        !node_is(product, "internal:QuantizedMatMul")) {
+    if (!node_is(product, INTERNAL_QuantizedConv) && !node_is(product, INTERNAL_QuantizedMatMul)) {
         return OK;
     }
     Value *inputs[INT8_INPUT_COUNT] = {node_input(quantizer, 0)};
@@ -142,12 +141,12 @@ static Status absorb_transpose(Node *product) {
 }
 
 Status fuse_dynamic_quantization(Graph *graph) {
-    if (!graph_may_have(graph, "internal:QuantizedMatMul") &&
-        !graph_may_have(graph, "internal:QuantizedConv")) {
+    if (!graph_may_have(graph, operator_name(INTERNAL_QuantizedMatMul)) &&
+        !graph_may_have(graph, operator_name(INTERNAL_QuantizedConv))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "internal:QuantizedMatMul")) {
+        if (node_is(node, INTERNAL_QuantizedMatMul)) {
             TRY(absorb_transpose(node));
         }
     }
@@ -159,7 +158,7 @@ Status fuse_dynamic_quantization(Graph *graph) {
     }
     remove_dead_nodes(graph);
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "DynamicQuantizeLinear")) {
+        if (node_is(node, ONNX_DynamicQuantizeLinear)) {
             TRY(fuse_quantizer(node));
         }
     }

@@ -77,8 +77,8 @@ static Status fuse_add(Node *add) {
     }
     Builder builder = builder_before(ending.last);
     with_fused_activation(&builder, &ending.clamp);
-    Value *result = EMIT(&builder, "com.microsoft:QLinearAdd", a.codes, a.scale, a.zero, b.codes,
-                         b.scale, b.zero, ending.scale, ending.zero);
+    Value *result = EMIT(&builder, MS_QLinearAdd, a.codes, a.scale, a.zero, b.codes, b.scale,
+                         b.zero, ending.scale, ending.zero);
     return replace_ending(&builder, add, result);
 }
 
@@ -96,8 +96,8 @@ typedef struct {
 static bool match_product(Node *node, QuantizedProduct *product) {
     Value *weights = node_input(node, 1);
     *product = (QuantizedProduct){
-        .node = node, .is_conv = node_is(node, "Conv"), .bias = node_input(node, 2)};
-    bool is_gemm = node_is(node, "Gemm");
+        .node = node, .is_conv = node_is(node, ONNX_Conv), .bias = node_input(node, 2)};
+    bool is_gemm = node_is(node, ONNX_Gemm);
     if (is_gemm && (node_flag(node, "transA", false) || node_float(node, "alpha", 1) != 1 ||
                     node_float(node, "beta", 1) != 1 || input_fact(node, 0)->shape.rank != 2)) {
         return false;
@@ -163,7 +163,7 @@ static Status fuse_integer_product(const QuantizedProduct *product, const Dequan
     with_int(&builder, "dynamic", false);
     with_fused_activation(&builder, &ending.clamp);
     with_attributes_of(&builder, product->node);
-    const char *type = product->is_conv ? "internal:QuantizedConv" : "internal:QuantizedMatMul";
+    OperatorId type = product->is_conv ? INTERNAL_QuantizedConv : INTERNAL_QuantizedMatMul;
     Value *result = EMIT(&builder, type, input->codes, input->scale, input->zero, weights->codes,
                          weights->scale, weights->zero, ending.scale, ending.zero, bias);
     return replace_ending(&builder, product->node, result);
@@ -174,7 +174,7 @@ static Status keep_weights_packed(const QuantizedProduct *product) {
     Builder builder = builder_before(product->node);
     with_int(&builder, "transB", product->column_axis == 0);
     with_int(&builder, "block_size", weights->block_size);
-    Value *result = EMIT(&builder, "internal:DequantizedMatMul", node_input(product->node, 0),
+    Value *result = EMIT(&builder, INTERNAL_DequantizedMatMul, node_input(product->node, 0),
                          weights->codes, weights->scale, weights->zero, product->bias);
     replace_output(&builder, product->node, 0, result);
     return builder.status;
@@ -201,13 +201,14 @@ static Status fuse_product(Node *node) {
 }
 
 Status make_integer_operators(Graph *graph) {
-    if (!graph_may_have(graph, "DequantizeLinear")) {
+    if (!graph_may_have(graph, operator_name(ONNX_DequantizeLinear))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "Add")) {
+        if (node_is(node, ONNX_Add)) {
             TRY(fuse_add(node));
-        } else if (node_is(node, "Conv") || node_is(node, "MatMul") || node_is(node, "Gemm")) {
+        } else if (node_is(node, ONNX_Conv) || node_is(node, ONNX_MatMul) ||
+                   node_is(node, ONNX_Gemm)) {
             TRY(fuse_product(node));
         }
     }

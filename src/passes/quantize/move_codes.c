@@ -28,9 +28,9 @@ static Status gather_codes(Node *gather) {
     // Unless the floats are needed anyway.
     if (match_dequantized_bytes(source, &table) && (table.codes->constant || !source->uses->next)) {
         with_attributes_of(&builder, gather);
-        Value *codes = EMIT(&builder, "Gather", table.codes, indices);
+        Value *codes = EMIT(&builder, ONNX_Gather, table.codes, indices);
         replace_output(&builder, gather, 0,
-                       EMIT(&builder, "DequantizeLinear", codes, table.scale, table.zero));
+                       EMIT(&builder, ONNX_DequantizeLinear, codes, table.scale, table.zero));
     } else if (match_dequantized_constant(source, &table) && table.codes->fact.type != WEFT_INT32) {
         Value *scale = with_table_rank(&builder, &table, table.scale);
         Value *zero = with_table_rank(&builder, &table, table.zero);
@@ -40,7 +40,7 @@ static Status gather_codes(Node *gather) {
         with_int(&builder, "block_size", table.axis == UNKNOWN ? 0 : MAX(table.block_size, 1));
         replace_output(
             &builder, gather, 0,
-            EMIT(&builder, "internal:GatherDequantized", table.codes, indices, scale, zero));
+            EMIT(&builder, INTERNAL_GatherDequantized, table.codes, indices, scale, zero));
     }
     return builder.status;
 }
@@ -66,16 +66,18 @@ static Value *quantized(Builder *builder, Node *quantize, const double coding[2]
     if (value == node_input(quantize, 0)) {
         return node_output(quantize, 0);
     }
-    return EMIT(builder, "QuantizeLinear", value, node_input(quantize, 1), node_input(quantize, 2));
+    return EMIT(builder, ONNX_QuantizeLinear, value, node_input(quantize, 1),
+                node_input(quantize, 2));
 }
 
 // How many inputs, from the first on, are the data that the node moves. 0 if it does anything else.
 // A positive scale keeps the order of values, so a maximum counts as a movement.
 static int moved_inputs(Node *node) {
-    static const char *const names[] = {"DepthToSpace", "Expand",  "Flatten",   "Gather",
-                                        "MaxPool",      "Reshape", "Slice",     "SpaceToDepth",
-                                        "Squeeze",      "Tile",    "Transpose", "Unsqueeze"};
-    if (node_is(node, "Concat")) {
+    static const OperatorId names[] = {ONNX_DepthToSpace, ONNX_Expand,       ONNX_Flatten,
+                                       ONNX_Gather,       ONNX_MaxPool,      ONNX_Reshape,
+                                       ONNX_Slice,        ONNX_SpaceToDepth, ONNX_Squeeze,
+                                       ONNX_Tile,         ONNX_Transpose,    ONNX_Unsqueeze};
+    if (node_is(node, ONNX_Concat)) {
         return node->input_count;
     }
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -89,7 +91,7 @@ static int moved_inputs(Node *node) {
 static bool moves_dequantized(Node *node) {
     int count = moved_inputs(node);
     for (int i = 0; i < count; i++) {
-        if (!producer_of(node_input(node, i), "DequantizeLinear")) {
+        if (!producer_of(node_input(node, i), ONNX_DequantizeLinear)) {
             return false;
         }
     }
@@ -125,11 +127,12 @@ static Status hoist_quantize(Node *quantize) {
 }
 
 Status move_codes(Graph *graph) {
-    if (!graph_may_have(graph, "QuantizeLinear") && !graph_may_have(graph, "DequantizeLinear")) {
+    if (!graph_may_have(graph, operator_name(ONNX_QuantizeLinear)) &&
+        !graph_may_have(graph, operator_name(ONNX_DequantizeLinear))) {
         return OK;
     }
     FOR_EACH_NODE (node, graph) {
-        TRY(node_is(node, "Gather") ? gather_codes(node) : hoist_quantize(node));
+        TRY(node_is(node, ONNX_Gather) ? gather_codes(node) : hoist_quantize(node));
     }
     return OK;
 }

@@ -46,12 +46,12 @@ static bool is_same_scalar(const Value *a, const Value *b) {
                   : a == b;
 }
 
-static Node *product_with(const Table *products, const Constant *table, const char *name) {
+static Node *product_with(const Table *products, const Constant *table, OperatorId name) {
     Node *product = table ? table_get(products, &table->offset, sizeof table->offset) : NULL;
     return node_is(product, name) ? product : NULL;
 }
 
-static Status read_from_pack(Node *node, const char *type, Value *indices, const Node *product) {
+static Status read_from_pack(Node *node, OperatorId type, Value *indices, const Node *product) {
     Builder builder = builder_before(node);
     with_attributes_of(&builder, product);
     replace_output(&builder, node, 0,
@@ -61,40 +61,39 @@ static Status read_from_pack(Node *node, const char *type, Value *indices, const
 }
 
 static Status share_blocks(const Table *products, Node *gather) {
-    Node *product = product_with(products, node_constant(gather, 0), "com.microsoft:MatMulNBits");
+    Node *product = product_with(products, node_constant(gather, 0), MS_MatMulNBits);
     if (!product || !is_tied(gather, product)) {
         return OK;
     }
-    return read_from_pack(gather, "internal:GatherNBits", node_input(gather, 1), product);
+    return read_from_pack(gather, INTERNAL_GatherNBits, node_input(gather, 1), product);
 }
 
 static Status share_bytes(const Table *products, Node *node) {
     Dequantized rows;
     Node *gather = match_dequantized_bytes(node_output(node, 0), &rows)
-                       ? producer_of(rows.codes, "Gather")
+                       ? producer_of(rows.codes, ONNX_Gather)
                        : NULL;
     const Constant *table = gather ? node_constant(gather, 0) : NULL;
-    Node *product = product_with(products, table, "internal:DequantizedMatMul");
+    Node *product = product_with(products, table, INTERNAL_DequantizedMatMul);
     if (!product || node_constant(product, 1) != table || !node_flag(product, "transB", false) ||
         node_int(gather, "axis", 0) != 0 || !is_same_scalar(rows.scale, node_input(product, 2)) ||
         !is_same_scalar(rows.zero, node_input(product, 3))) {
         return OK;
     }
-    return read_from_pack(node, "internal:GatherColumns", node_input(gather, 1), product);
+    return read_from_pack(node, INTERNAL_GatherColumns, node_input(gather, 1), product);
 }
 
 static Status share_with_products(Graph *graph, Table *products) {
     FOR_EACH_NODE (node, graph) {
         const Constant *codes = node_constant(node, 1);
-        if (codes && (node_is(node, "com.microsoft:MatMulNBits") ||
-                      node_is(node, "internal:DequantizedMatMul"))) {
+        if (codes && (node_is(node, MS_MatMulNBits) || node_is(node, INTERNAL_DequantizedMatMul))) {
             TRY(table_put(products, &codes->offset, sizeof codes->offset, node));
         }
     }
     FOR_EACH_NODE (node, graph) {
-        if (node_is(node, "com.microsoft:GatherBlockQuantized")) {
+        if (node_is(node, MS_GatherBlockQuantized)) {
             TRY(share_blocks(products, node));
-        } else if (node_is(node, "DequantizeLinear")) {
+        } else if (node_is(node, ONNX_DequantizeLinear)) {
             TRY(share_bytes(products, node));
         }
     }
@@ -102,8 +101,8 @@ static Status share_with_products(Graph *graph, Table *products) {
 }
 
 Status share_tables(Graph *graph) {
-    if (!graph_may_have(graph, "com.microsoft:MatMulNBits") &&
-        !graph_may_have(graph, "internal:DequantizedMatMul")) {
+    if (!graph_may_have(graph, operator_name(MS_MatMulNBits)) &&
+        !graph_may_have(graph, operator_name(INTERNAL_DequantizedMatMul))) {
         return OK;
     }
     Table products = {0};

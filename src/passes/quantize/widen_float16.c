@@ -12,23 +12,23 @@ enum { SMALLEST_WEIGHT = 4096 };
 
 // The inputs that may stay float16 beside float32 ones: if they are weights, and in any case.
 typedef struct {
-    const char *name;
+    OperatorId name;
     uint8_t weights;
     uint8_t caches;
 } NarrowInputs;
 
 static const NarrowInputs narrow_inputs[] = {
-    {"MatMul", INPUT(1), 0},
-    {"Gemm", INPUT(1), 0},
-    {"Conv", INPUT(1), 0},
-    {"ConvTranspose", INPUT(1), 0},
-    {"com.microsoft:FusedMatMul", INPUT(1), 0},
-    {"com.microsoft:MatMulBnb4", INPUT(2), 0},
-    {"com.microsoft:MatMulNBits", INPUT(2) | INPUT(3), 0},
-    {"internal:Append", 0, INPUT(1)},
-    {"internal:Attention", 0, INPUT(1) | INPUT(2)},
-    {"internal:PaddingMask", 0, INPUT(2) | INPUT(3)},
-    {"internal:TokenSpans", 0, INPUT(5) | INPUT(6)},
+    {ONNX_MatMul, INPUT(1), 0},
+    {ONNX_Gemm, INPUT(1), 0},
+    {ONNX_Conv, INPUT(1), 0},
+    {ONNX_ConvTranspose, INPUT(1), 0},
+    {MS_FusedMatMul, INPUT(1), 0},
+    {MS_MatMulBnb4, INPUT(2), 0},
+    {MS_MatMulNBits, INPUT(2) | INPUT(3), 0},
+    {INTERNAL_Append, 0, INPUT(1)},
+    {INTERNAL_Attention, 0, INPUT(1) | INPUT(2)},
+    {INTERNAL_PaddingMask, 0, INPUT(2) | INPUT(3)},
+    {INTERNAL_TokenSpans, 0, INPUT(5) | INPUT(6)},
 };
 
 typedef struct {
@@ -42,7 +42,7 @@ static bool is_half(const Value *value) {
 }
 
 static bool is_weight(const Value *value) {
-    const Node *transpose = producer_of(value, "Transpose");
+    const Node *transpose = producer_of(value, ONNX_Transpose);
     const Constant *constant = transpose ? node_constant(transpose, 0) : value->constant;
     return constant && tensor_count(&constant->tensor) >= SMALLEST_WEIGHT;
 }
@@ -64,7 +64,7 @@ static bool stays_narrow(const Node *node, int index) {
 
 // The float32 value that this pass rounded to make `value`, or NULL.
 static Value *unrounded(const Widening *widening, const Value *value) {
-    const Node *cast = producer_of(value, "Cast");
+    const Node *cast = producer_of(value, ONNX_Cast);
     return cast && cast->id >= widening->first_new_node ? node_input(cast, 0) : NULL;
 }
 
@@ -86,8 +86,9 @@ static Value *widened_constant(Builder *builder, const Constant *constant) {
 // and products only gain by going without, and the patterns that they are part of stay whole.
 static Value *widened(Widening *widening, Builder *builder, Value *value) {
     const Node *user = builder->before;
-    const Node *cast = producer_of(value, "Cast");
-    bool is_arithmetic = node_is(user, "Add") || node_is(user, "Mul") || node_is(user, "MatMul");
+    const Node *cast = producer_of(value, ONNX_Cast);
+    bool is_arithmetic =
+        node_is(user, ONNX_Add) || node_is(user, ONNX_Mul) || node_is(user, ONNX_MatMul);
     if (unrounded(widening, value) ||
         (cast && is_arithmetic && input_fact(cast, 0)->type == WEFT_FLOAT32)) {
         return node_input(cast, 0);
@@ -107,14 +108,15 @@ static Value *widened(Widening *widening, Builder *builder, Value *value) {
 // Whether the node only moves weights, or appends to a cache that passes through the graph.
 static bool moves_stored_values(const Node *node) {
     const Value *first = node_input(node, 0);
-    if (node_is(node, "Gather") || node_is(node, "Transpose")) {
+    if (node_is(node, ONNX_Gather) || node_is(node, ONNX_Transpose)) {
         return is_weight(first);
     }
-    if (node_is(node, "Concat") || node_is(node, "TensorScatter") || node_is(node, "Identity")) {
+    if (node_is(node, ONNX_Concat) || node_is(node, ONNX_TensorScatter) ||
+        node_is(node, ONNX_Identity)) {
         return (first->role == VALUE_INPUT || first->role == VALUE_CAPTURE) &&
                value_is_output(node_output(node, 0));
     }
-    return node_is(node, "com.microsoft:GatherBlockQuantized") || (node->op->flags & OP_LOOKS_UP);
+    return node_is(node, MS_GatherBlockQuantized) || (node->op->flags & OP_LOOKS_UP);
 }
 
 // Every type has to be known, as one that turned out to be float16 would no longer match.
@@ -137,7 +139,7 @@ static bool should_widen(const Widening *widening, const Node *node) {
         gains |= is_half(output);
     }
     return reads_half && gains && !(node->op->flags & (OP_CONTAINERS | OP_CONTROL_FLOW)) &&
-           node_is_pure(node) && !node_is(node, "BitCast") && !node_is(node, "CastLike") &&
+           node_is_pure(node) && !node_is(node, ONNX_BitCast) && !node_is(node, ONNX_CastLike) &&
            !moves_stored_values(node);
 }
 
@@ -151,7 +153,7 @@ static Status widen_node(Widening *widening, Node *node) {
         inputs[i] = is_widened ? widened(widening, &builder, input) : input;
     }
     const Value *result = node_output(node, 0);
-    if (node_is(node, "Cast") && dtype_in(result->fact.type, T_F32 | T_F16)) {
+    if (node_is(node, ONNX_Cast) && dtype_in(result->fact.type, T_F32 | T_F16)) {
         replace_output(&builder, node, 0, is_half(result) ? node_input(node, 0) : inputs[0]);
         return builder.status;
     }
@@ -168,7 +170,7 @@ static Status widen_node(Widening *widening, Node *node) {
 
 // A float32 graph may store its weights in float16 and cast them, which would happen on every run.
 static void read_narrow_weights(Node *node) {
-    const Node *cast = producer_of(node_input(node, 1), "Cast");
+    const Node *cast = producer_of(node_input(node, 1), ONNX_Cast);
     Value *stored = cast ? node_input(cast, 0) : NULL;
     if (is_half(stored) && is_weight(stored) && narrow_inputs_of(node).weights & INPUT(1) &&
         input_fact(node, 0)->type == WEFT_FLOAT32 && input_fact(node, 1)->type == WEFT_FLOAT32) {

@@ -50,8 +50,8 @@ static bool is_fully_known(const Fact *fact) {
 
 // A product reads its weights either way round, and may share them with an embedding.
 static bool is_transposed_weight(const Node *node) {
-    const Constant *weights = node_is(node, "Transpose") ? node_constant(node, 0) : NULL;
-    const Node *user = weights ? sole_user_of(node->outputs[0], "MatMul") : NULL;
+    const Constant *weights = node_is(node, ONNX_Transpose) ? node_constant(node, 0) : NULL;
+    const Node *user = weights ? sole_user_of(node->outputs[0], ONNX_MatMul) : NULL;
     return user && weights->tensor.shape.rank == 2 &&
            tensor_bytes(&weights->tensor) > NODE_GROWTH_BYTES &&
            node_input(user, 1) == node->outputs[0];
@@ -70,7 +70,7 @@ static bool is_foldable(const Folder *folder, const Node *node) {
         }
     }
     return !is_transposed_weight(node) &&
-           (folder->folds_dequantization || !strstr(op->name, "DequantizeLinear"));
+           (folder->folds_dequantization || op->id != ONNX_DequantizeLinear);
 }
 
 // Loads the inputs in `wanted`, a set in which the last bit stands for all later inputs too.
@@ -275,7 +275,7 @@ static Status inline_branch(Folder *folder, Node *node, const Graph *branch) {
 
 static const Graph *known_branch(Node *node) {
     double condition = 0;
-    if (!node_is(node, "If") || input_fact(node, 0)->type != WEFT_BOOL ||
+    if (!node_is(node, ONNX_If) || input_fact(node, 0)->type != WEFT_BOOL ||
         !known_scalar(node_input(node, 0), &condition)) {
         return NULL;
     }

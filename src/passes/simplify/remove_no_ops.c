@@ -5,7 +5,7 @@
 
 // zeros_like(x), as PyTorch exports it.
 static bool is_zeros_like(const Value *value, const Value *x) {
-    Node *fill = producer_of(value, "ConstantOfShape");
+    Node *fill = producer_of(value, ONNX_ConstantOfShape);
     if (!fill || !is_shape_of(node_input(fill, 0), x)) {
         return false;
     }
@@ -26,19 +26,19 @@ static bool drops_nothing(const Node *dropout) {
 static Value *unchanged_input(Node *node) {
     Value *input = node_input(node, 0);
     DType type = input_fact(node, 0)->type;
-    if (node_is(node, "Dropout")) {
+    if (node_is(node, ONNX_Dropout)) {
         return drops_nothing(node) ? input : NULL;
     }
     if (type == WEFT_UNDEFINED) {
         return NULL;
     }
-    if (node_is(node, "Cast")) {
+    if (node_is(node, ONNX_Cast)) {
         return node_int(node, "to", 0) == type ? input : NULL;
     }
     if (!dtype_in(type, T_NUMBER)) {
         return NULL;
     }
-    for (int i = 0; i < 2 && node_is(node, "Add"); i++) {
+    for (int i = 0; i < 2 && node_is(node, ONNX_Add); i++) {
         if (is_zeros_like(node_input(node, !i), node_input(node, i))) {
             return node_input(node, i);
         }
@@ -52,13 +52,13 @@ Status remove_no_ops(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
         Builder builder = builder_before(node);
         Value *result = unchanged_input(node);
-        DType like = node_is(node, "CastLike") ? input_fact(node, 1)->type : WEFT_UNDEFINED;
+        DType like = node_is(node, ONNX_CastLike) ? input_fact(node, 1)->type : WEFT_UNDEFINED;
         if (like != WEFT_UNDEFINED && like == input_fact(node, 0)->type) {
             result = node_input(node, 0);
         } else if (like != WEFT_UNDEFINED) {
             with_int(&builder, "to", like);
             with_attributes_of(&builder, node);
-            result = EMIT(&builder, "Cast", node_input(node, 0));
+            result = EMIT(&builder, ONNX_Cast, node_input(node, 0));
         }
         replace_output(&builder, node, 0, result);
         TRY(builder.status);

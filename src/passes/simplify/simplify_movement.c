@@ -67,20 +67,20 @@ static bool copies_input(Node *node) {
     if (rank == UNKNOWN) {
         return false;
     }
-    if (node_is(node, "Slice")) {
+    if (node_is(node, ONNX_Slice)) {
         return slice_keeps_all(node, &input->shape);
     }
-    if (node_is(node, "Expand")) {
+    if (node_is(node, ONNX_Expand)) {
         return expand_keeps_shape(node, &input->shape);
     }
-    if (node_is(node, "Tile")) {
+    if (node_is(node, ONNX_Tile)) {
         return known_ints(node, 1, "repeats", &list) && list.count == rank && all_equal(&list, 1);
     }
-    if (node_is(node, "Pad")) {
+    if (node_is(node, ONNX_Pad)) {
         return !node_input(node, 3) && known_ints(node, 1, "pads", &list) &&
                list.count == 2 * rank && all_equal(&list, 0);
     }
-    return node_is(node, "Concat") && node->input_count == 1 && node_has(node, "axis") &&
+    return node_is(node, ONNX_Concat) && node->input_count == 1 && node_has(node, "axis") &&
            resolve_axis(node_int(node, "axis", 0), rank, &axis) == OK;
 }
 
@@ -105,11 +105,11 @@ static bool is_reshape_target(const Shape *shape) {
 
 // Squeeze and Unsqueeze both count axes in the higher rank, so equal lists cancel.
 static Value *cancel_unit_axes(Node *node) {
-    bool squeezes = node_is(node, "Squeeze");
-    Node *before = producer_of(node_input(node, 0), squeezes ? "Unsqueeze" : "Squeeze");
+    bool squeezes = node_is(node, ONNX_Squeeze);
+    Node *before = producer_of(node_input(node, 0), squeezes ? ONNX_Unsqueeze : ONNX_Squeeze);
     IntList axes;
     IntList earlier;
-    bool cancels = before && (squeezes || node_is(node, "Unsqueeze")) &&
+    bool cancels = before && (squeezes || node_is(node, ONNX_Unsqueeze)) &&
                    known_ints(node, 1, "axes", &axes) && known_ints(before, 1, "axes", &earlier) &&
                    axes.count > 0 && axes.count == earlier.count &&
                    memcmp(axes.values, earlier.values, (size_t)axes.count * sizeof(int64_t)) == 0;
@@ -136,7 +136,8 @@ static Value *merge_reshapes(Builder *builder, Node *node) {
     if (source == node_input(node, 0)) {
         return NULL;
     }
-    return EMIT(builder, "Reshape", source, emit_ints(builder, shape->dims, (size_t)shape->rank));
+    return EMIT(builder, ONNX_Reshape, source,
+                emit_ints(builder, shape->dims, (size_t)shape->rank));
 }
 
 // Each dimension must be known, or be the input's own at the same axis, which a 0 stands for.
@@ -159,31 +160,31 @@ static Value *fix_reshape_target(Builder *builder, Node *node) {
             return NULL;
         }
     }
-    return EMIT(builder, "Reshape", input, emit_ints(builder, dims, (size_t)rank));
+    return EMIT(builder, ONNX_Reshape, input, emit_ints(builder, dims, (size_t)rank));
 }
 
 // ---- Tables ----
 
 // A table that is too large to convert at load would otherwise be converted whole on every run.
 static Value *gather_before_cast(Builder *builder, Node *node) {
-    Node *cast = producer_of(node_input(node, 0), "Cast");
+    Node *cast = producer_of(node_input(node, 0), ONNX_Cast);
     if (!cast || !node_constant(cast, 0)) {
         return NULL;
     }
     with_attributes_of(builder, node);
-    Value *rows = EMIT(builder, "Gather", node_input(cast, 0), node_input(node, 1));
+    Value *rows = EMIT(builder, ONNX_Gather, node_input(cast, 0), node_input(node, 1));
     with_attributes_of(builder, cast);
-    return EMIT(builder, "Cast", rows);
+    return EMIT(builder, ONNX_Cast, rows);
 }
 
 static Value *simplify(Builder *builder, Node *node) {
-    if (node_is(node, "Transpose")) {
+    if (node_is(node, ONNX_Transpose)) {
         return emit_merged_transpose(builder, node);
     }
-    if (node_is(node, "Gather")) {
+    if (node_is(node, ONNX_Gather)) {
         return gather_before_cast(builder, node);
     }
-    if (node_is(node, "Reshape") && !node_constant(node, 1)) {
+    if (node_is(node, ONNX_Reshape) && !node_constant(node, 1)) {
         return fix_reshape_target(builder, node);
     }
     if (node->op->flags & OP_VIEW) {
