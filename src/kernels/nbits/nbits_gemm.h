@@ -52,8 +52,8 @@ typedef struct {
 // Columns that are never put must be zeroed memory.
 void nbits_put(const NBitsLayout *layout, uint8_t *pack, size_t column, size_t index,
                const NBitsBlock *block);
-// Whether each column of a finished panel spreads its weight over most of the depth and over both
-// signs, as trained weights do. Only then do the errors of a rounded row average out.
+// Whether each column of a finished panel spreads its weight over most of the depth, as trained
+// weights do. Only then do the errors of a rounded row average out.
 bool nbits_panel_is_even(const NBitsLayout *layout, const uint8_t *panel, size_t depth);
 // The first `depth` weights of a column.
 void nbits_dequantize(const NBitsLayout *layout, const uint8_t *pack, size_t column, size_t depth,

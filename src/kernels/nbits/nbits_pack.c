@@ -92,29 +92,25 @@ void nbits_decode_blocks(const NBitsLayout *layout, const uint8_t *block, size_t
 
 // Over the weights of four columns.
 typedef struct {
-    f32x4 sum;
     f32x4 magnitudes;
     f32x4 squares;
     i32x4 zeros;
 } Moments;
 
 SIMD_INLINE void add_moments(Moments *moments, f32x4 weights) {
-    moments->sum += weights;
     moments->magnitudes += f32x4_abs(weights);
     moments->squares += weights * weights;
     moments->zeros -= weights == 0;
 }
 
 // Normal weights in four bits have a fifth of zeros, and count as 0.6 of their number when each is
-// weighed by its size. Their sum is about the root of their squares.
+// weighed by its size.
 static bool are_even(const Moments *moments, float depth) {
     f32x4 norm = f32x4_sqrt(moments->squares);
     i32x4 is_dense = f32x4_from_i32x4(moments->zeros) <= 0.45F * depth;
     i32x4 is_spread = moments->magnitudes >= sqrtf(0.2F * depth) * norm;
-    i32x4 is_balanced = f32x4_abs(moments->sum) <= (moments->magnitudes / 8) + (5 * norm);
     i32x4 is_measured = (norm > 0) & (norm <= FLT_MAX);
-    return !i32x4_any(~(is_dense & is_spread & is_balanced & is_measured) &
-                      (moments->magnitudes != 0));
+    return !i32x4_any(~(is_dense & is_spread & is_measured) & (moments->magnitudes != 0));
 }
 
 bool nbits_panel_is_even(const NBitsLayout *layout, const uint8_t *panel, size_t depth) {

@@ -147,11 +147,11 @@ static float measure_blocks(const Row *row, int32_t limit, float unit) {
 }
 
 // The magnitude, as bits, above which a value is an outlier.
-static int32_t choose_limit(const Row *row) {
+static int32_t choose_limit(const Row *row, float allowed_error) {
     // The scale at which one block would use up the whole tolerance. An error is uniform over a
     // scale, and the weights' root mean square is a quarter more than their mean magnitude.
     float spread = DEVIATIONS * 1.25F * sqrtf((float)row->layout.block_size / 12);
-    float widest = TOLERANCE * reliable_terms(row) / spread;
+    float widest = allowed_error / spread;
     // Past a scale of 1, whole numbers would be rounded.
     float scale = float_of(bits_of(MIN(widest, 1)) >> MANTISSA_BITS << MANTISSA_BITS);
     for (size_t block = 0; block < row->layout.blocks; block++) {
@@ -179,8 +179,8 @@ static void list_outliers(const Row *row, size_t block, int32_t limit) {
     }
 }
 
-// Outliers become zeros. Tells whether there were any.
-static SIMD_NOINLINE bool round_block(const Row *row, size_t block, int32_t limit) {
+// Outliers become zeros. Gives the sum of the other values' errors.
+static SIMD_NOINLINE float round_block(const Row *row, size_t block, int32_t limit) {
     const float *values = block_values(row, block);
     uint8_t *rounded = rounded_block(row, block);
     RoundedTail *tail = tail_of(row, block);
@@ -191,19 +191,24 @@ static SIMD_NOINLINE bool round_block(const Row *row, size_t block, int32_t limi
     i32x4 limits = i32x4_splat(limit);
     i32x4 any_outlier = {0};
     i32x4 sums = {0};
+    f32x4 errors = {0};
     SIMD_NO_UNROLL for (; rounded != (uint8_t *)tail; rounded += sizeof(i16x8)) {
         f32x4 kept[2];
         SIMD_UNROLL for (size_t half = 0; half < 2; half++, values += 4) {
             i32x4 is_outlier = load_magnitudes(values) > limits;
             any_outlier |= is_outlier;
             kept[half] = (f32x4)((i32x4)f32x4_load(values) & ~is_outlier) * factor;
+            errors += f32x4_nearest(kept[half]) - kept[half];
         }
         i16x8 codes = round_to_16_bits(&rounding, kept[0], kept[1]);
         sums += i32x4_dot_i16x8(codes, ones);
         u8x16_store(rounded, (u8x16)codes);
     }
     *tail = (RoundedTail){scale, i32x4_sum_lanes(sums)};
-    return i32x4_any(any_outlier);
+    if (i32x4_any(any_outlier)) {
+        list_outliers(row, block, limit);
+    }
+    return f32x4_sum_lanes(errors) * scale;
 }
 
 void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *values, size_t depth,
@@ -225,10 +230,14 @@ void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *valu
         }
         return;
     }
-    int32_t limit = choose_limit(&row);
+    float allowed_error = TOLERANCE * reliable_terms(&row);
+    int32_t limit = choose_limit(&row, allowed_error);
+    float drift = 0;
     for (size_t block = 0; block < layout->blocks; block++) {
-        if (round_block(&row, block, limit)) {
-            list_outliers(&row, block, limit);
-        }
+        drift += round_block(&row, block, limit);
+    }
+    // Equal values all round the same way, and against weights of one sign that adds up.
+    if (fabsf(drift) > allowed_error) {
+        nbits_outliers(layout, row.rounded)->count = UINT32_MAX;
     }
 }
