@@ -42,7 +42,7 @@ const suites = {
     pythonTests("cli");
   },
   conformance() {
-    build("debug", "weft");
+    build("debug", "weft", "weft-pausing");
     nodeTests("conformance");
   },
   comparison: () => nodeTests("models"),

@@ -41,8 +41,7 @@ Status hint_at_sandbox(const char *path, Status status) {
 
 Status fail_on_path(const char *action, const char *path) {
     set_error("cannot %s '%s': %s", action, path, strerror(errno));
-    hint_at_sandbox(path, WEFT_IO_ERROR);
-    return WEFT_IO_ERROR;
+    return hint_at_sandbox(path, WEFT_IO_ERROR);
 }
 
 char *arena_format(Arena *arena, const char *format, ...) {

@@ -14,4 +14,8 @@ if(WASI)
 else()
     add_executable(weft $<TARGET_OBJECTS:cli>)
     target_link_libraries(weft PRIVATE runtime)
+
+    # For tests.
+    add_executable(weft-pausing EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cli> tests/support/force_pauses.c)
+    target_link_libraries(weft-pausing PRIVATE runtime)
 endif()

@@ -16,6 +16,6 @@ enum {
 #define MAX_ELEMENTS ((int64_t)INT32_MAX)
 #define MAX_TENSOR_BYTES ((int64_t)INT32_MAX)
 
-// Of a piece of an operator's work, inside which a run cannot be stopped. See ops/core/pace.h.
+// Of a piece of an operator's work, inside which a run cannot be stopped. See ops/core/work.h.
 enum { MAX_TASK_COST_BITS = 36 };
 #define MAX_TASK_COST ((uint64_t)1 << MAX_TASK_COST_BITS)

@@ -4,7 +4,12 @@
 
 #include "weft.h"
 
+// Dropping a status could hide a failure, or run on past a pause.
+#ifdef __clang__
+typedef weft_status Status __attribute__((warn_unused_result));
+#else
 typedef weft_status Status;
+#endif
 #define OK WEFT_OK
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

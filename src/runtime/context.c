@@ -120,7 +120,12 @@ void weft_cancel(weft_context *context) {
 
 weft_status weft_run(weft_context *context, const weft_value *inputs) {
     TRY(weft_start(context, inputs));
-    return weft_step(context, INFINITY);
+    // Without a deadline, only the pauses that tests force come back here.
+    Status status = WEFT_PENDING;
+    while (status == WEFT_PENDING) {
+        status = weft_step(context, INFINITY);
+    }
+    return status;
 }
 
 weft_status weft_output(weft_context *context, size_t index, weft_value *value) {

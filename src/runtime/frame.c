@@ -159,7 +159,7 @@ void frame_abandon(Frame *frame) {
         }
     }
     frame->walked = 0;
-    frame->workspace->pace.progress = (PaceProgress){0};
+    frame->workspace->pace.is_paused = false;
 }
 
 void frame_forget_shapes(Frame *frame) {

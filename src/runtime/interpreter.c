@@ -166,7 +166,7 @@ static Status advance(Interpreter *interpreter) {
 // Names the control-flow nodes around the one that failed.
 static Status blame_callers(const Frame *frame, Status status) {
     for (frame = frame->parent; frame; frame = frame->parent) {
-        blame_node(frame->program->instructions[frame->position].node, status);
+        status = blame_node(frame->program->instructions[frame->position].node, status);
     }
     return status;
 }

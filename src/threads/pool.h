@@ -1,19 +1,11 @@
 // The worker pool that every model shares.
 //
 // The caller works too, and tasks are claimed one at a time, so a slow core or a late worker just
-// takes fewer. A task may only compute: it must not allocate, fail or start another loop. To keep
-// results bit-identical for any number of threads, never let the split decide the order of a sum.
+// takes fewer.
 #pragma once
 
 #include "base/status.h"
-
-// Threads that compute, the caller included. It cannot change during a run, and `reshape` runs
-// again when it has, so scratch may be sized by it.
-int thread_count(void);
-
-// `worker` is below thread_count(), and no two tasks of one loop have the same one at once.
-typedef void Task(void *job, size_t index, int worker);
-typedef void RangeTask(void *job, size_t begin, size_t end, int worker);
+#include "threads/task.h"
 
 // Runs tasks 0 to count - 1. `cost` is about how many multiply-adds or bytes each one takes; a loop
 // that is too cheap to share runs on the caller.

@@ -10,12 +10,14 @@ import { node24, onnxTestData, python } from "../../scripts/lib/tools.mjs";
 
 export const suites = ["node", "simple", "pytorch-converted", "pytorch-operator"];
 
-const nativeCommand = () => [join(buildFolder("debug"), "weft"), "test"];
-
 /** Each gives a command that takes case folders and prints a line for each, in order. */
 export const ways = {
-  native: nativeCommand,
-  "native with passes off": () => [...nativeCommand(), "--disable-passes=all"],
+  native: () => [join(buildFolder("debug"), "weft"), "test"],
+  "native with passes off, pausing": () => [
+    join(buildFolder("debug"), "weft-pausing"),
+    "test",
+    "--disable-passes=all",
+  ],
   wasmtime: () => [
     python("test"),
     join(root, "tests/support/run_wasmtime.py"),

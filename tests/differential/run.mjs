@@ -1,4 +1,5 @@
 // Generates the differential cases, and runs them on each build with the passes on and off.
+// One of the native runs pauses wherever an operator can.
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
@@ -34,15 +35,26 @@ function passes(title, [program = "", ...start], options) {
   return result.status === 0;
 }
 
-/** @param {boolean} nativeOnly */
-function buildTargets(nativeOnly) {
-  build("debug", "weft");
-  const targets = { native: [join(buildFolder("debug"), "weft")] };
+/**
+ * Builds what is needed, and gives the arguments of `passes` for each run.
+ * @param {boolean} nativeOnly
+ * @returns {Parameters<typeof passes>[]}
+ */
+function buildRuns(nativeOnly) {
+  const off = ["--disable-passes", "all"];
+  const debug = (/** @type {string} */ name) => [join(buildFolder("debug"), name)];
+  build("debug", "weft", "weft-pausing");
+  /** @type {Parameters<typeof passes>[]} */
+  const native = [
+    ["native, passes on, pausing", debug("weft-pausing"), ["--threads", "3"]],
+    ["native, passes off", debug("weft"), off],
+  ];
   if (nativeOnly) {
-    return targets;
+    return native;
   }
   build("wasi");
-  return { ...targets, wasm: [node24(), join(root, "wasi", "weft.mjs")] };
+  const wasm = [node24(), join(root, "wasi", "weft.mjs")];
+  return [...native, ["wasm, passes on", wasm, []], ["wasm, passes off", wasm, off]];
 }
 
 await main(() => {
@@ -62,7 +74,7 @@ await main(() => {
   if (!values.only) {
     run(python("test"), ["-m", "pytest", "--quiet", "tests/differential"]);
   }
-  const targets = buildTargets(values.native);
+  const runs = buildRuns(values.native);
   rmSync(cases, { recursive: true, force: true });
   const selection = ["--only", values.only, "--rounds", values.rounds];
   const generate = ["-B", "tests/differential/generate.py", cases, ...selection];
@@ -72,10 +84,7 @@ await main(() => {
     run(python("test"), generate);
   }
 
-  const results = Object.entries(targets).flatMap(([name, weft]) => [
-    passes(`${name}, passes on`, weft, name === "native" ? ["--threads", "3"] : []),
-    passes(`${name}, passes off`, weft, ["--disable-passes", "all"]),
-  ]);
+  const results = runs.map((each) => passes(...each));
   if (results.includes(false)) {
     throw new Failure(`Some cases did not pass. They are in ${cases}`);
   }

@@ -71,8 +71,10 @@ static Status run_once(const weft_model *model, weft_context *context, Random *r
     Status status = WEFT_PENDING;
     for (int step = 0; step < MOST_STEPS && status == WEFT_PENDING; step++) {
         status = weft_step(context, 0);
-        pace->pauses_always &= step < MOST_FORCED_PAUSES;
-        if (pace->progress.spent >= MOST_COST) {
+        if (step == MOST_FORCED_PAUSES) {
+            pace_pause_always(false);
+        }
+        if (pace->spent >= MOST_COST) {
             break;
         }
     }
@@ -90,7 +92,7 @@ static void run_model(const weft_model *model, weft_context *context, Random *ra
         Arena arena = {0};
         weft_value *values = calloc(2 * count + 1, sizeof(weft_value));
         weft_fail(OK, "");
-        context->workspace.pace.pauses_always = run == 1;
+        pace_pause_always(run == 1);
         CHECK(run_once(model, context, random, &arena, values) == OK || *weft_error());
         for (size_t i = 0; i < count; i++) {
             free((void *)values[count + i].data);

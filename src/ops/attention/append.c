@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "ops/attention/attention.h"
+#include "ops/core/work.h"
 
 typedef struct {
     int64_t heads;
@@ -88,30 +89,40 @@ static void write_head(const Call *call, const Heads *past, size_t batch, size_t
            ((size_t)cache->shape.dims[POSITION_AXIS] - position) * row_size);
 }
 
-static Status append_run(Call *call) {
-    const Append *op = call->op;
+static Status write_heads(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Tensor *past = call->in[APPEND_PAST];
     const Tensor *output = call->out[0];
-    size_t length = (size_t)output->shape.dims[POSITION_AXIS];
+    bool is_in_place = output->buffer == past->buffer;
     Heads old = {0};
     Heads heads;
-    Tensor cache;
-    bool is_in_place = keeps_whole_past(call) && tensor_extend(past, length, &cache);
-    if (!is_in_place) {
-        TRY(is_present(past) ? find_heads(past, "past", 0, NULL, &old) : OK);
-        size_t spare = op->is_state ? MAX(length / 2, LEAST_SPARE) : 0;
-        TRY(tensor_create_growing(&call->workspace->buffers, output->type, &output->shape, spare,
-                                  &cache));
-    }
-    give_output(call, 0, &cache);
+    TRY(is_present(past) && !is_in_place ? find_heads(past, "past", 0, NULL, &old) : OK);
     TRY(find_heads(output, "cache", 0, NULL, &heads));
-    for (size_t batch = 0; batch < heads.counts[BATCH_AXIS]; batch++) {
-        for (size_t head = 0; head < heads.counts[HEAD_AXIS]; head++) {
-            write_head(call, is_in_place ? NULL : &old, batch, head,
-                       heads_row(&heads, output->data, batch, head, 0));
-        }
+    for (size_t index = begin; index < end; index++) {
+        size_t batch = index / heads.counts[HEAD_AXIS];
+        size_t head = index % heads.counts[HEAD_AXIS];
+        write_head(call, is_in_place ? NULL : &old, batch, head,
+                   heads_row(&heads, output->data, batch, head, 0));
     }
     return OK;
+}
+
+static Status append_run(Call *call) {
+    const Append *op = call->op;
+    const Tensor *output = call->out[0];
+    if (work_is_new(call)) {
+        size_t length = (size_t)output->shape.dims[POSITION_AXIS];
+        Tensor cache;
+        if (!keeps_whole_past(call) || !tensor_extend(call->in[APPEND_PAST], length, &cache)) {
+            size_t spare = op->is_state ? MAX(length / 2, LEAST_SPARE) : 0;
+            TRY(tensor_create_growing(&call->workspace->buffers, output->type, &output->shape,
+                                      spare, &cache));
+        }
+        give_output(call, 0, &cache);
+    }
+    size_t heads = shape_span(&output->shape, 0, POSITION_AXIS);
+    return work_in_order(call, heads, (uint64_t)(tensor_bytes(output) / heads) * 2, write_heads,
+                         NULL);
 }
 
 const Operator append_operators[] = {

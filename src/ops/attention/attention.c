@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ops/core/work.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/product/adapters.h"
 
@@ -240,7 +241,7 @@ static Status read_positions(const Call *call, int input, const int64_t **result
     int64_t *positions = scratch_at(call, plan->positions);
     positions += input == ATTENTION_LENGTHS ? batches : 0;
     *result = is_present(tensor) ? positions : NULL;
-    for (size_t batch = 0; is_present(tensor) && batch < batches; batch++) {
+    for (size_t batch = 0; is_present(tensor) && work_is_new(call) && batch < batches; batch++) {
         positions[batch] = tensor_int(tensor, tensor_count(tensor) == 1 ? 0 : batch);
         REQUIRE(positions[batch] >= 0 && positions[batch] <= (int64_t)plan->attention.keys,
                 "the sequence length of batch %zu is %lld, but there are %zu keys", batch,
@@ -254,7 +255,7 @@ static const int64_t *starts_from_lengths(const Call *call) {
     const Plan *plan = call->plan;
     const size_t *counts = plan->attention.output.heads.counts;
     int64_t *starts = scratch_at(call, plan->positions);
-    for (size_t batch = 0; batch < counts[BATCH_AXIS]; batch++) {
+    for (size_t batch = 0; work_is_new(call) && batch < counts[BATCH_AXIS]; batch++) {
         starts[batch] = plan->attention.lengths[batch] - (int64_t)counts[POSITION_AXIS];
     }
     return starts;
@@ -269,15 +270,15 @@ static Status run_attention(Call *call) {
     if (attention->lengths && !attention->starts) {
         attention->starts = starts_from_lengths(call);
     }
-    attention->sinks = adapt_input(call, &plan->adapters[ATTENTION_SINKS]);
+    TRY(adapt_input(call, &plan->adapters[ATTENTION_SINKS], &attention->sinks));
     for (int i = ATTENTION_MASKS; i < ATTENTION_INPUTS; i++) {
-        attention->masks[i - ATTENTION_MASKS].data =
-            is_present(call->in[i]) ? adapt_input(call, &plan->adapters[i]) : NULL;
+        const void **data = &attention->masks[i - ATTENTION_MASKS].data;
+        *data = NULL;
+        TRY(is_present(call->in[i]) ? adapt_input(call, &plan->adapters[i], data) : OK);
     }
     attention->output.data = call->out[0]->data;
     attention->scores = call->out[1]->data;
-    attention_run(call, attention);
-    return OK;
+    return attention_run(call, attention);
 }
 
 // ---- Rewriting ----

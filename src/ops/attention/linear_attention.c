@@ -5,8 +5,8 @@
 
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/image/blend.h"
+#include "ops/core/work.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 enum { IN_QUERY, IN_KEY, IN_VALUE, IN_PAST, IN_DECAY, IN_BETA, INPUT_COUNT };
 
@@ -164,12 +164,13 @@ static Status linear_attention_run(Call *call) {
     const Plan *plan = call->plan;
     Job job = {.call = call};
     for (int i = 0; i < INPUT_COUNT; i++) {
-        job.inputs[i] = adapt_input(call, &plan->inputs[i]);
+        const void *input = NULL;
+        TRY(adapt_input(call, &plan->inputs[i], &input));
+        job.inputs[i] = input;
     }
     int64_t heads = call->in[IN_QUERY]->shape.dims[0] * ((const LinearAttention *)call->op)->heads;
-    paced_for(call_pace(call), (size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4,
-              run_head, &job);
-    return OK;
+    return work_tasks(call, (size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4,
+                      run_head, &job);
 }
 
 const Operator linear_attention_operators[] = {

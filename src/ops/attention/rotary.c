@@ -3,8 +3,8 @@
 
 #include "kernels/attention/attention_loops.h"
 #include "ops/attention/heads.h"
+#include "ops/core/work.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 // GROUPED is for GroupQueryAttention. It has ONNX Runtime's inputs, turns as many features as the
 // tables have angles for, and may have a first position for each batch.
@@ -153,20 +153,21 @@ static Status rotary_run(Call *call) {
     const Plan *plan = call->plan;
     const size_t *counts = plan->heads.counts;
     size_t tokens = counts[BATCH_AXIS] * counts[POSITION_AXIS];
-    for (size_t token = 0; token < tokens; token++) {
+    for (size_t token = 0; work_is_new(call) && token < tokens; token++) {
         int64_t position = position_of(call, token);
         REQUIRE(position >= 0 && position < (int64_t)plan->table_rows,
                 "position %lld is outside the %zu rows of the rotary tables", (long long)position,
                 plan->table_rows);
     }
-    Job job = {.call = call, .output = begin_result(call, &plan->result).output};
+    Job job = {.call = call, .output = result_memory(call, &plan->result)};
     for (size_t i = 0; i < COUNT_OF(job.sources); i++) {
-        job.sources[i] = adapt_input(call, &plan->adapters[i]);
+        const void *source = NULL;
+        TRY(adapt_input(call, &plan->adapters[i], &source));
+        job.sources[i] = source;
     }
-    parallel_ranges(tokens, (uint64_t)4 * counts[HEAD_AXIS] * counts[FEATURE_AXIS], rotary_task,
-                    &job);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(work_ranges(call, tokens, (uint64_t)4 * counts[HEAD_AXIS] * counts[FEATURE_AXIS],
+                    rotary_task, &job));
+    return finish_result(call, &plan->result);
 }
 
 #define ROTARY(operator_id, since_, variant_, fewest_inputs) \

@@ -13,7 +13,7 @@
 #include "kernels/reduce/reduce_loops.h"
 #include "kernels/reduce/softmax.h"
 #include "ops/attention/attention_rows.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 enum {
     CHUNK_ROWS = 10 * F32_GEMM_ROW_GROUP,
@@ -398,15 +398,14 @@ Status attention_plan(Call *call, Attention *attention) {
     return reserve_scratch(call, bytes, (size_t)thread_count(), &attention->scratch);
 }
 
-void attention_run(const Call *call, const Attention *attention) {
+Status attention_run(const Call *call, const Attention *attention) {
     AttentionJob job = {attention, scratch_at(call, attention->scratch)};
     if (attention->type == WEFT_FLOAT64) {
-        paced_for(call_pace(call), row_count(attention), row_cost(attention), f64_attention_task,
-                  &job);
-        return;
+        return work_tasks(call, row_count(attention), row_cost(attention), f64_attention_task,
+                          &job);
     }
     size_t rows = group_rows(attention);
-    paced_for(call_pace(call), row_count(attention) / rows * divide_up(rows, attention->chunk_rows),
-              size_product(row_cost(attention), MAX(attention->chunk_rows, FEW_ROWS)), chunk_task,
-              &job);
+    return work_tasks(call, row_count(attention) / rows * divide_up(rows, attention->chunk_rows),
+                      size_product(row_cost(attention), MAX(attention->chunk_rows, FEW_ROWS)),
+                      chunk_task, &job);
 }

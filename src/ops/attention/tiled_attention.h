@@ -82,4 +82,4 @@ typedef struct {
 
 // Also reserves scratch, and adds to the call's flops.
 Status attention_plan(Call *call, Attention *attention);
-void attention_run(const Call *call, const Attention *attention);
+Status attention_run(const Call *call, const Attention *attention);

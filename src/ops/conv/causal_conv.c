@@ -3,8 +3,8 @@
 
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/image/blend.h"
+#include "ops/core/work.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 enum { IN_X, IN_WEIGHT, IN_BIAS, IN_PAST };
 
@@ -100,10 +100,13 @@ static void convolve_rows(void *user, size_t begin, size_t end, int worker) {
 
 static Status causal_conv_run(Call *call) {
     const Plan *plan = call->plan;
-    Job job = {call, adapt_input(call, &plan->weight), adapt_input(call, &plan->bias)};
-    paced_ranges(call_pace(call), shape_span(&call->in[IN_X]->shape, 0, 2),
-                 (uint64_t)plan->length * plan->taps, convolve_rows, &job);
-    return OK;
+    const void *weight = NULL;
+    const void *bias = NULL;
+    TRY(adapt_input(call, &plan->weight, &weight));
+    TRY(adapt_input(call, &plan->bias, &bias));
+    Job job = {call, weight, bias};
+    return work_ranges(call, shape_span(&call->in[IN_X]->shape, 0, 2),
+                       (uint64_t)plan->length * plan->taps, convolve_rows, &job);
 }
 
 const Operator causal_conv_operators[] = {

@@ -6,6 +6,7 @@
 #include "ops/conv/conv.h"
 
 #include "base/memory.h"
+#include "ops/core/work.h"
 
 enum { TRANSPOSED = 1, FUSED = 2 };
 enum { WEIGHTS = 1, BIAS = 2, RESIDUAL = 3, SCALES = 4 };
@@ -137,20 +138,19 @@ static Status plan_product(Call *call, ConvPlan *plan) {
     return gemm_plan(call, gemm);
 }
 
-const float *conv_padded_image(const Call *call, const ConvPlan *plan,
-                               const ConvOperands *operands) {
+Status conv_pad_image(const Call *call, const ConvPlan *plan, const void **image) {
     const Window *window = &plan->window;
-    if (!window_has_padding(window)) {
-        return operands->image;
+    if (window_has_padding(window)) {
+        float *padded = scratch_at(call, plan->buffer);
+        TRY(window_pad(call, window, *image, (size_t)window->channels * sizeof(float), 0, padded));
+        *image = padded;
     }
-    float *padded = scratch_at(call, plan->buffer);
-    window_pad(window, operands->image, (size_t)window->channels * sizeof(float), 0, padded);
-    return padded;
+    return OK;
 }
 
-static void run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static Status run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     GemmOperands product = {
-        .a = conv_padded_image(call, plan, operands),
+        .a = operands->image,
         .b = operands->weights.data,
         .c = operands->epilogue.output,
         .scale = 1,
@@ -158,7 +158,8 @@ static void run_product(const Call *call, const ConvPlan *plan, const ConvOperan
         .addend = operands->epilogue.addend,
         .activation = operands->epilogue.activation,
     };
-    gemm_run(call, &plan->gemm, &product);
+    TRY(conv_pad_image(call, plan, &product.a));
+    return gemm_run(call, &plan->gemm, &product);
 }
 
 const ConvMethod conv_by_product = {plan_product, run_product};
@@ -224,15 +225,16 @@ static Status plan_late_weights(Call *call, ConvPlan *plan) {
 }
 
 // Does for weights that arrive with a run what `prepare` does for constants.
-static Status take_late_weights(const Call *call, const ConvPlan *plan, PackedWeights *packed,
-                                WinogradSurvey *survey) {
+static Status take_late_weights(const Call *call, ConvPlan *plan, ConvOperands *operands) {
+    const Tensor *weights = call->in[WEIGHTS];
     float *panels = scratch_at(call, plan->late_weights);
-    TRY(pack_late_weights(call->in[WEIGHTS], &plan->layout, panels));
-    *packed = (PackedWeights){panels, WEFT_FLOAT32};
-    if (plan->method == &conv_by_winograd) {
-        *survey = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
-        winograd_survey(packed, plan->filters, scratch_at(call, plan->late_survey),
-                        scratch_at(call, plan->survey_workspace), survey);
+    TRY(pack_late_weights(call, weights, &plan->layout, panels));
+    operands->weights = (PackedWeights){panels, WEFT_FLOAT32};
+    operands->survey = &plan->survey;
+    if (plan->method == &conv_by_winograd && work_is_new(call)) {
+        plan->survey = winograd_survey_shape(&plan->layout, &weights->shape);
+        winograd_survey(&operands->weights, plan->filters, scratch_at(call, plan->late_survey),
+                        scratch_at(call, plan->survey_workspace), &plan->survey);
     }
     return OK;
 }
@@ -260,23 +262,18 @@ static Status conv_reshape(Call *call) {
 
 static Status conv_run(Call *call) {
     const Conv *op = call->op;
-    const ConvPlan *plan = call->plan;
-    WinogradSurvey survey = op->survey;
-    ConvOperands operands = {
-        .image = adapt_input(call, &plan->image),
-        .weights = op->packed,
-        .bias = adapt_input(call, &plan->bias),
-        .epilogue = begin_result(call, &plan->result),
-        .survey = &survey,
-    };
+    ConvPlan *plan = call->plan;
+    ConvOperands operands = {.weights = op->packed, .survey = &op->survey};
+    TRY(adapt_input(call, &plan->image, &operands.image));
+    TRY(adapt_input(call, &plan->bias, &operands.bias));
+    TRY(begin_result(call, &plan->result, &operands.epilogue));
     if (packs_late(op, plan)) {
-        TRY(take_late_weights(call, plan, &operands.weights, &survey));
+        TRY(take_late_weights(call, plan, &operands));
     } else if (!op->packed.type) {
         operands.weights.data = call->in[WEIGHTS]->data;
     }
-    plan->method->run(call, plan, &operands);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(plan->method->run(call, plan, &operands));
+    return finish_result(call, &plan->result);
 }
 
 static void conv_infer(Node *node) {

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     Status (*plan)(Call *call, ConvPlan *plan);
-    void (*run)(const Call *call, const ConvPlan *plan, const ConvOperands *operands);
+    Status (*run)(const Call *call, const ConvPlan *plan, const ConvOperands *operands);
 } ConvMethod;
 
 extern const ConvMethod conv_by_product;
@@ -95,6 +95,7 @@ struct ConvPlan {
     size_t late_weights; // Offsets in the scratch.
     size_t late_survey;
     size_t survey_workspace;
+    WinogradSurvey survey; // Of the late weights.
 
     // The methods'.
     size_t lines;
@@ -109,10 +110,9 @@ struct ConvPlan {
 // For the methods that are a product for each group: `rows` pixels of the input by `columns`.
 Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns);
 
-// The image with its padding in place, and the room for it.
+// The room for the image with its padding in place, and what makes `*image` that copy.
 Status conv_plan_padded_image(Call *call, ConvPlan *plan);
-const float *conv_padded_image(const Call *call, const ConvPlan *plan,
-                               const ConvOperands *operands);
+Status conv_pad_image(const Call *call, const ConvPlan *plan, const void **image);
 
 // Whether Winograd's method can take such weights, of an ordinary convolution.
 bool winograd_suits(const WeightLayout *layout, const Shape *weights);
@@ -136,8 +136,8 @@ void winograd_survey(const PackedWeights *weights, size_t filters, float *memory
 
 Status winograd_plan_guard(Call *call, ConvPlan *plan);
 // Marks the doubtful pixels, and tells whether they are few. The tiles read `tiled_image`.
-bool winograd_is_worthwhile(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                            const float *tiled_image);
+Status winograd_find_doubtful(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                              const float *tiled_image, bool *are_few);
 // Computes the doubtful pixels, or all, by the direct product.
-void winograd_compute_rest(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                           bool only_doubtful);
+Status winograd_compute_rest(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                             bool only_doubtful);

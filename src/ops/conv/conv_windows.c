@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "ops/conv/conv.h"
 #include "ops/conv/window_walk.h"
+#include "ops/core/work.h"
 #include "ops/movement/view.h"
 
 // Sums of taps into `channels` adjacent outputs of each pixel.
@@ -35,11 +36,11 @@ static void activate_pixels(const void *context, size_t begin, size_t end) {
     }
 }
 
-static void sum_windows(WindowWalk *walk, const SumJob *job, const float *bias) {
+static Status sum_windows(WindowWalk *walk, const SumJob *job, const float *bias) {
     const Activation *activation = &job->epilogue.activation;
     walk->run = (WindowRun){.channels = job->channels, .bias = bias, .activation = *activation};
-    window_walk_all(walk, sum_run, activation->kind > ACTIVATION_CLAMP ? activate_pixels : NULL,
-                    job);
+    return window_walk_all(walk, sum_run,
+                           activation->kind > ACTIVATION_CLAMP ? activate_pixels : NULL, job);
 }
 
 // ---- Depthwise ----
@@ -60,33 +61,40 @@ static Status plan_depthwise(Call *call, ConvPlan *plan) {
     return window_reserve_lines(call, &plan->window, &plan->lines);
 }
 
-// The image with a channel for each filter.
-static const float *repeat_channels(const Call *call, const ConvPlan *plan, const float *image) {
+// Makes `*image` one with a channel for each filter.
+static Status repeat_channels(const Call *call, const ConvPlan *plan, const float **image) {
     if (multiplier(plan) == 1) {
-        return image;
+        return OK;
     }
     float *repeated = scratch_at(call, plan->repeated);
     View copy = {.element_size = sizeof(float)};
     view_add_axis(&copy, (int64_t)tensor_count(call->in[0]), (int64_t)multiplier(plan));
     for (; (size_t)copy.offset < multiplier(plan); copy.offset++) {
-        view_write(repeated, &copy, image);
+        TRY(view_write(call, repeated, &copy, *image));
     }
-    return repeated;
+    *image = repeated;
+    return OK;
 }
 
-static void run_depthwise(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static Status run_depthwise(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     size_t channels = plan->filters;
-    const float *weights =
-        widened_weights(&operands->weights, 0, channels * plan->layout.taps,
-                        plan->weights_are_half ? scratch_at(call, plan->buffer) : NULL);
-    const float *image = repeat_channels(call, plan, operands->image);
+    const float *weights = operands->weights.data;
+    if (plan->weights_are_half) {
+        weights = scratch_at(call, plan->buffer);
+        if (work_is_new(call)) {
+            widened_weights(&operands->weights, 0, channels * plan->layout.taps,
+                            scratch_at(call, plan->buffer));
+        }
+    }
+    const float *image = operands->image;
+    TRY(repeat_channels(call, plan, &image));
     SumJob job = {f32_window_weighted_sum, image, weights, operands->epilogue, channels, channels};
     WindowWalk walk = {.call = call,
                        .window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
                        .input_pixel = channels,
                        .weight_tap = channels};
-    sum_windows(&walk, &job, operands->bias);
+    return sum_windows(&walk, &job, operands->bias);
 }
 
 const ConvMethod conv_depthwise = {plan_depthwise, run_depthwise};
@@ -142,50 +150,75 @@ static size_t narrow_to_band(WindowAxis *axis, size_t first, size_t slabs) {
     return (size_t)input_begin;
 }
 
-static void run_band(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                     const Window *band, size_t input_pixel, size_t output_pixel) {
-    float *terms = scratch_at(call, plan->buffer);
-    Gemm gemm = plan->gemm;
-    gemm.rows = (size_t)band->batch * window_input_pixels(band);
-    const float *image = (const float *)operands->image + (input_pixel * (size_t)band->channels);
-    gemm_run(call, &gemm,
-             &(GemmOperands){.a = image, .b = operands->weights.data, .c = terms, .scale = 1});
+typedef struct {
+    const ConvPlan *plan;
+    const ConvOperands *operands;
+    Window window; // Of the current band, like the next.
+    size_t output_pixel;
+} Bands;
+
+static Status gather_group(const Call *call, void *context, size_t group) {
+    const Bands *bands = context;
+    const ConvPlan *plan = bands->plan;
+    const ConvOperands *operands = bands->operands;
+    const float *terms = scratch_at(call, plan->buffer);
     size_t channels = plan->filters / plan->groups;
-    for (size_t first = 0; first < plan->filters; first += channels) {
-        size_t offset = (output_pixel * plan->filters) + first;
-        SumJob job = {f32_window_sum, terms + (first * plan->layout.taps),
-                      NULL,           operands->epilogue,
-                      plan->filters,  channels};
-        job.epilogue.output = (float *)job.epilogue.output + offset;
-        job.epilogue.addend = job.epilogue.addend ? job.epilogue.addend + offset : NULL;
-        WindowWalk walk = {.call = call,
-                           .window = band,
-                           .lines = scratch_at(call, plan->lines),
-                           .input_pixel = plan->filters * plan->layout.taps,
-                           .input_tap = channels};
-        sum_windows(&walk, &job, operands->bias ? (const float *)operands->bias + first : NULL);
-    }
+    size_t first = group * channels;
+    size_t offset = (bands->output_pixel * plan->filters) + first;
+    SumJob job = {.kernel = f32_window_sum,
+                  .input = terms + (first * plan->layout.taps),
+                  .epilogue = operands->epilogue,
+                  .filters = plan->filters,
+                  .channels = channels};
+    job.epilogue.output = (float *)job.epilogue.output + offset;
+    job.epilogue.addend = job.epilogue.addend ? job.epilogue.addend + offset : NULL;
+    WindowWalk walk = {.call = call,
+                       .window = &bands->window,
+                       .lines = scratch_at(call, plan->lines),
+                       .input_pixel = plan->filters * plan->layout.taps,
+                       .input_tap = channels};
+    return sum_windows(&walk, &job, operands->bias ? (const float *)operands->bias + first : NULL);
 }
 
-static void run_transposed(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static size_t bands_per_image(const ConvPlan *plan) {
+    return plan->band_slabs ? divide_up((size_t)plan->window.axes[0].output, plan->band_slabs) : 1;
+}
+
+static Status run_band(const Call *call, void *context, size_t index) {
+    Bands *bands = context;
+    const ConvPlan *plan = bands->plan;
     const Window *window = &plan->window;
     size_t inputs = (size_t)window->axes[0].input;
     size_t outputs = (size_t)window->axes[0].output;
-    size_t input_slab = window_input_pixels(window) / MAX(inputs, 1);
-    size_t output_slab = window_output_pixels(window) / MAX(outputs, 1);
-    size_t step = plan->band_slabs ? plan->band_slabs : outputs;
-    for (size_t image = 0; image < (size_t)window->batch; image += plan->band_images) {
-        for (size_t first = 0; first < outputs; first += step) {
-            Window band = *window;
-            band.batch = (int32_t)MIN(plan->band_images, (size_t)window->batch - image);
-            size_t first_input = 0;
-            if (plan->band_slabs) {
-                first_input = narrow_to_band(&band.axes[0], first, MIN(step, outputs - first));
-            }
-            run_band(call, plan, operands, &band, ((image * inputs) + first_input) * input_slab,
-                     ((image * outputs) + first) * output_slab);
-        }
+    size_t image = index / bands_per_image(plan) * plan->band_images;
+    size_t first = index % bands_per_image(plan) * plan->band_slabs;
+    Window *band = &bands->window;
+    *band = *window;
+    band->batch = (int32_t)MIN(plan->band_images, (size_t)window->batch - image);
+    size_t first_input = 0;
+    if (plan->band_slabs) {
+        first_input = narrow_to_band(&band->axes[0], first, MIN(plan->band_slabs, outputs - first));
     }
+    size_t input_pixel =
+        ((image * inputs) + first_input) * (window_input_pixels(window) / MAX(inputs, 1));
+    bands->output_pixel =
+        ((image * outputs) + first) * (window_output_pixels(window) / MAX(outputs, 1));
+
+    Gemm gemm = plan->gemm;
+    gemm.rows = (size_t)band->batch * window_input_pixels(band);
+    const float *rows =
+        (const float *)bands->operands->image + (input_pixel * (size_t)band->channels);
+    TRY(gemm_run(call, &gemm,
+                 &(GemmOperands){.a = rows,
+                                 .b = bands->operands->weights.data,
+                                 .c = scratch_at(call, plan->buffer),
+                                 .scale = 1}));
+    return work_turns(call, plan->groups, gather_group, bands);
+}
+
+static Status run_transposed(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+    size_t count = divide_up((size_t)plan->window.batch, plan->band_images) * bands_per_image(plan);
+    return work_turns(call, count, run_band, &(Bands){.plan = plan, .operands = operands});
 }
 
 const ConvMethod conv_transposed = {plan_transposed, run_transposed};
@@ -238,7 +271,7 @@ static Status plan_in_float64(Call *call, ConvPlan *plan) {
     return window_reserve_lines(call, &plan->window, &plan->lines);
 }
 
-static void run_in_float64(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static Status run_in_float64(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     WindowWalk walk = {.call = call,
                        .window = &plan->window,
                        .lines = scratch_at(call, plan->lines),
@@ -246,7 +279,7 @@ static void run_in_float64(const Call *call, const ConvPlan *plan, const ConvOpe
                        .weight_tap = 1,
                        .extra_cost = (uint64_t)plan->window.channels / plan->groups * 16,
                        .run.channels = plan->filters};
-    window_walk_all(&walk, sum_plainly, NULL, &(PlainJob){plan, operands});
+    return window_walk_all(&walk, sum_plainly, NULL, &(PlainJob){plan, operands});
 }
 
 const ConvMethod conv_in_float64 = {plan_in_float64, run_in_float64};

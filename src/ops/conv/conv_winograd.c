@@ -6,6 +6,7 @@
 // other: the weights are shared if there are many tiles, and the input if there are few.
 #include "base/memory.h"
 #include "ops/conv/conv.h"
+#include "ops/core/work.h"
 
 enum { PANEL_PAIR = 2 * F32_PANEL_WIDTH };
 
@@ -243,33 +244,36 @@ static void convolve_filters(void *context, size_t index, int worker) {
     }
 }
 
-static void run_in_points(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                          const float *image) {
+static Status run_in_points(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                            const float *image) {
     const Winograd *winograd = &plan->winograd;
     Job job = {plan, operands, image, scratch_at(call, winograd->shared),
                scratch_at(call, winograd->workers)};
     uint64_t depth = (uint64_t)winograd->points * winograd->pieces * winograd->channels;
     uint64_t cost = depth * winograd->tile_block * winograd->filter_block;
     if (winograd->shares_input) {
-        paced_for(call_pace(call), winograd->tiles, depth * 8, share_input, &job);
-        paced_for(call_pace(call), divide_up(plan->filters, PANEL_PAIR), cost, convolve_filters,
-                  &job);
-    } else {
-        paced_for(call_pace(call), divide_up(plan->filters, F32_PANEL_WIDTH), depth * 32,
-                  share_weights, &job);
-        paced_for(call_pace(call), divide_up(winograd->tiles, winograd->tile_block), cost,
-                  convolve_tiles, &job);
+        TRY(work_tasks(call, winograd->tiles, depth * 8, share_input, &job));
+        return work_tasks(call, divide_up(plan->filters, PANEL_PAIR), cost, convolve_filters, &job);
     }
+    TRY(work_tasks(call, divide_up(plan->filters, F32_PANEL_WIDTH), depth * 32, share_weights,
+                   &job));
+    return work_tasks(call, divide_up(winograd->tiles, winograd->tile_block), cost, convolve_tiles,
+                      &job);
 }
 
-static void run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
-    const float *image = plan->winograd.reads_padded_image ? conv_padded_image(call, plan, operands)
-                                                           : operands->image;
-    bool is_worthwhile = winograd_is_worthwhile(call, plan, operands, image);
-    if (is_worthwhile) {
-        run_in_points(call, plan, operands, image);
+static Status run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+    const void *image = operands->image;
+    bool is_worthwhile = false;
+    if (plan->winograd.reads_padded_image) {
+        TRY(conv_pad_image(call, plan, &image));
     }
-    winograd_compute_rest(call, plan, operands, is_worthwhile);
+    if (operands->survey->is_usable) {
+        TRY(winograd_find_doubtful(call, plan, operands, image, &is_worthwhile));
+    }
+    if (is_worthwhile) {
+        TRY(run_in_points(call, plan, operands, image));
+    }
+    return winograd_compute_rest(call, plan, operands, is_worthwhile);
 }
 
 const ConvMethod conv_by_winograd = {winograd_plan, run_winograd};

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "ops/conv/conv.h"
+#include "ops/core/work.h"
 
 enum {
     // The windows and results of one batch of doubtful pixels stay in the cache.
@@ -107,6 +108,9 @@ typedef struct {
     const WinogradGuardPlan *guard;
     const ConvOperands *operands;
     const float *image;
+    // For computing directly.
+    const bool *is_doubtful; // NULL for all pixels.
+    size_t pixel_count;
 } Job;
 
 static float *floats_at(const Job *job, size_t offset) {
@@ -168,23 +172,20 @@ static size_t mark_count(const Call *call, const WinogradGuardPlan *guard) {
     return atomic_load_explicit(count, memory_order_relaxed);
 }
 
-bool winograd_is_worthwhile(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                            const float *tiled_image) {
+Status winograd_find_doubtful(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                              const float *tiled_image, bool *are_few) {
     const WinogradGuardPlan *guard = &plan->winograd.guard;
-    Pace *pace = call_pace(call);
-    if (!operands->survey->is_usable) {
-        return false;
-    }
     Job job = {call, plan, guard, operands,
-               joins_taps(&plan->layout) ? tiled_image : operands->image};
-    if (paced_turn(pace, output_pixels(plan))) {
+               .image = joins_taps(&plan->layout) ? tiled_image : operands->image};
+    if (work_is_new(call)) {
         memset(scratch_at(call, guard->marks), false, output_pixels(plan));
         atomic_init((atomic_size_t *)scratch_at(call, guard->mark_count), 0);
     }
-    paced_ranges(pace, (size_t)plan->window.batch * measured_pixels(guard),
-                 (uint64_t)operands->survey->channels * 4, measure_pixels, &job);
-    paced_ranges(pace, plan->winograd.tiles, TILE_COST, check_tiles, &job);
-    return pace_is_going(pace) && mark_count(call, guard) <= output_pixels(plan) / 2;
+    TRY(work_ranges(call, (size_t)plan->window.batch * measured_pixels(guard),
+                    (uint64_t)operands->survey->channels * 4, measure_pixels, &job));
+    TRY(work_ranges(call, plan->winograd.tiles, TILE_COST, check_tiles, &job));
+    *are_few = mark_count(call, guard) <= output_pixels(plan) / 2;
+    return OK;
 }
 
 // ---- Computing them directly ----
@@ -242,39 +243,41 @@ static void scatter_pixels(void *context, size_t begin, size_t end, int worker) 
     }
 }
 
-static void compute_batch(Job *job, size_t rows) {
+static Status compute_batch(const Call *call, void *context, size_t index) {
+    Job *job = context;
     const Epilogue *epilogue = &job->operands->epilogue;
-    Pace *pace = call_pace(job->call);
     Gemm gemm = job->guard->gemm;
-    gemm.rows = rows;
-    float *results = floats_at(job, job->guard->results);
-    paced_ranges(pace, rows, gemm.depth * sizeof(float), gather_pixels, job);
-    gemm_run(job->call, &gemm,
-             &(GemmOperands){.a = floats_at(job, job->guard->windows),
-                             .b = job->operands->weights.data,
-                             .c = results,
-                             .scale = 1,
-                             .bias = job->operands->bias,
-                             .addend = epilogue->addend ? results : NULL,
-                             .activation = epilogue->activation});
-    paced_ranges(pace, rows, gemm.columns * sizeof(float), scatter_pixels, job);
-}
-
-void winograd_compute_rest(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
-                           bool only_doubtful) {
-    const WinogradGuardPlan *guard = &plan->winograd.guard;
-    Job job = {call, plan, guard, operands, operands->image};
-    const bool *is_doubtful = scratch_at(call, guard->marks);
-    size_t *pixels = scratch_at(call, guard->pixels);
-    size_t left = only_doubtful ? mark_count(call, guard) : output_pixels(plan);
-    for (size_t pixel = 0; left > 0 && pace_is_going(call_pace(call));) {
-        size_t rows = MIN(left, guard->gemm.rows);
-        for (size_t row = 0; row < rows; pixel++) {
-            if (!only_doubtful || is_doubtful[pixel]) {
+    size_t rows = MIN(job->pixel_count - (index * gemm.rows), gemm.rows);
+    if (work_is_new(call)) {
+        // The list still ends with the last pixel of the batch before.
+        size_t *pixels = scratch_at(call, job->guard->pixels);
+        for (size_t row = 0, pixel = index ? pixels[gemm.rows - 1] + 1 : 0; row < rows; pixel++) {
+            if (!job->is_doubtful || job->is_doubtful[pixel]) {
                 pixels[row++] = pixel;
             }
         }
-        compute_batch(&job, rows);
-        left -= rows;
     }
+    gemm.rows = rows;
+    float *results = floats_at(job, job->guard->results);
+    TRY(work_ranges(call, rows, gemm.depth * sizeof(float), gather_pixels, job));
+    TRY(gemm_run(call, &gemm,
+                 &(GemmOperands){.a = floats_at(job, job->guard->windows),
+                                 .b = job->operands->weights.data,
+                                 .c = results,
+                                 .scale = 1,
+                                 .bias = job->operands->bias,
+                                 .addend = epilogue->addend ? results : NULL,
+                                 .activation = epilogue->activation}));
+    return work_ranges(call, rows, gemm.columns * sizeof(float), scatter_pixels, job);
+}
+
+Status winograd_compute_rest(const Call *call, const ConvPlan *plan, const ConvOperands *operands,
+                             bool only_doubtful) {
+    const WinogradGuardPlan *guard = &plan->winograd.guard;
+    Job job = {call, plan, guard, operands, operands->image, .pixel_count = output_pixels(plan)};
+    if (only_doubtful) {
+        job.is_doubtful = scratch_at(call, guard->marks);
+        job.pixel_count = mark_count(call, guard);
+    }
+    return work_turns(call, divide_up(job.pixel_count, guard->gemm.rows), compute_batch, &job);
 }

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "ops/conv/conv.h"
-#include "threads/pool.h"
+#include "threads/task.h"
 
 // Costs are in cycles of a core that does eight multiply-adds in each.
 #define TILE_OVERHEAD_DEPTH 6.0 // A tile's start and end cost as much as this many of its steps.

@@ -4,11 +4,12 @@
 
 #include "ops/conv/window.h"
 #include "ops/core/builder.h"
+#include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/image/interpolation.h"
 #include "ops/indexing/scatter_updates.h"
 #include "ops/movement/view.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 // Where a tap of a window lies in the image, along each axis. It may be in the padding.
 static void locate_tap(const Window *window, size_t tap, size_t position, int64_t *coordinates) {
@@ -76,27 +77,32 @@ static int32_t pixel_of_tap(const Window *window, size_t tap, size_t position) {
     return (int32_t)pixel;
 }
 
-static Status fold_run(Call *call) {
+// Columns are numbered by tap, and then by plane. The scratch has the current tap's pixels.
+static Status add_columns(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Window *window = call->plan;
     const Tensor *output = call->out[0];
-    View all = view_of(output);
     size_t taps = (size_t)window_taps(window);
     size_t windows = window_output_pixels(window);
     size_t planes = shape_span(&output->shape, 0, 2);
-    size_t plane_bytes = window_input_pixels(window) * all.element_size;
     int32_t *pixels = call->scratch;
-    view_fill(output->data, &all, zero_element(output->type));
-    for (size_t tap = 0; tap < taps; tap++) {
-        for (size_t position = 0; position < windows; position++) {
+    for (size_t index = begin; index < end; index++) {
+        size_t tap = index / planes;
+        size_t plane = index % planes;
+        for (size_t position = 0; plane == 0 && position < windows; position++) {
             pixels[position] = pixel_of_tap(window, tap, position);
         }
-        for (size_t plane = 0; plane < planes; plane++) {
-            size_t row = (plane * taps + tap) * windows * all.element_size;
-            scatter(output->type, COMBINE_ADD, (char *)output->data + plane * plane_bytes,
-                    (const char *)call->in[0]->data + row, pixels, windows, 1);
-        }
+        scatter(output->type, COMBINE_ADD, element_at(output, plane * window_input_pixels(window)),
+                element_at(call->in[0], (plane * taps + tap) * windows), pixels, windows, 1);
     }
     return OK;
+}
+
+static Status fold_run(Call *call) {
+    const Shape *columns = &call->in[0]->shape;
+    TRY(work_fill(call, call->out[0]->data, 0, tensor_bytes(call->out[0])));
+    return work_in_order(call, shape_span(columns, 0, 2), (uint64_t)(columns->dims[2] + 4) * 64,
+                         add_columns, NULL);
 }
 
 // ---- DeformConv ----
@@ -124,7 +130,7 @@ typedef struct {
 
 typedef struct {
     const Call *call;
-    const char *image;
+    const void *image;
     const void *offsets;
     const void *mask;
     char *columns;
@@ -245,20 +251,21 @@ static void deform_row(void *context, size_t row, int worker) {
         finish_taps(type, corners, count * corner_count);
         for (size_t plane = row / taps * planes; plane < (row / taps + 1) * planes; plane++) {
             blend(type, job->columns + ((plane * taps + row % taps) * windows + first) * size,
-                  job->image + plane * window_input_pixels(window) * size, corners, count,
-                  corner_count, 1);
+                  (const char *)job->image + plane * window_input_pixels(window) * size, corners,
+                  count, corner_count, 1);
         }
     }
 }
 
 static Status deform_run(Call *call) {
     const DeformPlan *plan = call->plan;
-    Deforming job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->offsets),
-                     adapt_input(call, &plan->mask), begin_result(call, &plan->result).output};
+    Deforming job = {.call = call, .columns = result_memory(call, &plan->result)};
+    TRY(adapt_input(call, &plan->image, &job.image));
+    TRY(adapt_input(call, &plan->offsets, &job.offsets));
+    TRY(adapt_input(call, &plan->mask, &job.mask));
     size_t rows = shape_span(&call->in[OFFSETS]->shape, 0, 2) / (size_t)plan->window.rank;
-    parallel_for(rows, (uint64_t)tensor_count(call->out[0]) / rows * 16, deform_row, &job);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(work_tasks(call, rows, (uint64_t)tensor_count(call->out[0]) / rows * 16, deform_row, &job));
+    return finish_result(call, &plan->result);
 }
 
 const Operator image_columns_operators[] = {

@@ -156,8 +156,7 @@ static Status pool_run(Call *call) {
         .op = call->op,
         .kind = call_variant(call),
         .type = plan->result.type,
-        .image = adapt_input(call, &plan->image),
-        .output = begin_result(call, &plan->result).output,
+        .output = result_memory(call, &plan->result),
         .indices = wants_output(call, 1) ? call->out[1]->data : NULL,
     };
     WindowWalk walk = {.call = call,
@@ -166,10 +165,10 @@ static Status pool_run(Call *call) {
                        .input_pixel = (size_t)plan->window.channels,
                        .extra_cost = job.type == WEFT_FLOAT64 ? PLAIN_TAP_COST : 0,
                        .run.channels = (size_t)plan->window.channels};
-    window_walk_all(&walk, job.type == WEFT_FLOAT64 ? pool_plainly : pool_run_of_pixels, NULL,
-                    &job);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(adapt_input(call, &plan->image, &job.image));
+    TRY(window_walk_all(&walk, job.type == WEFT_FLOAT64 ? pool_plainly : pool_run_of_pixels, NULL,
+                        &job));
+    return finish_result(call, &plan->result);
 }
 
 static void pool_infer(Node *node) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/conv/window.h"
+#include "ops/core/work.h"
 
 enum { VALUES, INDICES, OUTPUT_SHAPE };
 
@@ -31,19 +32,24 @@ static Status unpool_reshape(Call *call) {
     return set_output(call, 0, call->in[VALUES]->type, &shape);
 }
 
-static Status unpool_run(Call *call) {
+static Status place_values(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Tensor *output = call->out[0];
     const char *values = call->in[VALUES]->data;
     const int64_t *indices = call->in[INDICES]->data;
     size_t size = dtype_size(output->type);
     int64_t limit = (int64_t)tensor_count(output);
-    memset(output->data, 0, tensor_bytes(output));
-    for (size_t i = 0, count = tensor_count(call->in[VALUES]); i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         REQUIRE(indices[i] >= 0 && indices[i] < limit, "index %lld is outside %s",
                 (long long)indices[i], shape_text(&output->shape).text);
         memcpy((char *)output->data + ((size_t)indices[i] * size), values + (i * size), size);
     }
     return OK;
+}
+
+static Status unpool_run(Call *call) {
+    TRY(work_fill(call, call->out[0]->data, 0, tensor_bytes(call->out[0])));
+    return work_in_order(call, tensor_count(call->in[VALUES]), 128, place_values, NULL);
 }
 
 const Operator unpool_operators[] = {

@@ -82,8 +82,8 @@ bool window_has_padding(const Window *window);
 // Of the whole batch.
 uint64_t window_padded_pixels(const Window *window);
 // Copies the batch into `padded`, on all threads, and fills the padding with `fill` bytes.
-void window_pad(const Window *window, const void *image, size_t pixel_bytes, uint8_t fill,
-                void *padded);
+Status window_pad(const Call *call, const Window *window, const void *image, size_t pixel_bytes,
+                  uint8_t fill, void *padded);
 
 // Output pixel r of the batch reads `taps` runs of `run_pixels` adjacent pixels. Run t starts at
 // element tap_offsets[t] past row_offsets[r], or past r * row_stride if `row_offsets` is NULL.

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ops/conv/window.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 static size_t padded_extent(const WindowAxis *axis) {
     return (size_t)axis->input + (size_t)axis->pad_begin + (size_t)axis->pad_end;
@@ -73,12 +73,11 @@ static void pad_pixels(void *context, size_t begin, size_t end, int worker) {
     }
 }
 
-void window_pad(const Window *window, const void *image, size_t pixel_bytes, uint8_t fill,
-                void *padded) {
+Status window_pad(const Call *call, const Window *window, const void *image, size_t pixel_bytes,
+                  uint8_t fill, void *padded) {
     PadJob job = {window, image, padded, pixel_bytes, fill};
-    if (pixel_bytes) {
-        parallel_ranges((size_t)window_padded_pixels(window), pixel_bytes, pad_pixels, &job);
-    }
+    size_t pixels = pixel_bytes ? (size_t)window_padded_pixels(window) : 0;
+    return work_ranges(call, pixels, pixel_bytes, pad_pixels, &job);
 }
 
 // A table of the offsets of a grid of positions, in row-major order.

@@ -1,7 +1,7 @@
 #include "ops/conv/window_walk.h"
 
 #include "base/memory.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 // Along one axis, the taps of an output: tap `tap + i * tap_step` reads `input + i * input_step`.
 typedef struct {
@@ -207,14 +207,14 @@ static void walk_part(void *context, size_t index, int worker) {
     }
 }
 
-void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
-                     const void *job) {
+Status window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
+                       const void *job) {
     enum { TASK_OUTPUTS = 4096, FEWEST_PIXELS = 64 };
     const Window *window = model->window;
     size_t pixels = (size_t)window->batch * window_output_pixels(window);
     size_t channels = model->run.channels;
     if (!pixels || !channels) {
-        return;
+        return OK;
     }
     // Runs end where rows do, so tasks are whole rows unless a row is long.
     size_t width = (size_t)window->axes[window->rank - 1].output;
@@ -224,8 +224,8 @@ void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor
     const WindowAxis *last = &window->axes[window->rank - 1];
     uint64_t taps = (uint64_t)line_limit(window) * (uint64_t)MIN(last->kernel, last->input);
     uint64_t cost = size_product((taps + 4) * round_up(channels, 4), model->extra_cost + 1);
-    task_pixels = MIN(task_pixels, paced_task_items(cost));
+    task_pixels = MIN(task_pixels, work_items_per_task(cost));
     WholeWalk whole = {model, visit, finish, job, pixels, task_pixels};
-    paced_for(call_pace(model->call), divide_up(pixels, task_pixels), cost * task_pixels, walk_part,
-              &whole);
+    return work_tasks(model->call, divide_up(pixels, task_pixels), cost * task_pixels, walk_part,
+                      &whole);
 }

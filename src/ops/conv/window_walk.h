@@ -38,5 +38,5 @@ Status window_reserve_lines(Call *call, const Window *window, size_t *offset);
 // Visits each output pixel once, on all threads, each task with its own copy of `model`. `finish`,
 // if not NULL, is called for the pixels of each task once they have been visited, while they are
 // still in the cache.
-void window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
-                     const void *job);
+Status window_walk_all(const WindowWalk *model, WindowVisitor *visit, PixelVisitor *finish,
+                       const void *job);

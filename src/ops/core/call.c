@@ -1,5 +1,7 @@
 #include "ops/core/call.h"
 
+#include <assert.h>
+
 #include "ops/core/evaluate.h"
 
 // A table or a temporary that a call holds. It sits at the start of a pooled buffer, so that
@@ -8,6 +10,7 @@ typedef struct Held {
     struct Held *next;
     Buffer *buffer;
     CacheEntry *entry;
+    uint32_t number; // Of a temporary: how many `run` had asked for with it.
 } Held;
 
 int call_variant(const Call *call) {
@@ -177,20 +180,20 @@ Status reserve_scratch(Call *call, uint64_t count, size_t size, size_t *offset) 
     return OK;
 }
 
-static Held *hold(Call *call, uint64_t bytes) {
+static Held *hold(Call *call, uint64_t bytes, uint32_t number) {
     Buffer *buffer = buffer_acquire(&call->workspace->buffers, size_sum(bytes, MEMORY_ALIGNMENT));
     if (!buffer) {
         return NULL;
     }
     Held *held = buffer_bytes(buffer);
-    *held = (Held){.next = call->held, .buffer = buffer};
+    *held = (Held){.next = call->held, .buffer = buffer, .number = number};
     call->held = held;
     return held;
 }
 
 Status call_table(Call *call, const TableKind *kind, const void *key, size_t key_size,
                   const void **table) {
-    Held *held = hold(call, 0);
+    Held *held = hold(call, 0, 0);
     TRY_ALLOC(held);
     TRY(cache_acquire(kind, key, key_size, &held->entry));
     *table = cache_table(held->entry);
@@ -198,7 +201,19 @@ Status call_table(Call *call, const TableKind *kind, const void *key, size_t key
 }
 
 void *call_temporary(Call *call, uint64_t count, size_t size) {
-    Held *held = hold(call, size_product(count, size));
+    Pace *pace = call_pace(call);
+    uint64_t bytes = size_product(count, size);
+    uint32_t number = ++pace->temporaries;
+    Held *held = call->held;
+    if (pace->is_paused) {
+        while (held && held->number != number) {
+            held = held->next;
+        }
+        assert(held && held->buffer->capacity >= bytes);
+    } else {
+        held = hold(call, bytes, number);
+    }
+    assert(pace->depth == 0);
     return held ? (char *)held + MEMORY_ALIGNMENT : NULL;
 }
 
@@ -211,12 +226,17 @@ void call_release(Call *call) {
     }
 }
 
-char *call_string(Call *call, uint64_t size) {
+char *call_string(const Call *call, uint64_t size) {
     return arena_alloc(&call->workspace->strings, size, 1);
 }
 
+// An output that is made before a pause stays as it is.
+static bool awaits_output(const Call *call, int index) {
+    return wants_output(call, index) && !call_pace(call)->is_paused;
+}
+
 void give_output(Call *call, int index, Tensor *value) {
-    if (wants_output(call, index)) {
+    if (awaits_output(call, index)) {
         slot_assign(slot_of(call->out[index]), value);
     } else {
         tensor_release(value);
@@ -224,7 +244,7 @@ void give_output(Call *call, int index, Tensor *value) {
 }
 
 Status create_output(Call *call, int index, DType type, const Shape *shape) {
-    if (wants_output(call, index)) {
+    if (awaits_output(call, index)) {
         Tensor tensor;
         TRY(tensor_create(&call->workspace->buffers, type, shape, &tensor));
         give_output(call, index, &tensor);

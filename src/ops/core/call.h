@@ -91,14 +91,12 @@ Status call_table(Call *call, const TableKind *kind, const void *key, size_t key
 
 // ---- For `run` ----
 
-static inline Pace *call_pace(const Call *call) {
-    return &call->workspace->pace;
-}
-
 // Characters for a string output, valid for the rest of the run. Pass the result to TRY_ALLOC.
-char *call_string(Call *call, uint64_t size);
+char *call_string(const Call *call, uint64_t size);
 
 // ---- For an OP_DATA_DEPENDENT `run` ----
+//
+// While `run` catches up after a pause, these give what they gave before. See work.h.
 
 // Makes `call->out[index]` a tensor with uninitialized elements.
 Status create_output(Call *call, int index, DType type, const Shape *shape);
@@ -106,6 +104,6 @@ Status create_output(Call *call, int index, DType type, const Shape *shape);
 Status share_output(Call *call, int index, const Tensor *value);
 // Makes the output `value`, and takes over its reference.
 void give_output(Call *call, int index, Tensor *value);
-// Uninitialized memory that lasts until `run` has finished, through any pause. Pass the result to
-// TRY_ALLOC.
+// Uninitialized memory that lasts until `run` has finished. A turn cannot ask for it. Pass the
+// result to TRY_ALLOC.
 void *call_temporary(Call *call, uint64_t count, size_t size);

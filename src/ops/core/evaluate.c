@@ -1,5 +1,7 @@
 #include "ops/core/evaluate.h"
 
+#include <assert.h>
+
 void slot_assign(Slot *slot, Tensor *value) {
     const Tensor *old = &slot->tensor;
     slot->version += old->kind != value->kind || old->type != value->type ||
@@ -97,7 +99,11 @@ static Status check_characters(const Call *call) {
 Status call_run(Call *call) {
     Pace *pace = call_pace(call);
     pace_begin(pace);
-    TRY(pace_end(pace, call->node->op->run(call)));
+    Status status = call->node->op->run(call);
+    // Otherwise `run` has ignored a pause, or has not found its way back to one.
+    assert(status != OK || !pace->is_paused);
+    pace->depth = 0;
+    TRY(status);
     return check_characters(call);
 }
 

@@ -17,6 +17,10 @@ static inline Slot *slot_of(const Tensor *tensor) {
     return (Slot *)tensor;
 }
 
+static inline Pace *call_pace(const Call *call) {
+    return &call->workspace->pace;
+}
+
 // Makes the slot hold `value`, and takes over its reference.
 void slot_assign(Slot *slot, Tensor *value);
 

@@ -5,7 +5,7 @@
 //            outputs' types and shapes, and asks for scratch and tables. It sees no addresses, and
 //            no data but that of the descriptor's `shape_inputs`.
 //   run      Computes. It is skipped when every output is empty or a view, but see `runs_if_empty`.
-//            Work that can grow much faster than the tensors must be able to pause: see pace.h.
+//            Threads and long loops go through work.h, which lets the run pause.
 //
 // Many contexts share `op`, so after `prepare` it is read-only; what `reshape` works out goes in
 // `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.

@@ -1,64 +1,50 @@
-// Lets an operator pause, if its work can grow much faster than its tensors, as a product's does.
-//
-// It does that work through paced_for, paced_ranges and paced_turn. When the run's time is up they
-// do nothing, and `run` returns early. Later `run` is called again with the same memory, and they
-// skip what is done. So whatever else `run` does must be safe to repeat, and to do before the
-// results are whole: converting an input is, but adding to the output needs a turn.
-//
-// Costs are as for parallel_for. They should not be far too low, as they also bound folding.
+// When a run must pause, and how far its operator has come. Operators see this only through work.h.
 #pragma once
 
-#include "threads/pool.h"
+#include "base/status.h"
 
-typedef enum { PACE_GOING, PACE_PAUSED, PACE_REFUSED } PaceState;
+// Turns may hold turns, up to this depth.
+enum { MAX_WORK_DEPTH = 4 };
 
-// Tasks and turns are numbered together, in the order in which a `run` asks for them.
+// A task or a turn, of any signature.
+typedef void AnyTask(void);
+
+// A place in `run`, or in one turn.
 typedef struct {
-    uint64_t done;
-    uint64_t passed; // In this call of `run`.
-    uint64_t spent;
-    uint64_t next_look; // What will have been spent when it is time to read the clock.
-    double resumed_at;  // Until the first new task.
-    double paused_at;
-    double overhead; // Milliseconds that one more pause would waste.
-    PaceState state;
-} PaceProgress;
+    uint32_t call; // How many calls of work.h came before.
+    size_t item;   // The first of this call's that is not done.
+    // A resumed call must have the same.
+    AnyTask *task;
+    size_t count;
+} WorkPlace;
 
-// All zeros is work that never pauses.
+// All zeros is work that never pauses. Costs add up in doubles, where they cannot overflow.
 typedef struct {
-    double deadline;    // By clock_milliseconds, or 0.
-    uint64_t allowance; // For folding, if not 0: a loop that would cost more in all is not begun.
-    bool pauses_always; // For tests.
-    PaceProgress progress;
+    double deadline;  // By clock_milliseconds, or 0.
+    double allowance; // For folding, if not 0: work that would cost more in all is not begun.
+
+    double spent;     // By the current operator.
+    double next_look; // What will have been spent when it is time to read the clock.
+    uint32_t temporaries;
+    int depth;
+    WorkPlace places[MAX_WORK_DEPTH];
+
+    // From a pause until `run` has caught up.
+    bool is_paused;
+    int paused_depth;
+    uint32_t calls_passed;
 } Pace;
 
-// ---- For `run` ----
-
-// The most items of this cost that a task should hold, so that a pause is never far off.
-size_t paced_task_items(uint64_t cost);
-
-void paced_for(Pace *pace, size_t count, uint64_t cost, Task *task, void *job);
-void paced_ranges(Pace *pace, size_t count, uint64_t cost, RangeTask *task, void *job);
-
-// Whether to do the next piece of work on this thread. Over all calls of `run`, it is true once.
-bool paced_turn(Pace *pace, uint64_t cost);
-
-// Whether all the work that has been asked for so far is done.
-static inline bool pace_is_going(const Pace *pace) {
-    return pace->progress.state == PACE_GOING;
-}
-
-// Refuses work that cannot pause, if it is past MAX_TASK_COST. The others check for themselves.
-Status check_task_cost(uint64_t cost);
-
-// ---- For whatever calls `run` ----
-
 static inline bool pace_is_paused(const Pace *pace) {
-    return pace->progress.state == PACE_PAUSED;
+    return pace->is_paused;
 }
 
 bool pace_is_overdue(const Pace *pace);
 
-// These bracket `run`, and the second takes its status. It gives WEFT_PENDING after a pause.
+// Comes before each call of `run`.
 void pace_begin(Pace *pace);
-Status pace_end(Pace *pace, Status status);
+// Pays for as many of `count` items as `threads` may do before asking again. None means a pause.
+size_t pace_take(Pace *pace, size_t count, uint64_t cost, int threads);
+
+// For tests: makes every operator pause as often as it can, without a deadline.
+void pace_pause_always(bool is_on);

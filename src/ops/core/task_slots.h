@@ -4,7 +4,8 @@
 // takes no more memory on many threads than on one.
 #pragma once
 
-#include "threads/pool.h"
+#include "base/status.h"
+#include "threads/task.h"
 
 static inline size_t task_slot_count(size_t tasks) {
     return MIN(tasks, (size_t)thread_count());

@@ -19,11 +19,14 @@ typedef union {
 } WideElement;
 
 // output = a <kind> b, with broadcasting. It fails only when an integer is divided by zero.
-Status apply_binary(BinaryKind kind, const Tensor *a, const Tensor *b, const Tensor *output);
+Status apply_binary(const Call *call, BinaryKind kind, const Tensor *a, const Tensor *b,
+                    const Tensor *output);
 
 // output = f(input). A function of the C library is computed in float64, whatever the type.
-void apply_activation(const Activation *activation, const Tensor *input, const Tensor *output);
-void apply_function(double (*function)(double), const Tensor *input, const Tensor *output);
+Status apply_activation(const Call *call, const Activation *activation, const Tensor *input,
+                        const Tensor *output);
+Status apply_function(const Call *call, double (*function)(double), const Tensor *input,
+                      const Tensor *output);
 
 // One value of a binary function, or of an activation, in float64.
 double f64_combine(BinaryKind kind, double a, double b);

@@ -188,12 +188,15 @@ static DType computed_type(BinaryKind kind, DType a, DType b) {
     return wide_type(dtype_in(b, T_FLOAT) ? b : a);
 }
 
-Status apply_binary(BinaryKind kind, const Tensor *a, const Tensor *b, const Tensor *output) {
+Status apply_binary(const Call *call, BinaryKind kind, const Tensor *a, const Tensor *b,
+                    const Tensor *output) {
     DType computed = computed_type(kind, a->type, b->type);
     bool has_kernel = binary_has_kernel(kind, computed);
     Binary binary = {kind, {a->type, b->type}, computed, output->type, has_kernel, false};
-    for_each_block((const Tensor *[]){a, b}, 2, output, has_kernel && kind != BINARY_POWER ? 4 : 50,
-                   binary_task, &binary);
+    Status status =
+        for_each_block(call, (const Tensor *[]){a, b}, 2, output,
+                       has_kernel && kind != BINARY_POWER ? 4 : 50, binary_task, &binary);
+    // The flag would not survive a pause, so it is read before one too.
     REQUIRE(!binary.divided_by_zero, "integer division by zero");
-    return OK;
+    return status;
 }

@@ -126,7 +126,8 @@ static void unary_task(void *job, const Block *block) {
 
 enum { SCALAR_COST = 200 };
 
-void apply_activation(const Activation *activation, const Tensor *input, const Tensor *output) {
+Status apply_activation(const Call *call, const Activation *activation, const Tensor *input,
+                        const Tensor *output) {
     Unary unary = {activation, NULL, input->type, WEFT_FLOAT64, output->type};
     int cost = SCALAR_COST;
     if (dtype_in(input->type, T_F32 | T_F16 | T_BF16)) {
@@ -135,10 +136,11 @@ void apply_activation(const Activation *activation, const Tensor *input, const T
     } else if (is_exact_on_integers(activation)) {
         unary.computed = wide_type(input->type);
     }
-    for_each_block(&input, 1, output, cost, unary_task, &unary);
+    return for_each_block(call, &input, 1, output, cost, unary_task, &unary);
 }
 
-void apply_function(double (*function)(double), const Tensor *input, const Tensor *output) {
+Status apply_function(const Call *call, double (*function)(double), const Tensor *input,
+                      const Tensor *output) {
     Unary unary = {NULL, function, input->type, WEFT_FLOAT64, output->type};
-    for_each_block(&input, 1, output, SCALAR_COST, unary_task, &unary);
+    return for_each_block(call, &input, 1, output, SCALAR_COST, unary_task, &unary);
 }

@@ -1,5 +1,6 @@
 // Functions of two or more tensors that broadcast: arithmetic, comparisons, logic and Where.
 #include "ops/core/builder.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -66,26 +67,26 @@ ActivationKind power_activation(double exponent) {
     return ACTIVATION_KIND_COUNT;
 }
 
+static Status combine_next(const Call *call, void *job, size_t index) {
+    (void)job;
+    return apply_binary(call, ((const Binary *)call->op)->kind,
+                        index == 0 ? call->in[0] : call->out[0], call->in[index + 1], call->out[0]);
+}
+
 static Status binary_run(Call *call) {
     BinaryKind kind = ((const Binary *)call->op)->kind;
     const Tensor *const *in = call->in;
     if (kind == BINARY_POWER && dtype_in(in[0]->type, T_FLOAT) && tensor_count(in[1]) == 1) {
         Activation activation = {.kind = power_activation(tensor_float(in[1], 0))};
         if (activation.kind != ACTIVATION_KIND_COUNT) {
-            apply_activation(&activation, in[0], call->out[0]);
-            return OK;
+            return apply_activation(call, &activation, in[0], call->out[0]);
         }
     }
     // Min and Max take any number of inputs, and leave a value alone when it meets itself.
     if (call->input_count <= 2) {
-        return apply_binary(kind, in[0], in[call->input_count - 1], call->out[0]);
+        return apply_binary(call, kind, in[0], in[call->input_count - 1], call->out[0]);
     }
-    for (int i = 1; i < call->input_count; i++) {
-        if (paced_turn(call_pace(call), (uint64_t)tensor_count(call->out[0]) * 4)) {
-            TRY(apply_binary(kind, i == 1 ? in[0] : call->out[0], in[i], call->out[0]));
-        }
-    }
-    return OK;
+    return work_turns(call, (size_t)call->input_count - 1, combine_next, NULL);
 }
 
 bool node_binary(const Node *node, BinaryKind *kind) {
@@ -158,8 +159,7 @@ static void where_task(void *size, const Block *block) {
 
 static Status where_run(Call *call) {
     size_t size = dtype_size(call->out[0]->type);
-    for_each_block(call->in, 3, call->out[0], 4, where_task, &size);
-    return OK;
+    return for_each_block(call, call->in, 3, call->out[0], 4, where_task, &size);
 }
 
 #define FUNCTION(operator_id, since_, types_, kind)                                 \

@@ -1,7 +1,7 @@
 #include "ops/elementwise/broadcast.h"
 
 #include "kernels/elementwise/cast_loops.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 // Axes are innermost first, and there are at least two.
 typedef struct {
@@ -95,11 +95,11 @@ static bool fill_lone_block(const Tensor *const *inputs, int input_count, Block 
     return true;
 }
 
-void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *output, int cost,
-                    BlockTask *task, void *job) {
+Status for_each_block(const Call *call, const Tensor *const *inputs, int input_count,
+                      const Tensor *output, int cost, BlockTask *task, void *job) {
     size_t count = tensor_count(output);
     if (count == 0) {
-        return;
+        return OK;
     }
     // Neither structure is cleared, which would take as long as all the work on a small tensor.
     Block block;
@@ -107,8 +107,10 @@ void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *
     block.rows = 1;
     block.columns = count;
     if (count <= BLOCK_ELEMENTS && fill_lone_block(inputs, input_count, &block)) {
-        task(job, &block);
-        return;
+        if (work_is_new(call)) {
+            task(job, &block);
+        }
+        return OK;
     }
     Walk walk;
     walk.inputs = inputs;
@@ -122,7 +124,7 @@ void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *
     walk.row_blocks = divide_up(walk.dims[1], walk.block_rows);
     walk.column_blocks = divide_up(walk.dims[0], BLOCK_ELEMENTS);
     size_t blocks = count / (walk.dims[0] * walk.dims[1]) * walk.row_blocks * walk.column_blocks;
-    parallel_ranges(blocks, (uint64_t)cost * (count / blocks), visit_blocks, &walk);
+    return work_ranges(call, blocks, (uint64_t)cost * (count / blocks), visit_blocks, &walk);
 }
 
 BlockOperand cast_operand(const Block *block, int index, DType from, DType to,

@@ -1,8 +1,7 @@
 // The broadcast iterator: it cuts an elementwise result into blocks, and shares them among threads.
 //
 // Neighbouring axes along which every operand behaves alike are merged first. A block is then some
-// rows of the two innermost axes that are left, or part of one row. Nothing here allocates or
-// fails.
+// rows of the two innermost axes that are left, or part of one row. Nothing here allocates.
 #pragma once
 
 #include "kernels/elementwise/binary_loops.h"
@@ -36,8 +35,8 @@ typedef void BlockTask(void *job, const Block *block);
 
 // Visits every block of `output`, whose shape each of the inputs must broadcast to. `cost` is about
 // how many operations an element takes.
-void for_each_block(const Tensor *const *inputs, int input_count, const Tensor *output, int cost,
-                    BlockTask *task, void *job);
+Status for_each_block(const Call *call, const Tensor *const *inputs, int input_count,
+                      const Tensor *output, int cost, BlockTask *task, void *job);
 
 // The shape that a call's inputs broadcast to. Those that are omitted take no part.
 Status broadcast_inputs(const Call *call, Shape *shape);

@@ -9,6 +9,7 @@
 #include "kernels/elementwise/cast_loops.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 
 enum { CAST, CAST_LIKE, BIT_CAST };
@@ -68,10 +69,11 @@ static int print_number(DType wide, WideElement number, char *text, size_t capac
     return snprintf(text, capacity, "%.8g", number.real);
 }
 
-static Status cast_to_strings(Call *call) {
+static Status cast_to_strings(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Tensor *input = call->in[0];
     DType wide = wide_type(input->type);
-    for (size_t i = 0, count = tensor_count(input); i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         WideElement number;
         convert(input->type, element_at(input, i), wide, &number, 1);
         char text[32];
@@ -115,17 +117,17 @@ static Status parse_number(String string, char *text, DType *wide, WideElement *
     return OK;
 }
 
-static Status cast_from_strings(Call *call) {
+static Status cast_from_strings(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const String *strings = call->in[0]->data;
     const Tensor *output = call->out[0];
-    size_t count = tensor_count(output);
     size_t longest = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         longest = MAX(longest, strings[i].size);
     }
     char *text = call_string(call, (uint64_t)longest + 1);
     TRY_ALLOC(text);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         WideElement number;
         DType wide = wide_type(output->type);
         TRY(parse_number(strings[i], text, &wide, &number));
@@ -154,10 +156,11 @@ static Status cast_run(Call *call) {
     bool from_strings = call->in[0]->type == WEFT_STRING;
     bool to_strings = call->out[0]->type == WEFT_STRING;
     if (from_strings != to_strings) {
-        return from_strings ? cast_from_strings(call) : cast_to_strings(call);
+        enum { TEXT_COST = 4096 };
+        return work_in_order(call, tensor_count(call->out[0]), TEXT_COST,
+                             from_strings ? cast_from_strings : cast_to_strings, NULL);
     }
-    for_each_block(call->in, 1, call->out[0], 4, cast_task, call);
-    return OK;
+    return for_each_block(call, call->in, 1, call->out[0], 4, cast_task, call);
 }
 
 // Types that take a byte in memory but do not fill it have one form for each value, and converting
@@ -166,8 +169,7 @@ static Status bit_cast_run(Call *call) {
     const Tensor *output = call->out[0];
     DType to = output->type == WEFT_FLOAT4_E2M1 ? WEFT_UINT4 : output->type;
     DType from = dtype_in(to, T_SMALL_INTEGER | T_BOOL) ? WEFT_UINT8 : to;
-    convert(from, call->in[0]->data, to, output->data, tensor_count(output));
-    return OK;
+    return work_cast(call, from, call->in[0]->data, to, output->data, tensor_count(output));
 }
 
 #define CONVERSION(operator_id, since_, variant_, inputs_)                                       \

@@ -105,9 +105,8 @@ static void chain_task(void *job, const Block *block) {
 
 static Status chain_run(Call *call) {
     const Chain *chain = call->op;
-    for_each_block(call->in, call->input_count, call->out[0], chain->cost, chain_task,
-                   (void *)chain);
-    return OK;
+    return for_each_block(call, call->in, call->input_count, call->out[0], chain->cost, chain_task,
+                          (void *)chain);
 }
 
 const Operator chain_operators[] = {

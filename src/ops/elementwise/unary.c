@@ -47,8 +47,7 @@ static Status unary_reshape(Call *call) {
 }
 
 static Status activation_run(Call *call) {
-    apply_activation(call->op, call->in[0], call->out[0]);
-    return OK;
+    return apply_activation(call, call->op, call->in[0], call->out[0]);
 }
 
 static Status celu_expand(Builder *builder, Node *node) {
@@ -75,22 +74,21 @@ static Status library_run(Call *call) {
     static double (*const functions[])(double) = {
         [TAN] = tan,   [ASIN] = asin,   [ACOS] = acos,   [ATAN] = atan,  [SINH] = sinh,
         [COSH] = cosh, [ASINH] = asinh, [ACOSH] = acosh, [ATANH] = atanh};
-    apply_function(functions[call_variant(call)], call->in[0], call->out[0]);
-    return OK;
+    return apply_function(call, functions[call_variant(call)], call->in[0], call->out[0]);
 }
 
 // ---- Not, IsNaN and IsInf ----
 
-static Status flip_bits(const Tensor *input, const Tensor *output) {
+static Status flip_bits(const Call *call, const Tensor *input) {
     uint64_t ones = UINT64_MAX;
     uint8_t truth = 1;
     Tensor mask = {.kind = input->kind, .type = input->type};
     mask.data = input->type == WEFT_BOOL ? (void *)&truth : &ones;
-    return apply_binary(BINARY_XOR, input, &mask, output);
+    return apply_binary(call, BINARY_XOR, input, &mask, call->out[0]);
 }
 
 static Status not_run(Call *call) {
-    return flip_bits(call->in[0], call->out[0]);
+    return flip_bits(call, call->in[0]);
 }
 
 static void test_infer(Node *node) {
@@ -103,8 +101,8 @@ static Status test_reshape(Call *call) {
 }
 
 static Status is_nan_run(Call *call) {
-    TRY(apply_binary(BINARY_EQUAL, call->in[0], call->in[0], call->out[0]));
-    return flip_bits(call->out[0], call->out[0]);
+    TRY(apply_binary(call, BINARY_EQUAL, call->in[0], call->in[0], call->out[0]));
+    return flip_bits(call, call->out[0]);
 }
 
 typedef struct {
@@ -137,8 +135,7 @@ static Status is_inf_prepare(Setup *setup) {
 }
 
 static Status is_inf_run(Call *call) {
-    apply_function(((const IsInf *)call->op)->test, call->in[0], call->out[0]);
-    return OK;
+    return apply_function(call, ((const IsInf *)call->op)->test, call->in[0], call->out[0]);
 }
 
 // ---- Clip ----
@@ -166,20 +163,19 @@ static Status clip_run(Call *call) {
         double high = INFINITY;
         TRY(read_float(call, 1, &low));
         TRY(read_float(call, 2, &high));
-        apply_activation(&(Activation){ACTIVATION_CLAMP, (float)low, (float)high}, input,
-                         call->out[0]);
-        return OK;
+        return apply_activation(call, &(Activation){ACTIVATION_CLAMP, (float)low, (float)high},
+                                input, call->out[0]);
     }
     // An Activation's bounds are too narrow for the other types.
     for (int i = 1; i <= 2; i++) {
         if (is_present(call->in[i])) {
             Tensor bound = *call->in[i];
             bound.shape.rank = 0;
-            TRY(apply_binary(i == 1 ? BINARY_MAX : BINARY_MIN, input, &bound, call->out[0]));
+            TRY(apply_binary(call, i == 1 ? BINARY_MAX : BINARY_MIN, input, &bound, call->out[0]));
             input = call->out[0];
         }
     }
-    return has_bounds ? OK : apply_binary(BINARY_OR, input, input, call->out[0]);
+    return has_bounds ? OK : apply_binary(call, BINARY_OR, input, input, call->out[0]);
 }
 
 // A constant that leaves input 0's type and shape alone. An omitted input leaves `*value` alone.

@@ -4,6 +4,7 @@
 #include "base/convert.h"
 #include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/movement/view.h"
 
@@ -47,9 +48,7 @@ static Status filled_reshape(Call *call) {
 
 static Status filled_run(Call *call) {
     const Filler *op = call->op;
-    View all = view_of(call->out[0]);
-    view_fill(call->out[0]->data, &all, &op->element);
-    return OK;
+    return fill_tensor(call, call->out[0], &op->element);
 }
 
 // ---- Range ----
@@ -89,7 +88,8 @@ static Status range_reshape(Call *call) {
     return set_output(call, 0, in[0]->type, SHAPE(count));
 }
 
-static Status range_run(Call *call) {
+static Status fill_range(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Tensor *output = call->out[0];
     bool is_float = dtype_in(output->type, T_FLOAT);
     double start = tensor_float(call->in[0], 0);
@@ -97,9 +97,8 @@ static Status range_run(Call *call) {
     uint64_t integer_start = (uint64_t)tensor_int(call->in[0], 0);
     uint64_t integer_delta = (uint64_t)tensor_int(call->in[2], 0);
     WideElement chunk[CONVERT_CHUNK];
-    size_t total = tensor_count(output);
-    for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
-        size_t count = MIN(total - first, CONVERT_CHUNK);
+    for (size_t first = begin; first < end; first += CONVERT_CHUNK) {
+        size_t count = MIN(end - first, CONVERT_CHUNK);
         for (size_t i = 0; i < count; i++) {
             if (is_float) {
                 chunk[i].real = start + (double)(first + i) * delta;
@@ -110,6 +109,10 @@ static Status range_run(Call *call) {
         convert(wide_type(output->type), chunk, output->type, element_at(output, first), count);
     }
     return OK;
+}
+
+static Status range_run(Call *call) {
+    return work_in_order(call, tensor_count(call->out[0]), 64, fill_range, NULL);
 }
 
 // ---- EyeLike ----
@@ -136,8 +139,7 @@ static Status eye_reshape(Call *call) {
 static Status eye_run(Call *call) {
     const EyeLike *op = call->op;
     const Tensor *output = call->out[0];
-    View all = view_of(output);
-    view_fill(output->data, &all, zero_element(output->type));
+    TRY(work_fill(call, output->data, 0, tensor_bytes(output)));
     int64_t columns = output->shape.dims[1];
     int64_t end = MIN(output->shape.dims[0], columns - op->diagonal);
     for (int64_t row = MAX(-op->diagonal, 0); row < end; row++) {

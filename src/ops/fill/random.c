@@ -9,8 +9,10 @@
 #include "base/convert.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 
 enum { UNIFORM, NORMAL, BERNOULLI, MULTINOMIAL };
+enum { DRAW_COST = 256 };
 
 typedef struct {
     DType type; // WEFT_UNDEFINED for that of the input.
@@ -129,13 +131,14 @@ static Status random_reshape(Call *call) {
                       call->input_count ? &call->in[0]->shape : &op->shape);
 }
 
-static Status random_run(Call *call) {
+// Normal values come in pairs, so a pause may come only between whole chunks.
+static Status draw_chunks(const Call *call, void *job, size_t begin, size_t end) {
     const Distribution *op = call->op;
     const Tensor *output = call->out[0];
-    Generator *generator = started_generator(call);
+    Generator *generator = job;
     bool is_normal = call_variant(call) == NORMAL;
-    size_t total = tensor_count(output);
-    for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
+    size_t total = MIN(tensor_count(output), end * CONVERT_CHUNK);
+    for (size_t first = begin * CONVERT_CHUNK; first < total; first += CONVERT_CHUNK) {
         double values[CONVERT_CHUNK];
         size_t count = MIN(total - first, CONVERT_CHUNK);
         for (size_t i = 0; i < count; i++) {
@@ -151,15 +154,24 @@ static Status random_run(Call *call) {
     return OK;
 }
 
-static Status bernoulli_run(Call *call) {
-    Generator *generator = started_generator(call);
-    size_t count = tensor_count(call->in[0]);
-    for (size_t i = 0; i < count; i++) {
+static Status random_run(Call *call) {
+    return work_in_order(call, divide_up(tensor_count(call->out[0]), CONVERT_CHUNK),
+                         (uint64_t)CONVERT_CHUNK * DRAW_COST, draw_chunks, started_generator(call));
+}
+
+static Status toss_coins(const Call *call, void *job, size_t begin, size_t end) {
+    Generator *generator = job;
+    for (size_t i = begin; i < end; i++) {
         double chance = tensor_float(call->in[0], i);
         REQUIRE(chance >= 0 && chance <= 1, "%g is not a probability", chance);
         store_int(call->out[0], i, next_uniform(generator, WEFT_FLOAT64) < chance);
     }
     return OK;
+}
+
+static Status bernoulli_run(Call *call) {
+    return work_in_order(call, tensor_count(call->in[0]), DRAW_COST, toss_coins,
+                         started_generator(call));
 }
 
 static Status multinomial_reshape(Call *call) {
@@ -185,30 +197,38 @@ static double accumulate_weights(double *values, size_t count) {
     return total;
 }
 
-static Status multinomial_run(Call *call) {
-    Generator *generator = started_generator(call);
+// The scratch has the totals of the current row.
+static Status draw_classes(const Call *call, void *job, size_t begin, size_t end) {
+    Generator *generator = job;
     double *totals = scratch_at(call, generator->totals_offset);
     size_t classes = (size_t)call->in[0]->shape.dims[1];
     size_t samples = (size_t)call->out[0]->shape.dims[1];
-    for (size_t row = 0; row < (size_t)call->in[0]->shape.dims[0]; row++) {
-        load_doubles(call->in[0], row * classes, classes, totals);
-        double total = accumulate_weights(totals, classes);
-        REQUIRE(total > 0, "the weights of row %zu add up to %g", row, total);
-        for (size_t sample = 0; sample < samples; sample++) {
-            double drawn = next_uniform(generator, WEFT_FLOAT64) * total;
-            size_t low = 0;
-            for (size_t high = classes - 1; low < high;) {
-                size_t middle = low + (high - low) / 2;
-                if (drawn < totals[middle]) {
-                    high = middle;
-                } else {
-                    low = middle + 1;
-                }
-            }
-            store_int(call->out[0], row * samples + sample, (int64_t)low);
+    for (size_t index = begin; index < end; index++) {
+        if (index % samples == 0) {
+            size_t row = index / samples;
+            load_doubles(call->in[0], row * classes, classes, totals);
+            double total = accumulate_weights(totals, classes);
+            REQUIRE(total > 0, "the weights of row %zu add up to %g", row, total);
         }
+        double drawn = next_uniform(generator, WEFT_FLOAT64) * totals[classes - 1];
+        size_t low = 0;
+        for (size_t high = classes - 1; low < high;) {
+            size_t middle = low + (high - low) / 2;
+            if (drawn < totals[middle]) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        store_int(call->out[0], index, (int64_t)low);
     }
     return OK;
+}
+
+static Status multinomial_run(Call *call) {
+    size_t count = tensor_count(call->out[0]);
+    uint64_t cost = (((uint64_t)tensor_count(call->in[0]) / count / 2) + 1) * DRAW_COST;
+    return work_in_order(call, count, cost, draw_classes, started_generator(call));
 }
 
 #define RANDOM(operator_id, kind, input_count)                                                \

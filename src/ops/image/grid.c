@@ -2,9 +2,9 @@
 // that each point's taps are found once and applied to whole vectors.
 #include <math.h>
 
+#include "ops/core/work.h"
 #include "ops/image/interpolation.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 // ---- GridSample ----
 
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     const Call *call;
-    const char *image;
+    const void *image;
     const void *grid;
     char *output;
 } Sampling;
@@ -171,7 +171,8 @@ static void sample_points(void *context, size_t begin, size_t end, int worker) {
         size_t count = MIN(MIN(end - begin, plan->batch), points - begin % points);
         find_taps(job, begin, count, taps);
         blend(type, job->output + begin * channels * dtype_size(type),
-              job->image + begin / points * image_size, taps, count, plan->tap_count, channels);
+              (const char *)job->image + begin / points * image_size, taps, count, plan->tap_count,
+              channels);
         begin += count;
     }
 }
@@ -179,12 +180,12 @@ static void sample_points(void *context, size_t begin, size_t end, int worker) {
 static Status sample_run(Call *call) {
     const SamplePlan *plan = call->plan;
     size_t channels = (size_t)call->in[0]->shape.dims[1];
-    Sampling job = {call, adapt_input(call, &plan->image), adapt_input(call, &plan->grid),
-                    begin_result(call, &plan->result).output};
-    paced_ranges(call_pace(call), tensor_count(call->out[0]) / channels,
-                 (uint64_t)plan->tap_count * (channels + 64), sample_points, &job);
-    finish_result(call, &plan->result);
-    return OK;
+    Sampling job = {.call = call, .output = result_memory(call, &plan->result)};
+    TRY(adapt_input(call, &plan->image, &job.image));
+    TRY(adapt_input(call, &plan->grid, &job.grid));
+    TRY(work_ranges(call, tensor_count(call->out[0]) / channels,
+                    (uint64_t)plan->tap_count * (channels + 64), sample_points, &job));
+    return finish_result(call, &plan->result);
 }
 
 // ---- AffineGrid. It computes in float64 for every type. ----
@@ -222,14 +223,13 @@ static double normalized_coordinate(size_t position, size_t length, bool aligns_
     return (2 * (double)position + 1) / (double)length - 1;
 }
 
-static Status affine_run(Call *call) {
+static Status map_points(const Call *call, void *job, size_t begin, size_t end) {
     const AffinePlan *plan = call->plan;
     const Shape *shape = &call->out[0]->shape;
     size_t dimensions = (size_t)shape->rank - 2;
-    const double *matrices = adapt_input(call, &plan->matrices);
-    double *output = begin_result(call, &plan->result).output;
-    size_t points = shape_span(shape, 0, shape->rank - 1);
-    for (size_t index = 0; index < points; index++) {
+    const double *matrices = job;
+    double *output = (double *)result_memory(call, &plan->result) + begin * dimensions;
+    for (size_t index = begin; index < end; index++) {
         double point[3];
         size_t rest = index;
         for (size_t i = 0; i < dimensions; i++) {
@@ -246,8 +246,17 @@ static Status affine_run(Call *call) {
             *output++ = sum + row[dimensions];
         }
     }
-    finish_result(call, &plan->result);
     return OK;
+}
+
+static Status affine_run(Call *call) {
+    const AffinePlan *plan = call->plan;
+    const Shape *shape = &call->out[0]->shape;
+    const void *matrices = NULL;
+    TRY(adapt_input(call, &plan->matrices, &matrices));
+    TRY(work_in_order(call, shape_span(shape, 0, shape->rank - 1), 512, map_points,
+                      (void *)matrices));
+    return finish_result(call, &plan->result);
 }
 
 const Operator grid_operators[] = {

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "kernels/movement/move.h"
+#include "ops/core/work.h"
 #include "ops/image/interpolation.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 enum { ROI_ALIGN, ROI_POOL };
 
@@ -25,7 +25,8 @@ typedef struct {
     InputAdapter image;
     InputAdapter boxes;
     ResultAdapter result;
-    size_t samples; // An offset in the scratch, which has a pixel for each thread.
+    size_t samples;     // An offset in the scratch, which has a pixel for each thread.
+    uint64_t most_taps; // Of any bin of the current run.
 } RegionsPlan;
 
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
     DType type;
     size_t channels;
     size_t pixel_size;
-    const char *image;
+    const void *image;
     const void *boxes;
     char *output;
 } Pooling;
@@ -254,7 +255,7 @@ static void pool_bins(void *context, size_t begin, size_t end, int worker) {
     for (size_t region = begin / bins; region * bins < end; region++) {
         Bin bin = {
             .extents = {find_extent(job, region, 0), find_extent(job, region, 1)},
-            .image = job->image + (size_t)image_number(job, region) * image_size,
+            .image = (const char *)job->image + (size_t)image_number(job, region) * image_size,
             .sample =
                 (char *)scratch_at(job->call, plan->samples) + (size_t)worker * job->pixel_size,
         };
@@ -298,24 +299,25 @@ static Status check_region(const Pooling *job, size_t region) {
 }
 
 static Status regions_run(Call *call) {
-    const RegionsPlan *plan = call->plan;
+    RegionsPlan *plan = call->plan;
     const int64_t *dims = call->out[0]->shape.dims;
     Pooling job = {.call = call,
                    .type = plan->image.type,
                    .channels = (size_t)dims[1],
                    .pixel_size = (size_t)dims[1] * dtype_size(plan->image.type),
-                   .image = adapt_input(call, &plan->image),
-                   .boxes = adapt_input(call, &plan->boxes),
-                   .output = begin_result(call, &plan->result).output};
-    uint64_t most_taps = 0;
-    for (size_t region = 0; region < (size_t)dims[0]; region++) {
-        TRY(check_region(&job, region));
-        most_taps = MAX(most_taps, bin_taps(&job, region));
+                   .output = result_memory(call, &plan->result)};
+    TRY(adapt_input(call, &plan->image, &job.image));
+    TRY(adapt_input(call, &plan->boxes, &job.boxes));
+    if (work_is_new(call)) {
+        plan->most_taps = 0;
+        for (size_t region = 0; region < (size_t)dims[0]; region++) {
+            TRY(check_region(&job, region));
+            plan->most_taps = MAX(plan->most_taps, bin_taps(&job, region));
+        }
     }
-    paced_ranges(call_pace(call), (size_t)(dims[0] * dims[2] * dims[3]),
-                 most_taps * (uint64_t)(dims[1] + 32), pool_bins, &job);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(work_ranges(call, (size_t)(dims[0] * dims[2] * dims[3]),
+                    plan->most_taps * (uint64_t)(dims[1] + 32), pool_bins, &job));
+    return finish_result(call, &plan->result);
 }
 
 #define REGIONS(operator_id, first_opset, input_count, which) \

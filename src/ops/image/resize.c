@@ -8,10 +8,10 @@
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/movement/move.h"
 #include "ops/analysis/symbolic.h"
+#include "ops/core/work.h"
 #include "ops/image/resize_taps.h"
 #include "ops/movement/axis_parts.h"
 #include "ops/product/adapters.h"
-#include "threads/pool.h"
 
 // The variant is the number of the input that holds the scales.
 enum { OLD_FORM = 1, NEW_FORM = 2 };
@@ -287,10 +287,10 @@ static void gather_rows(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
-static void gather_nearest(Call *call) {
+static Status gather_nearest(Call *call) {
     const ResizePlan *plan = call->plan;
     size_t rows = shape_span(&call->out[0]->shape, 0, plan->order[plan->changing - 1]);
-    parallel_ranges(rows, tensor_bytes(call->out[0]) / rows, gather_rows, call);
+    return work_ranges(call, rows, tensor_bytes(call->out[0]) / rows, gather_rows, call);
 }
 
 // ---- Filtering ----
@@ -321,21 +321,25 @@ static void filter_pixels(void *context, size_t begin, size_t end, int worker) {
 }
 
 // A cubic filter overshoots, so integers must saturate as well as round.
-static void round_to_integers(DType type, void *values, size_t count, DType integer) {
+static Status round_to_integers(const Call *call, void *values, size_t first, size_t stop) {
+    DType type = ((const ResizePlan *)call->plan)->type;
+    DType integer = call->out[0]->type;
     bool is_signed = dtype_in(integer, T_SIGNED);
     double end = ldexp(1, dtype_bits(integer) - is_signed);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = first; i < stop; i++) {
         double whole = nearbyint(real_at(type, values, i));
         set_real(type, values, i, MIN(MAX(whole, is_signed ? -end : 0), end - 1));
     }
+    return OK;
 }
 
-static void filter_axes(const Call *call) {
+static Status filter_axes(const Call *call) {
     const ResizePlan *plan = call->plan;
     const Tensor *output = call->out[0];
     Shape shape = call->in[0]->shape;
-    const void *from = adapt_input(call, &plan->input);
+    const void *from = NULL;
     void *to = NULL;
+    TRY(adapt_input(call, &plan->input, &from));
     for (int i = 0; i < plan->changing; i++, from = to) {
         int axis = plan->order[i];
         bool writes_output = i == plan->changing - 1 && output->type == plan->type;
@@ -349,45 +353,40 @@ static void filter_axes(const Call *call) {
                          .output = (size_t)plan->axes[axis].output,
                          .width = shape_span(&shape, axis + 1, shape.rank)};
         shape.dims[axis] = plan->axes[axis].output;
-        parallel_ranges(shape_span(&shape, 0, axis + 1), (uint64_t)job.width * job.tap_count * 4,
-                        filter_pixels, &job);
+        TRY(work_ranges(call, shape_span(&shape, 0, axis + 1),
+                        (uint64_t)job.width * job.tap_count * 4, filter_pixels, &job));
     }
     if (dtype_in(output->type, T_INTEGER)) {
-        round_to_integers(plan->type, to, tensor_count(output), output->type);
+        TRY(work_in_order(call, tensor_count(output), 64, round_to_integers, to));
     }
-    if (output->type != plan->type) {
-        cast_elements(plan->type, to, output->type, output->data, tensor_count(output));
-    }
+    return output->type == plan->type
+               ? OK
+               : work_cast(call, plan->type, to, output->type, output->data, tensor_count(output));
 }
 
-static void extrapolate(const Call *call) {
+static Status extrapolate(const Call *call, void *job, size_t position) {
     const Resize *op = call->op;
     const ResizePlan *plan = call->plan;
+    int axis = *(const int *)job;
+    if (!resize_is_outside(&plan->axes[axis], (int32_t)position)) {
+        return OK;
+    }
     uint64_t value = 0;
     convert(WEFT_FLOAT32, &op->extrapolation, call->out[0]->type, &value, 1);
-    for (int i = 0; i < plan->changing; i++) {
-        const ResizeAxis *axis = &plan->axes[plan->order[i]];
-        for (int32_t position = 0; position < axis->output; position++) {
-            if (resize_is_outside(axis, position)) {
-                View slice = view_part(call->out[0], plan->order[i], position, 1);
-                view_fill(call->out[0]->data, &slice, &value);
-            }
-        }
-    }
+    View slice = view_part(call->out[0], axis, (int64_t)position, 1);
+    return view_fill(call, call->out[0]->data, &slice, &value);
 }
 
 static Status resize_run(Call *call) {
     const Resize *op = call->op;
     const ResizePlan *plan = call->plan;
     if (plan->changing == 0) {
-        memcpy(call->out[0]->data, call->in[0]->data, tensor_bytes(call->out[0]));
-    } else if (op->method.mode == RESIZE_NEAREST) {
-        gather_nearest(call);
-    } else {
-        filter_axes(call);
+        return work_copy(call, call->out[0]->data, call->in[0]->data, tensor_bytes(call->out[0]));
     }
-    if (op->method.mapping == MAP_CROP) {
-        extrapolate(call);
+    TRY(op->method.mode == RESIZE_NEAREST ? gather_nearest(call) : filter_axes(call));
+    for (int i = 0; op->method.mapping == MAP_CROP && i < plan->changing; i++) {
+        int axis = plan->order[i];
+        TRY(work_turns(call, (size_t)plan->axes[axis].output, extrapolate, &axis));
     }
     return OK;
 }

@@ -8,6 +8,7 @@
 #include "kernels/sort/rank.h"
 #include "ops/core/operator.h"
 #include "ops/core/task_slots.h"
+#include "ops/core/work.h"
 
 enum { ROUND_COMPARISONS = 1 << 27, COST_PER_BOX = 32 };
 
@@ -163,22 +164,23 @@ static Status start_job(Call *call, Suppression *job) {
     return OK;
 }
 
+static Status run_round(const Call *call, void *context, size_t index) {
+    Suppression *job = context;
+    size_t rounds = divide_up(job->box_count, job->round);
+    job->first_task = index / rounds * job->wave;
+    job->first_candidate = index % rounds * job->round;
+    return work_tasks(call, MIN(job->wave, job->task_count - job->first_task),
+                      (uint64_t)job->round * (job->most_kept + COST_PER_BOX), suppress_class, job);
+}
+
 static Status suppression_run(Call *call) {
-    Suppression *job = call->plan;
-    Pace *pace = call_pace(call);
-    if (paced_turn(pace, 0)) {
-        TRY(start_job(call, job));
+    Suppression job;
+    TRY(start_job(call, &job));
+    if (job.task_count > 0) {
+        size_t rounds = divide_up(job.task_count, job.wave) * divide_up(job.box_count, job.round);
+        TRY(work_turns(call, rounds, run_round, &job));
     }
-    uint64_t cost = (uint64_t)job->round * (job->most_kept + COST_PER_BOX);
-    for (job->first_task = 0; job->first_task < job->task_count && pace_is_going(pace);
-         job->first_task += job->wave) {
-        size_t tasks = MIN(job->wave, job->task_count - job->first_task);
-        for (job->first_candidate = 0; job->first_candidate < job->box_count;
-             job->first_candidate += job->round) {
-            paced_for(pace, tasks, cost, suppress_class, job);
-        }
-    }
-    return pace_is_going(pace) ? output_kept(call, job) : OK;
+    return output_kept(call, &job);
 }
 
 const Operator suppression_operators[] = {
@@ -188,7 +190,7 @@ const Operator suppression_operators[] = {
      .types = T_F32,
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(bool),
-     .plan_size = sizeof(Suppression),
+
      .infer = suppression_infer,
      .prepare = suppression_prepare,
      .run = suppression_run},

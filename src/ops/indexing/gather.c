@@ -53,22 +53,20 @@ static Status gather_reshape(Call *call) {
 
 static Status gather_run(Call *call) {
     int axis = *(const int *)call->plan;
-    TRY(axis_positions(call->in[1], &call->in[0]->shape, axis, call->scratch));
-    gather_axis(call->out[0], call->in[0], axis, call->scratch, tensor_count(call->in[1]));
-    return OK;
+    TRY(axis_positions(call, axis));
+    return gather_axis(call, call->in[0], axis, call->scratch, tensor_count(call->in[1]));
 }
 
 // ---- GatherElements and GatherND ----
 
 // Fills the output with `count` equal runs, from the positions in the scratch.
 static Status gather_positions(const Call *call, size_t count) {
-    gather(&(Gathering){.to = call->out[0]->data,
-                        .from = call->in[0]->data,
-                        .positions = call->scratch,
-                        .count = count,
-                        .run_size = tensor_bytes(call->out[0]) / count,
-                        .blocks = 1});
-    return OK;
+    return gather(call, &(Gathering){.to = call->out[0]->data,
+                                     .from = call->in[0]->data,
+                                     .positions = call->scratch,
+                                     .count = count,
+                                     .run_size = tensor_bytes(call->out[0]) / count,
+                                     .blocks = 1});
 }
 
 static void elements_infer(Node *node) {
@@ -94,7 +92,7 @@ static Status elements_reshape(Call *call) {
 
 static Status elements_run(Call *call) {
     int axis = *(const int *)call->plan;
-    TRY(element_positions(call->in[1], &call->in[0]->shape, axis, call->scratch));
+    TRY(element_positions(call, axis));
     return gather_positions(call, tensor_count(call->in[1]));
 }
 
@@ -127,7 +125,7 @@ static Status tuples_reshape(Call *call) {
 
 static Status tuples_run(Call *call) {
     int batch_axes = (int)*(const int64_t *)call->op;
-    TRY(tuple_positions(call->in[1], &call->in[0]->shape, batch_axes, call->scratch));
+    TRY(tuple_positions(call, batch_axes));
     return gather_positions(call, count_tuples(call));
 }
 

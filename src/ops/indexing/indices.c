@@ -1,8 +1,10 @@
 #include "ops/indexing/indices.h"
 
 #include "kernels/movement/move.h"
+#include "ops/core/work.h"
 #include "ops/movement/view.h"
-#include "threads/pool.h"
+
+enum { INDEX_COST = 32 };
 
 Status reserve_positions(Call *call, size_t count) {
     size_t offset = 0;
@@ -43,12 +45,19 @@ Status gathered_shape(const Shape *data, const Shape *indices, int axis, Shape *
     return OK;
 }
 
-Status axis_positions(const Tensor *indices, const Shape *data, int axis, int32_t *positions) {
-    size_t count = tensor_count(indices);
-    for (size_t i = 0; i < count; i++) {
+static Status read_positions(const Call *call, void *job, size_t begin, size_t end) {
+    const Tensor *indices = call->in[1];
+    const Shape *data = &call->in[0]->shape;
+    int axis = *(const int *)job;
+    int32_t *positions = call->scratch;
+    for (size_t i = begin; i < end; i++) {
         TRY(read_index(indices, i, data, axis, &positions[i]));
     }
     return OK;
+}
+
+Status axis_positions(const Call *call, int axis) {
+    return work_in_order(call, tensor_count(call->in[1]), INDEX_COST, read_positions, &axis);
 }
 
 Status check_element_indices(const Shape *indices, const Shape *data, int axis) {
@@ -61,16 +70,18 @@ Status check_element_indices(const Shape *indices, const Shape *data, int axis) 
     return OK;
 }
 
-Status element_positions(const Tensor *indices, const Shape *data, int axis, int32_t *positions) {
-    TRY(axis_positions(indices, data, axis, positions));
+static Status place_rows(const Call *call, void *job, size_t begin, size_t end) {
+    const Tensor *indices = call->in[1];
+    const Shape *data = &call->in[0]->shape;
+    int axis = *(const int *)job;
     View strides = view_dense(WEFT_UINT8, data);
     int32_t index_stride = strides.axes[axis].stride;
     strides.axes[axis].stride = 0;
     int last = data->rank - 1;
     int32_t column_stride = strides.axes[last].stride;
     int32_t columns = (int32_t)indices->shape.dims[last];
-    size_t rows = columns == 0 ? 0 : shape_span(&indices->shape, 0, last);
-    for (size_t row = 0; row < rows; row++, positions += columns) {
+    int32_t *positions = (int32_t *)call->scratch + begin * (size_t)columns;
+    for (size_t row = begin; row < end; row++, positions += columns) {
         int32_t start = 0;
         size_t rest = row;
         for (int outer = last - 1; rest > 0; outer--) {
@@ -83,6 +94,14 @@ Status element_positions(const Tensor *indices, const Shape *data, int axis, int
         }
     }
     return OK;
+}
+
+Status element_positions(const Call *call, int axis) {
+    const Shape *indices = &call->in[1]->shape;
+    size_t columns = (size_t)indices->dims[indices->rank - 1];
+    TRY(axis_positions(call, axis));
+    return work_in_order(call, shape_count(indices) / MAX(columns, 1), ((uint64_t)columns + 16) * 8,
+                         place_rows, &axis);
 }
 
 Status sliced_shape(const Shape *indices, const Shape *data, int64_t batch_axes, Shape *shape) {
@@ -105,25 +124,35 @@ Status sliced_shape(const Shape *indices, const Shape *data, int64_t batch_axes,
     return OK;
 }
 
-Status tuple_positions(const Tensor *indices, const Shape *data, int batch_axes,
-                       int32_t *positions) {
+static Status read_tuples(const Call *call, void *job, size_t begin, size_t end) {
+    const Tensor *indices = call->in[1];
+    const Shape *data = &call->in[0]->shape;
+    int batch_axes = *(const int *)job;
     int last = indices->shape.rank - 1;
-    int end = batch_axes + (int)indices->shape.dims[last];
-    size_t batches = shape_span(data, 0, batch_axes);
+    int depth = (int)indices->shape.dims[last];
     size_t tuples = shape_span(&indices->shape, batch_axes, last);
-    size_t next = 0;
-    for (size_t batch = 0; batch < batches; batch++) {
-        for (size_t tuple = 0; tuple < tuples; tuple++) {
+    int32_t *positions = call->scratch;
+    size_t next = begin * (size_t)depth;
+    for (size_t batch = begin / tuples; begin < end; batch++) {
+        for (size_t stop = MIN(end, (batch + 1) * tuples); begin < stop; begin++) {
             int32_t position = (int32_t)batch;
-            for (int axis = batch_axes; axis < end; axis++) {
+            for (int axis = batch_axes; axis < batch_axes + depth; axis++) {
                 int32_t index = 0;
                 TRY(read_index(indices, next++, data, axis, &index));
                 position = position * (int32_t)data->dims[axis] + index;
             }
-            *positions++ = position;
+            positions[begin] = position;
         }
     }
     return OK;
+}
+
+Status tuple_positions(const Call *call, int batch_axes) {
+    const Shape *indices = &call->in[1]->shape;
+    int last = indices->rank - 1;
+    return work_in_order(call, shape_span(indices, 0, last),
+                         (uint64_t)(indices->dims[last] + 1) * INDEX_COST, read_tuples,
+                         &batch_axes);
 }
 
 static void gather_range(void *job, size_t begin, size_t end, int worker) {
@@ -138,23 +167,21 @@ static void gather_range(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
-void gather(Gathering *gathering) {
-    size_t runs = gathering->blocks * gathering->count;
-    if (runs > 0 && gathering->run_size > 0) {
-        parallel_ranges(runs, gathering->run_size, gather_range, gathering);
-    }
+Status gather(const Call *call, Gathering *gathering) {
+    size_t runs = gathering->run_size > 0 ? gathering->blocks * gathering->count : 0;
+    return work_ranges(call, runs, gathering->run_size, gather_range, gathering);
 }
 
-void gather_axis(const Tensor *output, const Tensor *data, int axis, const int32_t *positions,
-                 size_t count) {
+Status gather_axis(const Call *call, const Tensor *data, int axis, const int32_t *positions,
+                   size_t count) {
     size_t run_size = shape_span(&data->shape, axis + 1, data->shape.rank) * dtype_size(data->type);
-    gather(&(Gathering){.to = output->data,
-                        .from = data->data,
-                        .positions = positions,
-                        .count = count,
-                        .run_size = run_size,
-                        .blocks = shape_span(&data->shape, 0, axis),
-                        .block_size = (size_t)data->shape.dims[axis] * run_size});
+    return gather(call, &(Gathering){.to = call->out[0]->data,
+                                     .from = data->data,
+                                     .positions = positions,
+                                     .count = count,
+                                     .run_size = run_size,
+                                     .blocks = shape_span(&data->shape, 0, axis),
+                                     .block_size = (size_t)data->shape.dims[axis] * run_size});
 }
 
 Status output_gathered(Call *call, const Tensor *data, int axis, const int32_t *positions,
@@ -162,6 +189,5 @@ Status output_gathered(Call *call, const Tensor *data, int axis, const int32_t *
     Shape shape = data->shape;
     shape.dims[axis] = (int64_t)count;
     TRY(create_output(call, 0, data->type, &shape));
-    gather_axis(call->out[0], data, axis, positions, count);
-    return OK;
+    return gather_axis(call, data, axis, positions, count);
 }

@@ -2,17 +2,23 @@
 #include "base/convert.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/indexing/indices.h"
 #include "ops/movement/view.h"
 
-// The positions of the elements that are neither zero nor an empty string.
-static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, size_t *found) {
-    size_t total = tensor_count(mask);
-    int32_t *list = NULL;
-    TRY_ALLOC(list = call_temporary(call, total, sizeof *list));
-    size_t length = 0;
-    for (size_t first = 0; first < total; first += CONVERT_CHUNK) {
-        size_t count = MIN(total - first, CONVERT_CHUNK);
+enum { ELEMENT_COST = 32 };
+
+typedef struct {
+    const Tensor *mask;
+    int32_t *positions;
+} Search;
+static Status search_mask(const Call *call, void *job, size_t begin, size_t end) {
+    const Tensor *mask = ((const Search *)job)->mask;
+    int32_t *list = ((const Search *)job)->positions;
+    size_t *found = call->plan;
+    size_t length = *found;
+    for (size_t first = begin; first < end; first += CONVERT_CHUNK) {
+        size_t count = MIN(end - first, CONVERT_CHUNK);
         uint8_t is_set[CONVERT_CHUNK];
         if (mask->type == WEFT_STRING) {
             for (size_t i = 0; i < count; i++) {
@@ -26,8 +32,19 @@ static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, 
             length += is_set[i] != 0;
         }
     }
-    *positions = list;
     *found = length;
+    return OK;
+}
+
+// The positions of the elements that are neither zero nor an empty string. The plan counts them.
+static Status find_nonzero(Call *call, const Tensor *mask, int32_t **positions, size_t *found) {
+    TRY_ALLOC(*positions = call_temporary(call, tensor_count(mask), sizeof(int32_t)));
+    if (work_is_new(call)) {
+        *(size_t *)call->plan = 0;
+    }
+    TRY(work_in_order(call, tensor_count(mask), ELEMENT_COST, search_mask,
+                      &(Search){mask, *positions}));
+    *found = *(const size_t *)call->plan;
     return OK;
 }
 
@@ -38,21 +55,29 @@ static void nonzero_infer(Node *node) {
     infer_shape(node, 0, SHAPE(input_fact(node, 0)->shape.rank, UNKNOWN));
 }
 
-static Status nonzero_run(Call *call) {
+static Status write_coordinates(const Call *call, void *job, size_t begin, size_t end) {
     const Shape *shape = &call->in[0]->shape;
-    int32_t *positions = NULL;
-    size_t count = 0;
-    TRY(find_nonzero(call, call->in[0], &positions, &count));
-    TRY(create_output(call, 0, WEFT_INT64, SHAPE(shape->rank, (int64_t)count)));
+    int32_t *positions = job;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        int64_t *coordinates = (int64_t *)call->out[0]->data + (size_t)axis * count;
+        int64_t *coordinates =
+            (int64_t *)call->out[0]->data + (size_t)axis * *(const size_t *)call->plan;
         int32_t dim = (int32_t)shape->dims[axis];
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = begin; i < end; i++) {
             coordinates[i] = positions[i] % dim;
             positions[i] /= dim;
         }
     }
     return OK;
+}
+
+static Status nonzero_run(Call *call) {
+    int rank = call->in[0]->shape.rank;
+    int32_t *positions = NULL;
+    size_t count = 0;
+    TRY(find_nonzero(call, call->in[0], &positions, &count));
+    TRY(create_output(call, 0, WEFT_INT64, SHAPE(rank, (int64_t)count)));
+    return work_in_order(call, count, (uint64_t)rank * 2 * ELEMENT_COST, write_coordinates,
+                         positions);
 }
 
 // ---- Compress ----
@@ -123,16 +148,14 @@ static Status one_hot_reshape(Call *call) {
     return set_output(call, 0, call->in[2]->type, &shape);
 }
 
-static Status one_hot_run(Call *call) {
+static Status set_hot(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     int axis = *(const int *)call->plan;
     const Tensor *output = call->out[0];
-    View all = view_of(output);
-    size_t inner = (size_t)all.axes[axis].stride;
+    size_t inner = shape_span(&output->shape, axis + 1, output->shape.rank);
     int64_t depth = output->shape.dims[axis];
     const Tensor *off_and_on = call->in[2];
-    view_fill(output->data, &all, off_and_on->data);
-    size_t count = tensor_count(call->in[0]);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         int64_t index = tensor_int(call->in[0], i);
         if (index >= -depth && index < depth) {
             size_t hot = (size_t)(index < 0 ? index + depth : index);
@@ -143,17 +166,25 @@ static Status one_hot_run(Call *call) {
     return OK;
 }
 
+static Status one_hot_run(Call *call) {
+    TRY(fill_tensor(call, call->out[0], call->in[2]->data));
+    return work_in_order(call, tensor_count(call->in[0]), (uint64_t)8 * ELEMENT_COST, set_hot,
+                         NULL);
+}
+
 const Operator mask_operators[] = {
     {.id = ONNX_NonZero,
      .since = 9,
      .inputs = {1, 1},
      .flags = OP_DATA_DEPENDENT,
+     .plan_size = sizeof(size_t),
      .infer = nonzero_infer,
      .run = nonzero_run},
     {.id = ONNX_Compress,
      .since = 9,
      .inputs = {2, 2},
      .flags = OP_DATA_DEPENDENT,
+     .plan_size = sizeof(size_t),
      .op_size = sizeof(Compress),
      .infer = compress_infer,
      .prepare = compress_prepare,

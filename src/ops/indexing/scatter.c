@@ -3,16 +3,16 @@
 #include "kernels/movement/move.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/indexing/indices.h"
 #include "ops/indexing/scatter_updates.h"
 #include "ops/movement/axis_parts.h"
 
-// The output's elements, which start as those of input 0.
-static char *start_from_input(const Call *call) {
-    if (call->out[0]->data != call->in[0]->data) {
-        copy_elements(call->out[0], 0, call->in[0], 0, tensor_count(call->in[0]));
-    }
-    return call->out[0]->data;
+// The output's elements start as those of input 0.
+static Status start_from_input(const Call *call) {
+    const Tensor *input = call->in[0];
+    void *output = call->out[0]->data;
+    return output == input->data ? OK : work_copy(call, output, input->data, tensor_bytes(input));
 }
 
 // ---- ScatterElements and ScatterND ----
@@ -58,16 +58,21 @@ static Status scatter_reshape(Call *call) {
     return set_output_like(call, 0, call->in[0]);
 }
 
-static Status scatter_run(Call *call) {
-    const Scatter *op = call->op;
-    const ScatterPlan *plan = call->plan;
-    const Tensor *data = call->in[0];
-    TRY(call_variant(call) == BY_TUPLES
-            ? tuple_positions(call->in[1], &data->shape, 0, call->scratch)
-            : element_positions(call->in[1], &data->shape, plan->axis, call->scratch));
-    scatter(data->type, op->combination, start_from_input(call), call->in[2]->data, call->scratch,
-            plan->count, tensor_count(call->in[2]) / MAX(plan->count, 1));
+static Status scatter_updates(const Call *call, void *job, size_t begin, size_t end) {
+    size_t length = *(const size_t *)job;
+    scatter(call->in[0]->type, ((const Scatter *)call->op)->combination, call->out[0]->data,
+            element_at(call->in[2], begin * length), (const int32_t *)call->scratch + begin,
+            end - begin, length);
     return OK;
+}
+
+static Status scatter_run(Call *call) {
+    const ScatterPlan *plan = call->plan;
+    size_t length = tensor_count(call->in[2]) / MAX(plan->count, 1);
+    TRY(call_variant(call) == BY_TUPLES ? tuple_positions(call, 0)
+                                        : element_positions(call, plan->axis));
+    TRY(start_from_input(call));
+    return work_in_order(call, plan->count, ((uint64_t)length + 8) * 16, scatter_updates, &length);
 }
 
 // ---- TensorScatter ----
@@ -104,14 +109,26 @@ static int64_t write_index(const Call *call, int64_t batch) {
     return is_present(call->in[2]) ? tensor_int(call->in[2], (size_t)batch) : 0;
 }
 
-static void write_positions(const Call *call, int64_t batch, int64_t to, int64_t from,
-                            int64_t count) {
+static Status write_positions(const Call *call, int64_t batch, int64_t to, int64_t from,
+                              int64_t count) {
     int axis = *(const int *)call->plan;
     View target = view_part(call->out[0], axis, to, count);
     View source = view_part(call->in[1], axis, from, count);
     view_slice(&target, 0, batch, 1, 1);
     view_slice(&source, 0, batch, 1, 1);
-    strided_copy(call->out[0]->data, &target, call->in[1]->data, &source);
+    return strided_copy(call, call->out[0]->data, &target, call->in[1]->data, &source);
+}
+
+static Status write_batch(const Call *call, void *job, size_t index) {
+    (void)job;
+    int axis = *(const int *)call->plan;
+    int64_t batch = (int64_t)index;
+    int64_t capacity = call->in[0]->shape.dims[axis];
+    int64_t length = call->in[1]->shape.dims[axis];
+    int64_t start = write_index(call, batch) % capacity;
+    int64_t before_wrap = MIN(length, capacity - start);
+    TRY(write_positions(call, batch, start, 0, before_wrap));
+    return write_positions(call, batch, 0, before_wrap, length - before_wrap);
 }
 
 static Status cache_write_run(Call *call) {
@@ -120,20 +137,14 @@ static Status cache_write_run(Call *call) {
     int64_t batches = call->in[0]->shape.dims[0];
     int64_t capacity = call->in[0]->shape.dims[axis];
     int64_t length = call->in[1]->shape.dims[axis];
-    for (int64_t batch = 0; batch < batches; batch++) {
+    for (int64_t batch = 0; work_is_new(call) && batch < batches; batch++) {
         int64_t start = write_index(call, batch);
         REQUIRE(start >= 0 && (op->is_circular || start <= capacity - length),
                 "cannot write %lld positions at index %lld of a cache of %lld", (long long)length,
                 (long long)start, (long long)capacity);
     }
-    start_from_input(call);
-    for (int64_t batch = 0; batch < batches; batch++) {
-        int64_t start = write_index(call, batch) % capacity;
-        int64_t before_wrap = MIN(length, capacity - start);
-        write_positions(call, batch, start, 0, before_wrap);
-        write_positions(call, batch, 0, before_wrap, length - before_wrap);
-    }
-    return OK;
+    TRY(start_from_input(call));
+    return work_turns(call, (size_t)batches, write_batch, NULL);
 }
 
 // ---- Trilu ----
@@ -149,7 +160,8 @@ static Status trilu_reshape(Call *call) {
     return set_output_like(call, 0, call->in[0]);
 }
 
-static Status trilu_run(Call *call) {
+static Status clear_rows(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     bool is_upper = *(const bool *)call->op;
     const Tensor *input = call->in[0];
     int rank = input->shape.rank;
@@ -158,15 +170,21 @@ static Status trilu_run(Call *call) {
     TRY(read_int(call, 1, &diagonal));
     diagonal = MIN(MAX(diagonal, -MAX_ELEMENTS), MAX_ELEMENTS) + !is_upper;
     size_t size = dtype_size(input->type);
-    size_t rows = shape_span(&input->shape, 0, rank - 1);
-    char *data = start_from_input(call);
-    for (size_t row = 0; row < rows; row++, data += (size_t)columns * size) {
+    char *data = element_at(call->out[0], begin * (size_t)columns);
+    for (size_t row = begin; row < end; row++, data += (size_t)columns * size) {
         int64_t split = (int64_t)row % input->shape.dims[rank - 2] + diagonal;
         split = MIN(MAX(split, 0), columns);
         repeat_run(is_upper ? data : data + (size_t)split * size, zero_element(input->type),
                    (size_t)(is_upper ? split : columns - split), size);
     }
     return OK;
+}
+
+static Status trilu_run(Call *call) {
+    const Tensor *input = call->in[0];
+    size_t rows = shape_span(&input->shape, 0, input->shape.rank - 1);
+    TRY(start_from_input(call));
+    return work_in_order(call, rows, (tensor_bytes(input) / rows) + 256, clear_rows, NULL);
 }
 
 // ---- ReverseSequence ----
@@ -188,22 +206,24 @@ static Status reverse_reshape(Call *call) {
     return set_output_like(call, 0, call->in[0]);
 }
 
-static Status reverse_run(Call *call) {
+static Status reverse_batch(const Call *call, void *job, size_t batch) {
+    (void)job;
     int time_axis = *(const int *)call->op;
     const Tensor *input = call->in[0];
     int64_t steps = input->shape.dims[time_axis];
-    char *data = start_from_input(call);
-    for (int64_t batch = 0; batch < input->shape.dims[1 - time_axis]; batch++) {
-        int64_t length = tensor_int(call->in[1], (size_t)batch);
-        REQUIRE(length >= 0 && length <= steps, "a length of %lld is not within the %lld steps",
-                (long long)length, (long long)steps);
-        View forward = view_part(input, 1 - time_axis, batch, 1);
-        View backward = forward;
-        view_slice(&forward, time_axis, 0, length, 1);
-        view_slice(&backward, time_axis, length - 1, length, -1);
-        strided_copy(data, &forward, input->data, &backward);
-    }
-    return OK;
+    int64_t length = tensor_int(call->in[1], batch);
+    REQUIRE(length >= 0 && length <= steps, "a length of %lld is not within the %lld steps",
+            (long long)length, (long long)steps);
+    View forward = view_part(input, 1 - time_axis, (int64_t)batch, 1);
+    View backward = forward;
+    view_slice(&forward, time_axis, 0, length, 1);
+    view_slice(&backward, time_axis, length - 1, length, -1);
+    return strided_copy(call, call->out[0]->data, &forward, input->data, &backward);
+}
+
+static Status reverse_run(Call *call) {
+    TRY(start_from_input(call));
+    return work_turns(call, tensor_count(call->in[1]), reverse_batch, NULL);
 }
 
 #define SCATTER(operator_id, first_opset, which) \

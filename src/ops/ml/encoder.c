@@ -5,8 +5,11 @@
 #include "base/convert.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/text/attribute_list.h"
 #include "ops/text/dictionary.h"
+
+enum { LOOKUP_COST = 512 };
 
 // Key i stands for value i, and any other key for the fallback.
 typedef struct {
@@ -103,17 +106,21 @@ static Status encoder_reshape(Call *call) {
     return set_output(call, 0, vocabulary->values.type, &call->in[0]->shape);
 }
 
-static Status encoder_run(Call *call) {
+static Status encode(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const Vocabulary *vocabulary = chosen_way(call);
     size_t size = dtype_size(vocabulary->values.type);
-    size_t count = tensor_count(call->in[0]);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         int32_t found = dictionary_find(&vocabulary->positions, element_key(call->in[0], i));
         const void *value = found == NOT_FOUND ? (const void *)&vocabulary->fallback
                                                : element_at(&vocabulary->values, (size_t)found);
         memcpy(element_at(call->out[0], i), value, size);
     }
     return OK;
+}
+
+static Status encoder_run(Call *call) {
+    return work_in_order(call, tensor_count(call->in[0]), LOOKUP_COST, encode, NULL);
 }
 
 // ---- OneHotEncoder ----
@@ -143,7 +150,8 @@ static Status one_hot_reshape(Call *call) {
 static Status one_hot_run(Call *call) {
     const Categories *op = call->op;
     const Tensor *input = call->in[0];
-    float *row = memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
+    float *row = call->out[0]->data;
+    TRY(work_fill(call, row, 0, tensor_bytes(call->out[0])));
     size_t count = tensor_count(input);
     for (size_t i = 0; i < count; i++, row += tensor_count(&op->keys)) {
         // A float names the category that it truncates to.

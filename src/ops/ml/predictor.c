@@ -5,8 +5,8 @@
 
 #include "base/convert.h"
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/text/attribute_list.h"
-#include "threads/pool.h"
 
 // A block's rows share each pass over the model, and should stay in the second-level cache.
 enum { MOST_BLOCK_ROWS = 128, BLOCK_BYTES = 128 * 1024 };
@@ -165,7 +165,6 @@ static void predict_block(void *job, size_t index, int worker) {
 Status predictor_run(Call *call) {
     const Predictor *op = call->op;
     const PredictorPlan *plan = call->plan;
-    paced_for(call_pace(call), divide_up(plan->rows, plan->block_rows), op->cost * plan->block_rows,
-              predict_block, call);
-    return OK;
+    return work_tasks(call, divide_up(plan->rows, plan->block_rows), op->cost * plan->block_rows,
+                      predict_block, call);
 }

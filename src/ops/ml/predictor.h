@@ -42,7 +42,7 @@ typedef struct Predictor {
     bool keeps_type; // Whether scores have the input's type, instead of float32.
     size_t score_count;
     uint64_t work_size;
-    uint64_t cost; // Of one row, as for parallel_for.
+    uint64_t cost; // Of one row, as for work_tasks.
     ScoreForm form;
     ScoreTransform transform;
     Tensor labels; // Not present for a regressor.

@@ -7,6 +7,7 @@
 #include "kernels/reduce/reduce_loops.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/text/attribute_list.h"
 #include "ops/text/dictionary.h"
@@ -108,7 +109,7 @@ static Status imputer_run(Call *call) {
     const Imputer *op = call->op;
     const Tensor *input = call->in[0];
     size_t count = tensor_count(input);
-    copy_elements(call->out[0], 0, input, 0, count);
+    TRY(work_copy(call, call->out[0]->data, input->data, tensor_bytes(input)));
     for (size_t i = 0; i < count; i++) {
         if (element_key(input, i).bits == op->replaced.bits) {
             convert(op->imputed.type, element_at(&op->imputed, i % tensor_count(&op->imputed)),
@@ -148,23 +149,33 @@ static float norm_of(Norm norm, const float *row, size_t width) {
     return sum;
 }
 
-static Status normalizer_run(Call *call) {
-    const Tensor *output = call->out[0];
-    size_t width = last_dimension(output);
-    size_t rows = tensor_count(output) / width;
-    const float *values =
-        cast_view(call->in[0]->type, call->in[0]->data, WEFT_FLOAT32, output->data, rows * width);
+static Status measure_norms(const Call *call, void *values, size_t begin, size_t end) {
+    size_t width = last_dimension(call->out[0]);
     float *norms = scratch_at(call, *(const size_t *)call->plan);
-    for (size_t row = 0; row < rows; row++) {
-        float norm = norm_of(*(const Norm *)call->op, values + row * width, width);
+    for (size_t row = begin; row < end; row++) {
+        float norm = norm_of(*(const Norm *)call->op, (const float *)values + row * width, width);
         norms[row] = norm == 0 ? 1 : norm;
     }
+    return OK;
+}
+
+static Status normalizer_run(Call *call) {
+    const Tensor *input = call->in[0];
+    const Tensor *output = call->out[0];
+    size_t width = last_dimension(output);
+    size_t count = tensor_count(output);
     Tensor dividends = *output;
     Tensor divisors = *output;
-    dividends.data = (void *)values;
-    divisors.data = norms;
+    if (input->type == WEFT_FLOAT32) {
+        dividends.data = input->data;
+    } else {
+        TRY(work_cast(call, input->type, input->data, WEFT_FLOAT32, output->data, count));
+    }
+    TRY(work_in_order(call, count / width, ((uint64_t)width + 8) * 16, measure_norms,
+                      dividends.data));
+    divisors.data = scratch_at(call, *(const size_t *)call->plan);
     divisors.shape.dims[output->shape.rank - 1] = 1;
-    return apply_binary(BINARY_DIVIDE, &dividends, &divisors, output);
+    return apply_binary(call, BINARY_DIVIDE, &dividends, &divisors, output);
 }
 
 // ---- ArrayFeatureExtractor ----
@@ -223,7 +234,8 @@ static Status vectorizer_reshape(Call *call) {
 // An input's rows are cut to their width, or filled up with zeros.
 static Status vectorizer_run(Call *call) {
     const Ints *widths = call->op;
-    float *target = memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
+    float *target = call->out[0]->data;
+    TRY(work_fill(call, target, 0, tensor_bytes(call->out[0])));
     size_t rows = row_count(call->in[0]);
     for (size_t row = 0; row < rows; row++) {
         for (int i = 0; i < call->input_count; i++) {

@@ -1,5 +1,7 @@
 #include "ops/movement/axis_parts.h"
 
+#include "ops/core/work.h"
+
 View view_part(const Tensor *whole, int axis, int64_t start, int64_t length) {
     View view = view_of(whole);
     view_slice(&view, axis, start, length, 1);
@@ -14,6 +16,31 @@ Status join_shape(Shape *whole, const Shape *part, int axis) {
     REQUIRE(matches, "cannot join %s and %s along axis %d", shape_text(whole).text,
             shape_text(part).text, axis);
     whole->dims[axis] += part->dims[axis];
+    return OK;
+}
+
+Status for_each_part(const Call *call, size_t count, Turn *turn, void *job) {
+    if (work_is_new(call)) {
+        ((PartsPlan *)call->plan)->start = 0;
+    }
+    return work_turns(call, count, turn, job);
+}
+
+Status join_part(const Call *call, int64_t length, const void *part) {
+    PartsPlan *plan = call->plan;
+    View place = view_part(call->out[0], plan->axis, plan->start, length);
+    TRY(view_write(call, call->out[0]->data, &place, part));
+    plan->start += length;
+    return OK;
+}
+
+Status split_part(const Call *call, int64_t length, void *part) {
+    PartsPlan *plan = call->plan;
+    if (part) {
+        View place = view_part(call->in[0], plan->axis, plan->start, length);
+        TRY(view_read(call, part, call->in[0]->data, &place));
+    }
+    plan->start += length;
     return OK;
 }
 

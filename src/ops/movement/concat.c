@@ -38,7 +38,7 @@ static Status concat_prepare(Setup *setup) {
 
 static Status concat_reshape(Call *call) {
     Shape shape = call->in[0]->shape;
-    int *axis = call->plan;
+    int *axis = &((PartsPlan *)call->plan)->axis;
     TRY(check_same_type(call, 0, 1, call->input_count - 1));
     TRY(resolve_axis(*(const int64_t *)call->op, shape.rank, axis));
     for (int i = 1; i < call->input_count; i++) {
@@ -48,16 +48,14 @@ static Status concat_reshape(Call *call) {
     return set_output(call, 0, call->in[0]->type, &shape);
 }
 
+static Status concat_input(const Call *call, void *job, size_t index) {
+    (void)job;
+    const Tensor *input = call->in[index];
+    return join_part(call, input->shape.dims[((const PartsPlan *)call->plan)->axis], input->data);
+}
+
 static Status concat_run(Call *call) {
-    int axis = *(const int *)call->plan;
-    int64_t start = 0;
-    for (int i = 0; i < call->input_count; i++) {
-        int64_t length = call->in[i]->shape.dims[axis];
-        View part = view_part(call->out[0], axis, start, length);
-        view_write(call->out[0]->data, &part, call->in[i]->data);
-        start += length;
-    }
-    return OK;
+    return for_each_part(call, (size_t)call->input_count, concat_input, NULL);
 }
 
 // ---- Split ----
@@ -121,7 +119,7 @@ static int64_t split_length(const Call *call, int axis, int index) {
 static Status split_reshape(Call *call) {
     const Split *op = call->op;
     Shape shape = call->in[0]->shape;
-    int *axis = call->plan;
+    int *axis = &((PartsPlan *)call->plan)->axis;
     TRY(resolve_axis(op->axis, shape.rank, axis));
     TRY(check_type(call, 1, T_INDEX));
     int64_t total = shape.dims[*axis];
@@ -145,18 +143,16 @@ static Status split_reshape(Call *call) {
     return OK;
 }
 
+static Status split_output(const Call *call, void *job, size_t index) {
+    (void)job;
+    int i = (int)index;
+    bool is_copied = wants_output(call, i) && !output_is_view(call, i);
+    return split_part(call, split_length(call, ((const PartsPlan *)call->plan)->axis, i),
+                      is_copied ? call->out[i]->data : NULL);
+}
+
 static Status split_run(Call *call) {
-    int axis = *(const int *)call->plan;
-    int64_t start = 0;
-    for (int i = 0; i < call->output_count; i++) {
-        int64_t length = split_length(call, axis, i);
-        if (wants_output(call, i) && !output_is_view(call, i)) {
-            View part = view_part(call->in[0], axis, start, length);
-            view_read(call->out[i]->data, call->in[0]->data, &part);
-        }
-        start += length;
-    }
-    return OK;
+    return for_each_part(call, (size_t)call->output_count, split_output, NULL);
 }
 
 const Operator concat_operators[] = {
@@ -166,7 +162,7 @@ const Operator concat_operators[] = {
      .image_inputs = UINT16_MAX,
      .inputs = {1, VARIADIC},
      .op_size = sizeof(int64_t),
-     .plan_size = sizeof(int),
+     .plan_size = sizeof(PartsPlan),
      .infer = concat_infer,
      .prepare = concat_prepare,
      .reshape = concat_reshape,
@@ -178,7 +174,7 @@ const Operator concat_operators[] = {
      .flags = OP_MAY_VIEW,
      .shape_inputs = INPUT(1),
      .op_size = sizeof(Split),
-     .plan_size = sizeof(int),
+     .plan_size = sizeof(PartsPlan),
      .infer = split_infer,
      .prepare = split_prepare,
      .reshape = split_reshape,

@@ -26,11 +26,10 @@ static Status dropout_reshape(Call *call) {
 
 static Status dropout_run(Call *call) {
     const Tensor *mask = call->out[1];
-    View all = view_of(mask);
+
     uint64_t kept = 0;
     convert(WEFT_BOOL, &(uint8_t){1}, mask->type, &kept, 1);
-    view_fill(mask->data, &all, &kept);
-    return OK;
+    return fill_tensor(call, mask, &kept);
 }
 
 const Operator dropout_operators[] = {

@@ -108,7 +108,7 @@ static Status pad_reshape(Call *call) {
 
 // One end of one axis of the output.
 typedef struct {
-    void *data;
+    const Call *call;
     View slab; // All of that axis, and what has been filled of the others.
     int axis;
     int64_t edge; // The position of the outermost element that came from the input.
@@ -126,42 +126,42 @@ static View border_view(const Border *border, int64_t distance, int64_t count, i
 }
 
 // Fills `count` more positions, after the first `done`, from those that border_view would give.
-static void copy_outward(const Border *border, int64_t done, int64_t count, int64_t distance,
-                         int64_t step) {
+static Status copy_outward(const Border *border, int64_t done, int64_t count, int64_t distance,
+                           int64_t step) {
     View to = border_view(border, done + 1, count, 1);
     View from = border_view(border, distance, count, step);
-    strided_copy(border->data, &to, border->data, &from);
+    void *data = border->call->out[0]->data;
+    return strided_copy(border->call, data, &to, data, &from);
 }
 
-static void fill_border(const Border *border, PadMode mode, const void *value) {
+static Status fill_border(const Border *border, PadMode mode, const void *value) {
     if (mode == PAD_CONSTANT) {
         int64_t start = border->outward > 0 ? border->edge + 1 : 0;
         View view = border->slab;
         view_slice(&view, border->axis, start, border->width, 1);
-        view_fill(border->data, &view, value);
-        return;
+        return view_fill(border->call, border->call->out[0]->data, &view, value);
     }
     if (mode == PAD_EDGE || border->kept == 1) {
-        copy_outward(border, 0, border->width, 0, 0);
-        return;
+        return copy_outward(border, 0, border->width, 0, 0);
     }
     int64_t done = 0;
     int64_t period = border->kept;
     if (mode == PAD_REFLECT) {
         done = MIN(border->width, border->kept - 1);
         period = 2 * (border->kept - 1);
-        copy_outward(border, 0, done, -1, -1);
+        TRY(copy_outward(border, 0, done, -1, -1));
     }
     // Each copy takes all the whole periods that there are, so a wide border needs only a few.
     while (done < border->width) {
         int64_t reach = (border->kept + done) / period * period;
         int64_t count = MIN(border->width - done, reach);
-        copy_outward(border, done, count, done + 1 - reach, 1);
+        TRY(copy_outward(border, done, count, done + 1 - reach, 1));
         done += count;
     }
+    return OK;
 }
 
-static void pad_with(const Call *call, PadMode mode, const void *value) {
+static Status pad_with(const Call *call, PadMode mode, const void *value) {
     const Margins *margins = call->plan;
     void *data = call->out[0]->data;
     View whole = view_of(call->out[0]);
@@ -170,25 +170,25 @@ static void pad_with(const Call *call, PadMode mode, const void *value) {
     for (int axis = 0; axis < whole.rank; axis++) {
         Span span = kept_span(call, axis);
         if (span.count == 0) {
-            view_fill(data, &whole, value);
-            return;
+            return view_fill(call, data, &whole, value);
         }
         view_slice(&kept, axis, span.start, span.count, 1);
         view_slice(&filled, axis, MAX(margins->before[axis], 0), span.count, 1);
     }
-    strided_copy(data, &filled, call->in[0]->data, &kept);
+    TRY(strided_copy(call, data, &filled, call->in[0]->data, &kept));
     for (int axis = whole.rank - 1; axis >= 0; axis--) {
         int64_t before = MAX(margins->before[axis], 0);
         int64_t count = kept.axes[axis].count;
         filled.offset -= (int32_t)before * whole.axes[axis].stride;
         filled.axes[axis] = whole.axes[axis];
-        Border border = {data, filled, axis, before, -1, before, count};
-        fill_border(&border, mode, value);
+        Border border = {call, filled, axis, before, -1, before, count};
+        TRY(fill_border(&border, mode, value));
         border.edge = before + count - 1;
         border.outward = 1;
         border.width = MAX(margins->after[axis], 0);
-        fill_border(&border, mode, value);
+        TRY(fill_border(&border, mode, value));
     }
+    return OK;
 }
 
 static Status pad_run(Call *call) {
@@ -201,8 +201,7 @@ static Status pad_run(Call *call) {
         convert(WEFT_FLOAT32, &op->value, call->in[0]->type, &converted, 1);
         value = &converted;
     }
-    pad_with(call, op->mode, value);
-    return OK;
+    return pad_with(call, op->mode, value);
 }
 
 static Status center_reshape(Call *call) {
@@ -229,8 +228,7 @@ static Status center_reshape(Call *call) {
 }
 
 static Status center_run(Call *call) {
-    pad_with(call, PAD_CONSTANT, zero_element(call->in[0]->type));
-    return OK;
+    return pad_with(call, PAD_CONSTANT, zero_element(call->in[0]->type));
 }
 
 const Operator pad_operators[] = {

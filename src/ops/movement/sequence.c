@@ -1,5 +1,6 @@
 // Sequences and optionals. A new sequence shares the tensors of the one that it is made from.
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/movement/axis_parts.h"
 
 static Status check_kind(const Call *call, int index, weft_kind kind) {
@@ -124,37 +125,47 @@ static Status split_prepare(Setup *setup) {
     return OK;
 }
 
+// `job` is the length of every item, unless input 1 lists them.
+static Status split_item(const Call *call, void *job, size_t index) {
+    const Parts *op = call->op;
+    const PartsPlan *plan = call->plan;
+    const Tensor *input = call->in[0];
+    Tensor *item = (Tensor *)call->out[0]->data + index;
+    int64_t total = input->shape.dims[plan->axis];
+    int64_t length =
+        job ? MIN(*(const int64_t *)job, total - plan->start) : tensor_int(call->in[1], index);
+    if (work_is_new(call)) {
+        TRY(check_part(total, plan->start, length, (int64_t)index == length_of(call->out[0]) - 1));
+        Shape shape = input->shape;
+        shape.dims[plan->axis] = length;
+        shape.rank -= op->items_lack_axis;
+        for (int moved = plan->axis; op->items_lack_axis && moved < shape.rank; moved++) {
+            shape.dims[moved] = shape.dims[moved + 1];
+        }
+        TRY(tensor_create(&call->workspace->buffers, input->type, &shape, item));
+    }
+    return split_part(call, length, item->data);
+}
+
 static Status split_run(Call *call) {
     const Parts *op = call->op;
+    PartsPlan *plan = call->plan;
     const Tensor *input = call->in[0];
     const Tensor *lengths = call->in[1];
-    int axis = 0;
-    TRY(resolve_axis(op->axis, input->shape.rank, &axis));
+    TRY(resolve_axis(op->axis, input->shape.rank, &plan->axis));
     TRY(check_type(call, 1, T_INDEX));
     TRY(check_rank(call, 1, 0, 1));
     bool is_listed = is_present(lengths) && lengths->shape.rank == 1;
-    int64_t total = input->shape.dims[axis];
+    int64_t total = input->shape.dims[plan->axis];
     int64_t chunk = is_present(lengths) && !is_listed ? tensor_int(lengths, 0) : 1;
     REQUIRE(chunk > 0, "cannot split into parts of length %lld", (long long)chunk);
     int64_t count = is_listed ? lengths->shape.dims[0] : total / chunk + (total % chunk != 0);
     REQUIRE(count > 0 || total == 0, "there are no lengths to split %lld into", (long long)total);
-    Tensor *items = NULL;
-    TRY(output_sequence(call, input->type, count, &items));
-    for (int64_t i = 0, start = 0; i < count; i++) {
-        int64_t length = is_listed ? tensor_int(lengths, (size_t)i) : MIN(chunk, total - start);
-        TRY(check_part(total, start, length, i == count - 1));
-        Shape shape = input->shape;
-        shape.dims[axis] = length;
-        shape.rank -= op->items_lack_axis;
-        for (int moved = axis; op->items_lack_axis && moved < shape.rank; moved++) {
-            shape.dims[moved] = shape.dims[moved + 1];
-        }
-        TRY(tensor_create(&call->workspace->buffers, input->type, &shape, &items[i]));
-        View part = view_part(input, axis, start, length);
-        view_read(items[i].data, input->data, &part);
-        start += length;
+    if (work_is_new(call)) {
+        Tensor *items = NULL;
+        TRY(output_sequence(call, input->type, count, &items));
     }
-    return OK;
+    return for_each_part(call, (size_t)count, split_item, is_listed ? NULL : &chunk);
 }
 
 static Status join_prepare(Setup *setup) {
@@ -179,7 +190,7 @@ static Status part_shape(const Parts *op, const Tensor *item, Shape *shape, int 
     return OK;
 }
 
-static Status join_run(Call *call) {
+static Status create_whole(Call *call, int *axis) {
     const Parts *op = call->op;
     const Tensor *items = call->in[0]->data;
     TRY(check_kind(call, 0, WEFT_SEQUENCE));
@@ -187,22 +198,29 @@ static Status join_run(Call *call) {
     REQUIRE(count > 0, "the sequence is empty");
     Shape whole;
     Shape part;
-    int axis = 0;
-    TRY(part_shape(op, &items[0], &whole, &axis));
+    TRY(part_shape(op, &items[0], &whole, axis));
     for (int64_t i = 1; i < count; i++) {
         REQUIRE(items[i].type == items[0].type, "cannot join %s and %s", dtype_name(items[0].type),
                 dtype_name(items[i].type));
-        TRY(part_shape(op, &items[i], &part, &axis));
-        TRY(join_shape(&whole, &part, axis));
+        TRY(part_shape(op, &items[i], &part, axis));
+        TRY(join_shape(&whole, &part, *axis));
     }
-    TRY(create_output(call, 0, items[0].type, &whole));
-    for (int64_t i = 0, start = 0; i < count; i++) {
-        int64_t length = op->items_lack_axis ? 1 : items[i].shape.dims[axis];
-        View place = view_part(call->out[0], axis, start, length);
-        view_write(call->out[0]->data, &place, items[i].data);
-        start += length;
+    return create_output(call, 0, items[0].type, &whole);
+}
+
+static Status join_item(const Call *call, void *job, size_t index) {
+    (void)job;
+    const Parts *op = call->op;
+    const PartsPlan *plan = call->plan;
+    const Tensor *item = (const Tensor *)call->in[0]->data + index;
+    return join_part(call, op->items_lack_axis ? 1 : item->shape.dims[plan->axis], item->data);
+}
+
+static Status join_run(Call *call) {
+    if (work_is_new(call)) {
+        TRY(create_whole(call, &((PartsPlan *)call->plan)->axis));
     }
-    return OK;
+    return for_each_part(call, (size_t)length_of(call->in[0]), join_item, NULL);
 }
 
 // ---- Optionals. One that has a value is simply that value. ----
@@ -239,10 +257,11 @@ const Operator sequence_operators[] = {
      .inputs = {1, 2},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Parts),
+     .plan_size = sizeof(PartsPlan),
      .prepare = split_prepare,
      .run = split_run},
     {CONTAINER(ONNX_ConcatFromSequence, 11, 1, 1, join_run), .op_size = sizeof(Parts),
-     .prepare = join_prepare},
+     .plan_size = sizeof(PartsPlan), .prepare = join_prepare},
     {CONTAINER(ONNX_Optional, 15, 0, 1, optional_run)},
     {CONTAINER(ONNX_OptionalGetElement, 15, 1, 1, get_element_run)},
     {CONTAINER(ONNX_OptionalHasElement, 15, 0, 1, has_element_run)},

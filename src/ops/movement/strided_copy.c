@@ -1,8 +1,8 @@
 // The strided copy. It merges the axes that it can, picks the kernel that suits the innermost ones,
 // and shares the rest among the threads.
 #include "kernels/movement/move.h"
+#include "ops/core/work.h"
 #include "ops/movement/view.h"
-#include "threads/pool.h"
 
 // Strides here are in bytes.
 typedef struct {
@@ -140,21 +140,32 @@ static void copy_bands(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
-void strided_copy(void *to, const View *to_view, const void *from, const View *from_view) {
+static void repeat_runs(void *job, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const Copy *copy = job;
+    repeat_run(copy->to + begin * copy->run_size, copy->from, end - begin, copy->run_size);
+}
+
+Status strided_copy(const Call *call, void *to, const View *to_view, const void *from,
+                    const View *from_view) {
     Copy copy;
     if (!merge_axes(&copy, to_view, from_view)) {
-        return;
+        return OK;
     }
     copy.run_size = to_view->element_size;
     copy.to = (char *)to + (size_t)to_view->offset * copy.run_size;
     copy.from = (const char *)from + (size_t)from_view->offset * copy.run_size;
     choose_rows(&copy);
+    // A lone row may be the whole of a large tensor, so it is cut up instead.
     if (copy.loop_count == 0) {
-        copy.loops[copy.loop_count++] = (Loop){.count = 1};
+        return copy.kind == ROW_RUN
+                   ? work_copy(call, copy.to, copy.from, copy.run_size)
+                   : work_ranges(call, copy.row.count, copy.run_size, repeat_runs, &copy);
     }
     size_t bands = divide_up(copy.loops[copy.loop_count - 1].count, copy.band);
     for (int i = 0; i < copy.loop_count - 1; i++) {
         bands *= copy.loops[i].count;
     }
-    parallel_ranges(bands, (uint64_t)copy.band * copy.row.count * copy.run_size, copy_bands, &copy);
+    return work_ranges(call, bands, (uint64_t)copy.band * copy.row.count * copy.run_size,
+                       copy_bands, &copy);
 }

@@ -71,19 +71,24 @@ static View view_packed(const View *view, int32_t first_stride) {
     return packed;
 }
 
-void view_read(void *to, const void *from, const View *view) {
+Status view_read(const Call *call, void *to, const void *from, const View *view) {
     View dense = view_packed(view, 1);
-    strided_copy(to, &dense, from, view);
+    return strided_copy(call, to, &dense, from, view);
 }
 
-void view_write(void *to, const View *view, const void *from) {
+Status view_write(const Call *call, void *to, const View *view, const void *from) {
     View dense = view_packed(view, 1);
-    strided_copy(to, view, from, &dense);
+    return strided_copy(call, to, view, from, &dense);
 }
 
-void view_fill(void *to, const View *view, const void *element) {
+Status view_fill(const Call *call, void *to, const View *view, const void *element) {
     View repeated = view_packed(view, 0);
-    strided_copy(to, view, element, &repeated);
+    return strided_copy(call, to, view, element, &repeated);
+}
+
+Status fill_tensor(const Call *call, const Tensor *tensor, const void *element) {
+    View all = view_of(tensor);
+    return view_fill(call, tensor->data, &all, element);
 }
 
 const void *zero_element(DType type) {
@@ -101,6 +106,5 @@ Status set_output_from_view(Call *call, int index, const Shape *shape, const Vie
 }
 
 Status run_view(Call *call) {
-    view_read(call->out[0]->data, call->in[0]->data, call->plan);
-    return OK;
+    return view_read(call, call->out[0]->data, call->in[0]->data, call->plan);
 }

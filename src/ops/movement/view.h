@@ -2,7 +2,7 @@
 //
 // A view says where elements lie relative to the start of some memory. It holds no address, so
 // `reshape` can build one for `run` to use. Elements are moved by their size alone, whatever their
-// type. The copies share their work with the pool, so a pool task must use kernels/movement/move.h
+// type. The copies are work, as in ops/core/work.h, so a task must use kernels/movement/move.h
 // instead.
 #pragma once
 
@@ -38,12 +38,16 @@ void view_permute(View *view, const int *order);
 void view_broadcast(View *view, const Shape *shape);
 
 // Copies between views that have the same counts. They may share memory, but no elements.
-void strided_copy(void *to, const View *to_view, const void *from, const View *from_view);
+Status strided_copy(const Call *call, void *to, const View *to_view, const void *from,
+                    const View *from_view);
 // Copies a view's elements out to dense memory, and in from it.
-void view_read(void *to, const void *from, const View *view);
-void view_write(void *to, const View *view, const void *from);
+Status view_read(const Call *call, void *to, const void *from, const View *view);
+Status view_write(const Call *call, void *to, const View *view, const void *from);
 // Sets each of the view's elements to `*element`.
-void view_fill(void *to, const View *view, const void *element);
+Status view_fill(const Call *call, void *to, const View *view, const void *element);
+
+// The same for all of a tensor.
+Status fill_tensor(const Call *call, const Tensor *tensor, const void *element);
 
 // The zero of any type: for a string, the empty one.
 const void *zero_element(DType type);

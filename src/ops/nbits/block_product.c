@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "kernels/gemm/f32_gemm.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 enum {
     // The rows that meet one panel after another stay in the second-level cache.
@@ -99,7 +99,7 @@ static Status plan_tasks(Call *call, const BlockWeights *weights, BlockPlan *pla
     }
     size_t tasks = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
     plan->block_rows = round_up(divide_up(MAX(plan->rows, 1), row_blocks), NBITS_TILE_ROWS);
-    size_t most_columns = paced_task_items((uint64_t)plan->block_rows * weights->depth);
+    size_t most_columns = work_items_per_task((uint64_t)plan->block_rows * weights->depth);
     size_t column_parts =
         MAX(divide_up(tasks, row_blocks), divide_up(weights->columns, most_columns));
     plan->task_columns = round_up(divide_up(MAX(weights->columns, 1), column_parts), COLUMN_STEP);
@@ -218,27 +218,30 @@ Status block_product_run(Call *call) {
     const BlockProduct *op = call->op;
     const BlockWeights *weights = &op->weights;
     const BlockPlan *plan = call->plan;
+    const void *input = NULL;
+    const void *bias = NULL;
+    TRY(adapt_input(call, &plan->input, &input));
+    TRY(op->bias_index ? adapt_input(call, &plan->bias, &bias) : OK);
     Product product = {.call = call,
                        .plan = plan,
                        .op = op,
-                       .input = adapt_input(call, &plan->input),
-                       .bias = op->bias_index ? adapt_input(call, &plan->bias) : NULL,
-                       .output = begin_result(call, &plan->result).output,
+                       .input = input,
+                       .bias = bias,
+                       .output = result_memory(call, &plan->result),
                        .column_parts = divide_up(weights->columns, plan->task_columns)};
     // Reading a weight costs about as much as two rows' use of it, and decoding one as twenty.
     if (weights->layout.bits) {
         if (op->precision != INPUT_IN_FLOAT32) {
-            parallel_ranges(plan->rows, (uint64_t)weights->depth * 16, round_rows, &product);
+            TRY(work_ranges(call, plan->rows, (uint64_t)weights->depth * 16, round_rows, &product));
         }
-        paced_for(call_pace(call), divide_up(plan->rows, plan->block_rows) * product.column_parts,
-                  (uint64_t)(MIN(plan->rows, plan->block_rows) + 2) * plan->task_columns *
-                      weights->depth,
-                  multiply_codes, &product);
+        TRY(work_tasks(call, divide_up(plan->rows, plan->block_rows) * product.column_parts,
+                       (uint64_t)(MIN(plan->rows, plan->block_rows) + 2) * plan->task_columns *
+                           weights->depth,
+                       multiply_codes, &product));
     } else {
-        paced_for(call_pace(call), divide_up(weights->columns, F32_PANEL_WIDTH),
-                  (uint64_t)(plan->rows + 20) * F32_PANEL_WIDTH * weights->depth, multiply_decoded,
-                  &product);
+        TRY(work_tasks(call, divide_up(weights->columns, F32_PANEL_WIDTH),
+                       (uint64_t)(plan->rows + 20) * F32_PANEL_WIDTH * weights->depth,
+                       multiply_decoded, &product));
     }
-    finish_result(call, &plan->result);
-    return OK;
+    return finish_result(call, &plan->result);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/elementwise/cast_loops.h"
+#include "ops/core/work.h"
 
 static Status column_shape(const Shape *indices, int64_t depth, Shape *shape) {
     TRY(check_rank_limit(indices->rank + 1));
@@ -30,16 +31,14 @@ Status column_gather_reshape(Call *call) {
     return set_output(call, 0, call->in[BLOCK_SCALES]->type, &shape);
 }
 
-Status column_gather_run(Call *call) {
+static Status gather_columns(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     const BlockProduct *op = call->op;
     const Tensor *indices = call->in[BLOCK_INPUT];
     const Tensor *output = call->out[0];
     size_t depth = op->weights.depth;
     int64_t columns = (int64_t)op->weights.columns;
-    if (call_variant(call) == BAD_INDEX_IS_REFUSED) {
-        TRY(check_table_indices(indices, columns));
-    }
-    for (size_t i = 0; i < tensor_count(indices); i++) {
+    for (size_t i = begin; i < end; i++) {
         int64_t index = tensor_int(indices, i);
         if (index >= -columns && index < columns) {
             nbits_dequantize(&op->weights.layout, op->pack,
@@ -51,4 +50,14 @@ Status column_gather_run(Call *call) {
                       (char *)output->data + (i * depth * dtype_size(output->type)), depth);
     }
     return OK;
+}
+
+Status column_gather_run(Call *call) {
+    const BlockWeights *weights = &((const BlockProduct *)call->op)->weights;
+    const Tensor *indices = call->in[BLOCK_INPUT];
+    if (call_variant(call) == BAD_INDEX_IS_REFUSED && work_is_new(call)) {
+        TRY(check_table_indices(indices, (int64_t)weights->columns));
+    }
+    return work_in_order(call, tensor_count(indices), (uint64_t)weights->depth * 50, gather_columns,
+                         NULL);
 }

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/convert.h"
+#include "ops/core/work.h"
 #include "ops/indexing/indices.h"
 #include "ops/quantized/codings.h"
-#include "threads/pool.h"
 
 enum { CONTRIB, INTERNAL };
 enum { DATA, INDICES, SCALES, ZEROS };
@@ -237,13 +237,12 @@ static void gather_slices(void *job, size_t begin, size_t end, int worker) {
 
 static Status gather_run(Call *call) {
     const GatherPlan *plan = call->plan;
-    if (call_variant(call) == INTERNAL) {
+    if (call_variant(call) == INTERNAL && work_is_new(call)) {
         TRY(check_table_indices(call->in[INDICES], plan->table.dims[plan->gather_axis]));
     }
     size_t length = slice_length(call->plan);
-    parallel_ranges(tensor_count(call->out[0]) / length, (uint64_t)length * 50, gather_slices,
-                    call);
-    return OK;
+    return work_ranges(call, tensor_count(call->out[0]) / length, (uint64_t)length * 50,
+                       gather_slices, call);
 }
 
 #define GATHER(operator_id, kind, allowed) \

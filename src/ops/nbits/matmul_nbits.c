@@ -6,6 +6,7 @@
 // internal:GatherNBits takes indices in the place of A, and gives those columns from the same pack.
 #include <inttypes.h>
 
+#include "ops/core/work.h"
 #include "ops/nbits/column_gather.h"
 
 enum { GROUP_INDICES = BLOCK_ZEROS + 1, BIAS };
@@ -177,7 +178,7 @@ static Status nbits_run(Call *call) {
     const BlockWeights *weights = &((const BlockProduct *)call->op)->weights;
     const Tensor *indices = call->in[GROUP_INDICES];
     size_t blocks = column_blocks(weights);
-    for (size_t k = 0; is_present(indices) && k < weights->depth; k++) {
+    for (size_t k = 0; is_present(indices) && work_is_new(call) && k < weights->depth; k++) {
         int32_t block = ((const int32_t *)indices->data)[k];
         REQUIRE(block >= 0 && (size_t)block < blocks,
                 "g_idx[%zu] is %d, but a column has %zu blocks", k, (int)block, blocks);

@@ -8,8 +8,8 @@
 #include "kernels/reduce/reduce_loops.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/norm/moments.h"
-#include "threads/pool.h"
 
 enum { BATCH, INSTANCE, GROUP };
 enum { COEFFICIENTS = NORM_OPERANDS - 1 }; // All the operands that follow the input.
@@ -230,11 +230,11 @@ static Status channel_norm_run(Call *call) {
     const ChannelNorm *op = call->op;
     const Plan *plan = call->plan;
     if (op->measures && op->is_channels_last) {
-        parallel_ranges(plan->batch * plan->tiles, (uint64_t)4 * TILE_PIXELS * plan->channels,
-                        measure_tiles, call);
+        TRY(work_ranges(call, plan->batch * plan->tiles, (uint64_t)4 * TILE_PIXELS * plan->channels,
+                        measure_tiles, call));
     } else if (op->measures) {
-        parallel_ranges(plan->batch * plan->channels, (uint64_t)4 * plan->pixels + 1,
-                        measure_planes, call);
+        TRY(work_ranges(call, plan->batch * plan->channels, (uint64_t)4 * plan->pixels + 1,
+                        measure_planes, call));
     }
     DType type = call->in[0]->type;
     DType computed = normalization_type(type);
@@ -243,14 +243,15 @@ static Status channel_norm_run(Call *call) {
         size_t offset = plan->coefficients + i * plan->sets * plan->channels * sizeof(double);
         coefficients[i] = as_images(call, computed, scratch_at(call, offset), plan->sets, 1);
     }
-    fill_coefficients(call, coefficients);
+    if (work_is_new(call)) {
+        fill_coefficients(call, coefficients);
+    }
     Tensor input = as_images(call, type, call->in[0]->data, plan->batch, plan->pixels);
     Tensor output = as_images(call, type, call->out[0]->data, plan->batch, plan->pixels);
     const Tensor *operands[] = {&input, &coefficients[0], &coefficients[1], &coefficients[2],
                                 &coefficients[3]};
     RescaleTypes types = {{type, computed, computed, computed, computed}, type};
-    for_each_block(operands, NORM_OPERANDS, &output, 4, rescale_block, &types);
-    return OK;
+    return for_each_block(call, operands, NORM_OPERANDS, &output, 4, rescale_block, &types);
 }
 
 #define CHANNEL_NORM(operator_id, since_, variant_, inputs_, most_outputs) \

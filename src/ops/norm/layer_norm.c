@@ -4,9 +4,9 @@
 
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/norm/moments.h"
-#include "threads/pool.h"
 
 enum { LAYER, RMS };
 
@@ -137,10 +137,10 @@ static void layer_norm_task(void *job, size_t begin, size_t end, int worker) {
 
 static Status layer_norm_run(Call *call) {
     const Plan *plan = call->plan;
-    parallel_ranges(plan->rows, (uint64_t)8 * plan->length + 1, layer_norm_task, call);
+    TRY(work_ranges(call, plan->rows, (uint64_t)8 * plan->length + 1, layer_norm_task, call));
     for (int i = 1; i < call->input_count && !plan->is_fused; i++) {
         if (is_present(call->in[i])) {
-            TRY(apply_binary(i == 1 ? BINARY_MULTIPLY : BINARY_ADD, call->out[0], call->in[i],
+            TRY(apply_binary(call, i == 1 ? BINARY_MULTIPLY : BINARY_ADD, call->out[0], call->in[i],
                              call->out[0]));
         }
     }

@@ -2,6 +2,7 @@
 
 #include "kernels/elementwise/cast_loops.h"
 #include "ops/core/builder.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/movement/view.h"
 
@@ -37,22 +38,21 @@ Status plan_input(Call *call, int index, DType type, bool moves_channels, InputA
     return OK;
 }
 
-const void *adapt_input(const Call *call, const InputAdapter *adapter) {
+Status adapt_input(const Call *call, const InputAdapter *adapter, const void **data) {
     const Tensor *input = call->in[adapter->index];
-    if (!is_present(input)) {
-        return NULL;
-    }
-    void *data = input->data;
-    if (input->type != adapter->type) {
-        data = scratch_at(call, adapter->converted);
-        cast_elements(input->type, input->data, adapter->type, data, tensor_count(input));
+    *data = is_present(input) ? input->data : NULL;
+    if (is_present(input) && input->type != adapter->type) {
+        void *converted = scratch_at(call, adapter->converted);
+        TRY(work_cast(call, input->type, *data, adapter->type, converted, tensor_count(input)));
+        *data = converted;
     }
     if (adapter->moves_channels) {
+        void *moved = scratch_at(call, adapter->moved);
         View view = channels_last_view(adapter->type, &input->shape);
-        view_write(scratch_at(call, adapter->moved), &view, data);
-        return scratch_at(call, adapter->moved);
+        TRY(view_write(call, moved, &view, *data));
+        *data = moved;
     }
-    return data;
+    return OK;
 }
 
 static const Tensor *residual_of(const Call *call, const ResultAdapter *adapter) {
@@ -96,40 +96,44 @@ static void *unconverted_output(const Call *call, const ResultAdapter *adapter) 
     return adapter->type == output->type ? output->data : scratch_at(call, adapter->unconverted);
 }
 
-Epilogue begin_result(const Call *call, const ResultAdapter *adapter) {
-    Epilogue epilogue = {.output = adapter->is_indirect ? scratch_at(call, adapter->indirect)
-                                                        : unconverted_output(call, adapter)};
-    if (adapter->is_fused) {
-        epilogue.addend = residual_of(call, adapter) ? adapt_input(call, &adapter->residual) : NULL;
-        epilogue.activation = adapter->activation;
-    }
-    return epilogue;
+void *result_memory(const Call *call, const ResultAdapter *adapter) {
+    return adapter->is_indirect ? scratch_at(call, adapter->indirect)
+                                : unconverted_output(call, adapter);
 }
 
-static void add_residual(const Call *call, const ResultAdapter *adapter, void *data) {
+Status begin_result(const Call *call, const ResultAdapter *adapter, Epilogue *epilogue) {
+    *epilogue = (Epilogue){.output = result_memory(call, adapter)};
+    if (adapter->is_fused) {
+        const void *addend = NULL;
+        TRY(residual_of(call, adapter) ? adapt_input(call, &adapter->residual, &addend) : OK);
+        epilogue->addend = addend;
+        epilogue->activation = adapter->activation;
+    }
+    return OK;
+}
+
+static Status add_residual(const Call *call, const ResultAdapter *adapter, void *data) {
     Tensor sum = {WEFT_TENSOR, adapter->type, call->out[0]->shape, data, NULL};
     Tensor residual = sum;
     residual.shape = residual_of(call, adapter)->shape;
-    residual.data = (void *)adapt_input(call, &adapter->residual);
-    // Neither step can fail: only a division does.
+    const void *adapted = NULL;
+    TRY(adapt_input(call, &adapter->residual, &adapted));
+    residual.data = (void *)adapted;
     if (adapter->residual_scale != 1) {
         double element = 0;
         cast_elements(WEFT_FLOAT64, &adapter->residual_scale, adapter->type, &element, 1);
         Tensor scale = {WEFT_TENSOR, adapter->type, *SCALAR_SHAPE, &element, NULL};
         Tensor unscaled = residual;
         residual.data = scratch_at(call, adapter->scaled);
-        (void)apply_binary(BINARY_MULTIPLY, &unscaled, &scale, &residual);
+        TRY(apply_binary(call, BINARY_MULTIPLY, &unscaled, &scale, &residual));
     }
-    (void)apply_binary(BINARY_ADD, &sum, &residual, &sum);
-    if (adapter->activation.kind != ACTIVATION_NONE) {
-        apply_activation(&adapter->activation, &sum, &sum);
-    }
+    TRY(apply_binary(call, BINARY_ADD, &sum, &residual, &sum));
+    return adapter->activation.kind == ACTIVATION_NONE
+               ? OK
+               : apply_activation(call, &adapter->activation, &sum, &sum);
 }
 
-void finish_result(const Call *call, const ResultAdapter *adapter) {
-    if (!pace_is_going(call_pace(call))) {
-        return;
-    }
+Status finish_result(const Call *call, const ResultAdapter *adapter) {
     const Tensor *output = call->out[0];
     size_t count = tensor_count(output);
     void *data = unconverted_output(call, adapter);
@@ -137,14 +141,14 @@ void finish_result(const Call *call, const ResultAdapter *adapter) {
         View view = adapter->moves_channels ? channels_last_view(adapter->type, &adapter->shape)
                                             : view_dense(adapter->type, &adapter->shape);
         view_broadcast(&view, &output->shape);
-        view_read(data, scratch_at(call, adapter->indirect), &view);
+        TRY(view_read(call, data, scratch_at(call, adapter->indirect), &view));
     }
     if (!adapter->is_fused && count) {
-        add_residual(call, adapter, data);
+        TRY(add_residual(call, adapter, data));
     }
-    if (adapter->type != output->type) {
-        cast_elements(adapter->type, data, output->type, output->data, count);
-    }
+    return adapter->type == output->type
+               ? OK
+               : work_cast(call, adapter->type, data, output->type, output->data, count);
 }
 
 Activation fused_activation(Node *node) {

@@ -19,7 +19,7 @@ typedef struct {
 // Input `index` is wanted as `type`, and with axis 1 moved last if `moves_channels`. It may be
 // omitted, and then adapt_input gives NULL.
 Status plan_input(Call *call, int index, DType type, bool moves_channels, InputAdapter *adapter);
-const void *adapt_input(const Call *call, const InputAdapter *adapter);
+Status adapt_input(const Call *call, const InputAdapter *adapter, const void **data);
 
 // Output 0 = activation(result + residual_scale * residual), where the two terms broadcast.
 typedef struct {
@@ -49,8 +49,10 @@ typedef struct {
 
 // Sets output 0.
 Status plan_result(Call *call, ResultAdapter *adapter);
-Epilogue begin_result(const Call *call, const ResultAdapter *adapter);
-void finish_result(const Call *call, const ResultAdapter *adapter);
+// Where the kernels write. An operator that has a residual or an activation needs begin_result.
+void *result_memory(const Call *call, const ResultAdapter *adapter);
+Status begin_result(const Call *call, const ResultAdapter *adapter, Epilogue *epilogue);
+Status finish_result(const Call *call, const ResultAdapter *adapter);
 
 // The activation that a pass has fused into a node, and the attributes that say so.
 Activation fused_activation(Node *node);

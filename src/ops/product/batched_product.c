@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "kernels/movement/move.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 enum {
     // A block of B stays in the second-level cache while the rows of A pass by.
@@ -308,7 +308,7 @@ static void multiply_block(void *context, size_t index, int worker) {
     multiply_by_b(job, &block, &product, buffer + counts[0]);
 }
 
-void gemm_run(const Call *call, const Gemm *gemm, const GemmOperands *operands) {
+Status gemm_run(const Call *call, const Gemm *gemm, const GemmOperands *operands) {
     Job job = {gemm, operands, scratch_at(call, gemm->scratch)};
-    paced_for(call_pace(call), task_count(gemm), task_cost(gemm), multiply_block, &job);
+    return work_tasks(call, task_count(gemm), task_cost(gemm), multiply_block, &job);
 }

@@ -74,7 +74,7 @@ typedef struct {
 
 // Also reserves scratch, and adds to the call's flops.
 Status gemm_plan(Call *call, Gemm *gemm);
-void gemm_run(const Call *call, const Gemm *gemm, const GemmOperands *operands);
+Status gemm_run(const Call *call, const Gemm *gemm, const GemmOperands *operands);
 
 // The type in which products of `type` are computed.
 DType gemm_type_for(DType type);

@@ -230,25 +230,25 @@ static Status contraction_run(Call *call) {
     const ContractionPlan *plan = call->plan;
     const void *operands[2] = {NULL, one_of(plan->gemm.type)};
     for (int i = 0; i < call->input_count; i++) {
-        operands[i] = adapt_input(call, &plan->inputs[i]);
+        TRY(adapt_input(call, &plan->inputs[i], &operands[i]));
         if (plan->is_copied[i]) {
-            view_read(scratch_at(call, plan->copies[i]), operands[i], &plan->views[i]);
+            TRY(view_read(call, scratch_at(call, plan->copies[i]), operands[i], &plan->views[i]));
             operands[i] = scratch_at(call, plan->copies[i]);
         }
     }
-    void *output = begin_result(call, &plan->result).output;
+    void *output = result_memory(call, &plan->result);
     if (plan->only_moves) {
-        view_read(output, operands[LEFT], &plan->views[LEFT]);
+        TRY(view_read(call, output, operands[LEFT], &plan->views[LEFT]));
     } else {
         void *product = plan->is_copied[RESULT] ? scratch_at(call, plan->copies[RESULT]) : output;
-        gemm_run(call, &plan->gemm,
-                 &(GemmOperands){.a = operands[0], .b = operands[1], .c = product, .scale = 1});
+        TRY(gemm_run(
+            call, &plan->gemm,
+            &(GemmOperands){.a = operands[0], .b = operands[1], .c = product, .scale = 1}));
         if (plan->is_copied[RESULT]) {
-            view_write(output, &plan->views[RESULT], product);
+            TRY(view_write(call, output, &plan->views[RESULT], product));
         }
     }
-    finish_result(call, &plan->result);
-    return OK;
+    return finish_result(call, &plan->result);
 }
 
 static void contraction_infer(Node *node) {

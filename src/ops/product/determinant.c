@@ -3,6 +3,7 @@
 
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 
 // Clears a column below the diagonal, and leaves there the determinant of all columns up to it.
 static void eliminate(double *matrix, size_t order, size_t step) {
@@ -38,27 +39,29 @@ static Status determinant_reshape(Call *call) {
     return set_output(call, 0, call->in[0]->type, &shape);
 }
 
-static Status determinant_run(Call *call) {
-    const Tensor *input = call->in[0];
-    size_t order = (size_t)input->shape.dims[input->shape.rank - 1];
-    size_t count = tensor_count(call->out[0]);
-    size_t size = order * order;
-    double *matrix = call->scratch;
-    Pace *pace = call_pace(call);
-    for (size_t i = 0; i < count && pace_is_going(pace); i++) {
-        if (paced_turn(pace, size)) {
-            load_doubles(input, i * size, size, matrix);
-        }
-        for (size_t step = 0; step < order; step++) {
-            if (paced_turn(pace, (uint64_t)(order - step) * (order - step) * 4)) {
-                eliminate(matrix, order, step);
-            }
-        }
-        if (paced_turn(pace, 0)) {
-            store_double(call->out[0], i, size > 0 ? matrix[size - 1] : 1);
-        }
+static Status eliminate_columns(const Call *call, void *job, size_t begin, size_t end) {
+    for (size_t step = begin; step < end; step++) {
+        eliminate(call->scratch, *(const size_t *)job, step);
     }
     return OK;
+}
+
+static Status find_determinant(const Call *call, void *job, size_t index) {
+    size_t order = *(const size_t *)job;
+    size_t size = order * order;
+    double *matrix = call->scratch;
+    if (work_is_new(call)) {
+        load_doubles(call->in[0], index * size, size, matrix);
+    }
+    TRY(work_in_order(call, order, (uint64_t)size * 2, eliminate_columns, job));
+    store_double(call->out[0], index, size > 0 ? matrix[size - 1] : 1);
+    return OK;
+}
+
+static Status determinant_run(Call *call) {
+    const Shape *shape = &call->in[0]->shape;
+    size_t order = (size_t)shape->dims[shape->rank - 1];
+    return work_turns(call, tensor_count(call->out[0]), find_determinant, &order);
 }
 
 const Operator determinant_operators[] = {

@@ -273,20 +273,23 @@ static Status matmul_reshape(Call *call) {
 static Status matmul_run(Call *call) {
     const MatMul *op = call->op;
     const MatMulPlan *plan = call->plan;
-    Epilogue epilogue = begin_result(call, &plan->result);
+    Epilogue epilogue;
+    const void *bias = NULL;
+    TRY(begin_result(call, &plan->result, &epilogue));
+    TRY(plan->bias.index ? adapt_input(call, &plan->bias, &bias) : OK);
     GemmOperands operands = {
-        .a = adapt_input(call, &plan->a),
-        .b = op->packed.data ? op->packed.data : adapt_input(call, &plan->b),
+        .b = op->packed.data,
         .c = epilogue.output,
         .scale = op->alpha,
         .divisor = op->divisor,
-        .bias = plan->bias.index ? adapt_input(call, &plan->bias) : NULL,
+        .bias = bias,
         .addend = epilogue.addend,
         .activation = epilogue.activation,
     };
-    gemm_run(call, &plan->gemm, &operands);
-    finish_result(call, &plan->result);
-    return OK;
+    TRY(adapt_input(call, &plan->a, &operands.a));
+    TRY(op->packed.data ? OK : adapt_input(call, &plan->b, &operands.b));
+    TRY(gemm_run(call, &plan->gemm, &operands));
+    return finish_result(call, &plan->result);
 }
 
 static bool reordered_fact(Node *node, const MatMul *op, int index, Shape *shape) {

@@ -3,6 +3,7 @@
 #include "base/convert.h"
 #include "base/memory.h"
 #include "kernels/movement/move.h"
+#include "ops/core/work.h"
 
 // Source rows are read about this many elements at a time.
 enum { CHUNK_ELEMENTS = 1 << 16 };
@@ -94,17 +95,30 @@ static void pack_rows(const Format *format, float *rows, size_t first, size_t co
     }
 }
 
-static Status pack_groups(const Constant *source, const Format *format, float *buffer,
-                          void *packed) {
-    const WeightLayout *layout = &format->layout;
-    size_t group_count = (size_t)packed_group_count(layout);
-    size_t chunk = chunk_rows(layout);
-    for (size_t group = 0; group < layout->groups && group_count; group++) {
-        for (size_t first = 0; first < layout->rows; first += chunk) {
-            size_t count = MIN(chunk, layout->rows - first);
-            TRY(read_rows(source, layout, (group * layout->rows) + first, count, buffer));
-            pack_rows(format, buffer, first, count, group * group_count, packed);
-        }
+typedef struct {
+    const Constant *source;
+    const Format *format;
+    float *buffer;
+    void *packed;
+} Packing;
+
+static size_t group_chunks(const WeightLayout *layout) {
+    return packed_group_count(layout) ? divide_up(layout->rows, chunk_rows(layout)) : 0;
+}
+
+// Chunks are numbered across the groups. At load there is no call.
+static Status pack_chunks(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    const Packing *packing = job;
+    const WeightLayout *layout = &packing->format->layout;
+    for (size_t index = begin; index < end; index++) {
+        size_t group = index / group_chunks(layout);
+        size_t first = index % group_chunks(layout) * chunk_rows(layout);
+        size_t count = MIN(chunk_rows(layout), layout->rows - first);
+        TRY(read_rows(packing->source, layout, (group * layout->rows) + first, count,
+                      packing->buffer));
+        pack_rows(packing->format, packing->buffer, first, count,
+                  group * (size_t)packed_group_count(layout), packing->packed);
     }
     return OK;
 }
@@ -113,7 +127,8 @@ static Status fill_pack(const Constant *source, const void *key, void *packed) {
     const Format *format = key;
     float *buffer = mem_alloc(buffer_count(&format->layout), sizeof(float));
     TRY_ALLOC(buffer);
-    Status status = pack_groups(source, format, buffer, packed);
+    Status status = pack_chunks(NULL, &(Packing){source, format, buffer, packed}, 0,
+                                format->layout.groups * group_chunks(&format->layout));
     mem_free(buffer);
     return status;
 }
@@ -137,9 +152,12 @@ uint64_t late_pack_count(const WeightLayout *layout) {
     return (packed_group_count(layout) * layout->groups) + buffer_count(layout);
 }
 
-Status pack_late_weights(const Tensor *weights, const WeightLayout *layout, float *memory) {
+Status pack_late_weights(const Call *call, const Tensor *weights, const WeightLayout *layout,
+                         float *memory) {
     float *buffer = memory + ((size_t)packed_group_count(layout) * layout->groups);
-    return pack_groups(&(Constant){.tensor = *weights}, &(Format){*layout, false}, buffer, memory);
+    Packing packing = {&(Constant){.tensor = *weights}, &(Format){*layout, false}, buffer, memory};
+    return work_in_order(call, layout->groups * group_chunks(layout), buffer_count(layout) * 16,
+                         pack_chunks, &packing);
 }
 
 const float *widened_weights(const PackedWeights *packed, size_t first, size_t count,

@@ -35,7 +35,8 @@ Status pack_weights(Setup *setup, int index, const WeightLayout *layout, PackedW
 // For weights that arrive with a run. The first gives the floats that the second needs, which
 // leaves the panels at their start.
 uint64_t late_pack_count(const WeightLayout *layout);
-Status pack_late_weights(const Tensor *weights, const WeightLayout *layout, float *memory);
+Status pack_late_weights(const Call *call, const Tensor *weights, const WeightLayout *layout,
+                         float *memory);
 
 // `count` packed elements from `first` on, as float32: where they lie, or widened into `buffer`.
 const float *widened_weights(const PackedWeights *packed, size_t first, size_t count,

@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/convert.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 Status check_coding_types(const Tensor *scale, const Tensor *zero, DType type, const char *name) {
     REQUIRE(dtype_in(type, T_BYTE), "%s must be int8 or uint8, but it is %s", name,
@@ -65,7 +66,7 @@ typedef struct {
     const float *input;
     uint8_t *output;
     ByteCoding coding;
-    FloatRange ranges[MAX_THREADS];
+    FloatRange *ranges; // One for each thread.
 } DynamicJob;
 
 static void widen_range(FloatRange *range, FloatRange other) {
@@ -83,10 +84,18 @@ static void quantize_range(void *context, size_t begin, size_t end, int worker) 
     f32_quantize(job->coding, job->input + begin, job->output + begin, end - begin);
 }
 
+Status reserve_ranges(Call *call, size_t *ranges) {
+    return reserve_scratch(call, (uint64_t)thread_count(), sizeof(FloatRange), ranges);
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the job writes to it.
-ByteCoding quantize_dynamically(const float *input, uint8_t *output, size_t count) {
-    DynamicJob job = {.input = input, .output = output};
-    parallel_ranges(count, 2, find_range, &job);
+Status quantize_dynamically(const Call *call, size_t ranges, const float *input, uint8_t *output,
+                            size_t count, ByteCoding *coding) {
+    DynamicJob job = {.input = input, .output = output, .ranges = scratch_at(call, ranges)};
+    if (work_is_new(call)) {
+        memset(job.ranges, 0, (size_t)thread_count() * sizeof(FloatRange));
+    }
+    TRY(work_ranges(call, count, 2, find_range, &job));
     FloatRange range = {0, 0};
     for (int worker = 0; worker < thread_count(); worker++) {
         widen_range(&range, job.ranges[worker]);
@@ -94,8 +103,8 @@ ByteCoding quantize_dynamically(const float *input, uint8_t *output, size_t coun
     float scale = range.high == range.low ? 1 : (range.high - range.low) / UINT8_MAX;
     float zero = fminf(fmaxf(-range.low / scale, 0), UINT8_MAX);
     job.coding = (ByteCoding){scale, (uint8_t)nearbyintf(zero), 0};
-    parallel_ranges(count, 6, quantize_range, &job);
-    return job.coding;
+    *coding = job.coding;
+    return work_ranges(call, count, 6, quantize_range, &job);
 }
 
 Status borrow_elements(const Constant *constant, size_t first, size_t count, ReadBuffer *buffer,

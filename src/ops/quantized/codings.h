@@ -27,7 +27,10 @@ ByteCoding coding_at(const Tensor *scale, const Tensor *zero, DType type, size_t
 ByteOutput byte_output(ByteCoding coding, const Activation *clamp);
 
 // DynamicQuantizeLinear: makes uint8 codes that span the values and zero, and tells how.
-ByteCoding quantize_dynamically(const float *input, uint8_t *output, size_t count);
+Status quantize_dynamically(const Call *call, size_t ranges, const float *input, uint8_t *output,
+                            size_t count, ByteCoding *coding);
+// For `reshape`: the scratch in which that keeps what it has measured.
+Status reserve_ranges(Call *call, size_t *ranges);
 
 // ---- Weights ----
 

@@ -1,6 +1,6 @@
 #include "ops/quantized/int8_product.h"
 
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 enum {
     // A block of each operand shares the second-level cache with the other.
@@ -55,7 +55,7 @@ static void plan_blocks(Int8Plan *plan, size_t row_size) {
     }
     plan->block_rows = part_size(plan->rows, row_parts, INT8_TILE_ROWS);
     plan->block_rows = clamp_size(plan->rows, 1, plan->block_rows);
-    size_t most_columns = paced_task_items((uint64_t)plan->block_rows * layout->depth);
+    size_t most_columns = work_items_per_task((uint64_t)plan->block_rows * layout->depth);
     column_parts = MAX(column_parts, divide_up(layout->columns, most_columns));
     plan->task_columns = part_size(layout->columns, column_parts, INT8_COLUMN_GROUP);
     plan->block_columns = clamp_size(BLOCK_BYTES / MAX(layout->depth, 1) / INT8_COLUMN_GROUP, 1,
@@ -82,6 +82,7 @@ Status int8_plan(Call *call, const Int8Op *op, Int8Plan *plan) {
     if (op->is_dynamic) {
         TRY(check_type(call, INT8_INPUT, T_F32));
         TRY(reserve_scratch(call, tensor_count(input), 1, &plan->codes));
+        TRY(reserve_ranges(call, &plan->ranges));
     } else {
         TRY(check_coding_types(in[INT8_INPUT_SCALE], in[INT8_INPUT_ZERO], input->type,
                                "the input"));
@@ -104,15 +105,18 @@ Status int8_plan(Call *call, const Int8Op *op, Int8Plan *plan) {
 Status int8_begin(const Call *call, const Int8Op *op, const Int8Plan *plan, size_t c_stride,
                   Int8Run *run) {
     const Tensor *const *in = call->in;
-    const void *input = adapt_input(call, &plan->input);
+    const void *input = NULL;
+    TRY(adapt_input(call, &plan->input, &input));
     *run = (Int8Run){.call = call, .plan = plan, .input = input, .weights = op->weights};
     if (op->is_dynamic) {
         uint8_t *codes = scratch_at(call, plan->codes);
-        run->dynamic_coding = quantize_dynamically(input, codes, tensor_count(in[INT8_INPUT]));
+        TRY(quantize_dynamically(call, plan->ranges, input, codes, tensor_count(in[INT8_INPUT]),
+                                 &run->dynamic_coding));
         run->input = codes;
     }
     DType type = plan->result.type;
-    Epilogue epilogue = begin_result(call, &plan->result);
+    Epilogue epilogue;
+    TRY(begin_result(call, &plan->result, &epilogue));
     run->block = (Int8Block){.target = type == WEFT_INT32 ? INT8_TO_SUMS : INT8_TO_FLOATS,
                              .c = epilogue.output,
                              .c_stride = c_stride,
@@ -187,12 +191,12 @@ static void multiply_block(void *job, size_t index, int worker) {
     }
 }
 
-void int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t c_offset) {
+Status int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t c_offset) {
     const Int8Plan *plan = run->plan;
     Product product = {run, a, int8_matrix(&plan->layout, &run->weights, matrix), c_offset,
                        divide_up(a->rows, plan->block_rows)};
     size_t tasks = product.row_blocks * divide_up(plan->layout.columns, plan->task_columns);
     // Storing a result costs about as much as eight products.
     uint64_t cost = (uint64_t)plan->block_rows * plan->task_columns * (plan->layout.depth + 8);
-    paced_for(call_pace(run->call), tasks, cost, multiply_block, &product);
+    return work_tasks(run->call, tasks, cost, multiply_block, &product);
 }

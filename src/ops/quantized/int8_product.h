@@ -26,6 +26,7 @@ typedef struct {
     size_t worker_size;
     size_t workers; // Offsets in the scratch.
     size_t codes;
+    size_t ranges;
     size_t late_weights;
 } Int8Plan;
 
@@ -51,4 +52,4 @@ Status int8_begin(const Call *call, const Int8Op *op, const Int8Plan *plan, size
                   Int8Run *run);
 ByteCoding int8_input_coding(const Int8Run *run, size_t row);
 // Multiplies by one of the matrices, into the output from element `c_offset` on.
-void int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t c_offset);
+Status int8_multiply(const Int8Run *run, const Int8Rows *a, size_t matrix, size_t c_offset);

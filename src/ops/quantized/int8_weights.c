@@ -1,5 +1,7 @@
 #include "ops/quantized/int8_weights.h"
 
+#include "ops/core/work.h"
+
 #include <string.h>
 
 enum {
@@ -174,13 +176,35 @@ Status int8_pack_weights(Setup *setup, const Int8Layout *layout, Int8Weights *we
     return OK;
 }
 
+// The scratch of late weights has an Int8Weights in its first cache line, and then the groups and
+// the packs.
+static uint64_t late_size(const Int8Layout *layout) {
+    return size_sum(size_sum(groups_size(layout), packs_size(layout)), MEMORY_ALIGNMENT);
+}
+
 Status int8_plan_weights(Call *call, const Int8Layout *layout, const Int8Weights *weights,
                          size_t *scratch) {
     TRY(check_parameters(layout, call->in));
     if (weights->packs) {
         return OK;
     }
-    return reserve_scratch(call, size_sum(groups_size(layout), packs_size(layout)), 1, scratch);
+    return reserve_scratch(call, late_size(layout), 1, scratch);
+}
+
+typedef struct {
+    PackKey key;
+    uint8_t *packs;
+} LatePacking;
+
+static Status pack_matrices(const Call *call, void *job, size_t begin, size_t end) {
+    const LatePacking *packing = job;
+    Constant source = {.tensor = *call->in[INT8_WEIGHTS]};
+    ReadBuffer unused = {0};
+    for (size_t matrix = begin; matrix < end; matrix++) {
+        TRY(fill_matrix(&source, &packing->key, matrix, &unused,
+                        packing->packs + (matrix * (size_t)matrix_size(&packing->key.layout))));
+    }
+    return OK;
 }
 
 Status int8_late_weights(const Call *call, const Int8Layout *layout, size_t scratch,
@@ -188,13 +212,17 @@ Status int8_late_weights(const Call *call, const Int8Layout *layout, size_t scra
     if (weights->packs) {
         return OK;
     }
-    Int8Columns *groups = scratch_at(call, scratch);
-    uint8_t *packs = (uint8_t *)groups + groups_size(layout);
-    memset(groups, 0, (size_t)(groups_size(layout) + packs_size(layout)));
-    fill_groups(layout, call->in, groups, weights);
-    weights->packs = packs;
-    return fill_packs(&(Constant){.tensor = *call->in[INT8_WEIGHTS]},
-                      &(PackKey){*layout, call->in[INT8_WEIGHT_ZERO]}, packs);
+    Int8Weights *late = scratch_at(call, scratch);
+    Int8Columns *groups = scratch_at(call, scratch + MEMORY_ALIGNMENT);
+    LatePacking packing = {{*layout, call->in[INT8_WEIGHT_ZERO]},
+                           (uint8_t *)groups + groups_size(layout)};
+    TRY(work_fill(call, late, 0, (size_t)late_size(layout)));
+    if (work_is_new(call)) {
+        fill_groups(layout, call->in, groups, late);
+        late->packs = packing.packs;
+    }
+    *weights = *late;
+    return work_in_order(call, layout->matrices, matrix_size(layout) * 16, pack_matrices, &packing);
 }
 
 Int8Weights int8_matrix(const Int8Layout *layout, const Int8Weights *weights, size_t matrix) {

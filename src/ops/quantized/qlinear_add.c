@@ -1,9 +1,9 @@
 // QLinearAdd, which has a kernel because residual networks run it hot. Passes may fuse a clamp into
 // it.
+#include "ops/core/work.h"
 #include "ops/movement/view.h"
 #include "ops/product/adapters.h"
 #include "ops/quantized/codings.h"
-#include "threads/pool.h"
 
 enum { ADD_A = 0, ADD_B = 3, ADD_OUTPUT_SCALE = 6, ADD_OUTPUT_ZERO = 7 };
 
@@ -76,12 +76,11 @@ static Status add_run(Call *call) {
         if (tensor_count(operand) != tensor_count(output)) {
             View view = view_of(operand);
             view_broadcast(&view, &output->shape);
-            view_read(scratch_at(call, plan->stretched[i]), operand->data, &view);
+            TRY(view_read(call, scratch_at(call, plan->stretched[i]), operand->data, &view));
             job.operands[i] = scratch_at(call, plan->stretched[i]);
         }
     }
-    parallel_ranges(tensor_count(output), 6, add_range, &job);
-    return OK;
+    return work_ranges(call, tensor_count(output), 6, add_range, &job);
 }
 
 const Operator qlinear_add_operators[] = {

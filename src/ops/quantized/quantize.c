@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "base/convert.h"
+#include "ops/core/work.h"
 #include "ops/quantized/codings.h"
-#include "threads/pool.h"
 
 enum { QUANTIZE, DEQUANTIZE };
 enum { DATA, SCALE, ZERO };
@@ -239,8 +239,8 @@ static void convert_range(void *job, size_t begin, size_t end, int worker) {
 }
 
 static Status linear_run(Call *call) {
-    parallel_ranges(tensor_count(call->out[0]), kernel_type(call) ? 5 : 50, convert_range, call);
-    return OK;
+    return work_ranges(call, tensor_count(call->out[0]), kernel_type(call) ? 5 : 50, convert_range,
+                       call);
 }
 
 // ---- DynamicQuantizeLinear ----
@@ -253,14 +253,16 @@ static void dynamic_infer(Node *node) {
 }
 
 static Status dynamic_reshape(Call *call) {
+    TRY(reserve_ranges(call, call->plan));
     TRY(set_output(call, DATA, WEFT_UINT8, &call->in[0]->shape));
     TRY(set_output(call, SCALE, WEFT_FLOAT32, SCALAR_SHAPE));
     return set_output(call, ZERO, WEFT_UINT8, SCALAR_SHAPE);
 }
 
 static Status dynamic_run(Call *call) {
-    ByteCoding coding =
-        quantize_dynamically(call->in[0]->data, call->out[DATA]->data, tensor_count(call->in[0]));
+    ByteCoding coding;
+    TRY(quantize_dynamically(call, *(const size_t *)call->plan, call->in[0]->data,
+                             call->out[DATA]->data, tensor_count(call->in[0]), &coding));
     *(float *)call->out[SCALE]->data = coding.scale;
     *(uint8_t *)call->out[ZERO]->data = coding.zero;
     return OK;
@@ -290,6 +292,7 @@ const Operator quantize_operators[] = {
      .outputs = {3, 3},
      .types = T_F32,
      .infer = dynamic_infer,
+     .plan_size = sizeof(size_t),
      .reshape = dynamic_reshape,
      .run = dynamic_run},
     {0},

@@ -3,6 +3,7 @@
 // It works on a channels-last image that is padded with its zero point. Each group is a matrix
 // product over that image, unless every group is a single channel.
 #include "ops/conv/window.h"
+#include "ops/core/work.h"
 #include "ops/quantized/int8_product.h"
 
 typedef struct {
@@ -86,6 +87,19 @@ static Status conv_reshape(Call *call) {
     return plan->is_copied ? reserve_scratch(call, size, 1, &plan->padded) : OK;
 }
 
+typedef struct {
+    const Int8Run *run;
+    const Int8Rows *rows; // Of the first group.
+} Groups;
+
+static Status convolve_group(const Call *call, void *job, size_t group) {
+    const Groups *groups = job;
+    const Int8Layout *layout = &((const ConvPlan *)call->plan)->int8.layout;
+    Int8Rows rows = *groups->rows;
+    rows.data += group * (layout->depth / layout->taps);
+    return int8_multiply(groups->run, &rows, group, group * layout->columns);
+}
+
 static Status conv_run(Call *call) {
     const Conv *op = call->op;
     const ConvPlan *plan = call->plan;
@@ -102,15 +116,12 @@ static Status conv_run(Call *call) {
                      .tap_offsets = plan->indirection.tap_offsets,
                      .run = plan->indirection.run_pixels * channels};
     if (plan->is_copied) {
-        window_pad(&plan->window, run.input, (size_t)plan->window.channels,
-                   rows.coding.zero ^ rows.coding.flip, scratch_at(call, plan->padded));
+        TRY(window_pad(call, &plan->window, run.input, (size_t)plan->window.channels,
+                       rows.coding.zero ^ rows.coding.flip, scratch_at(call, plan->padded)));
         rows.data = scratch_at(call, plan->padded);
     }
-    for (size_t group = 0; group < layout->matrices; group++, rows.data += channels) {
-        int8_multiply(&run, &rows, group, group * layout->columns);
-    }
-    finish_result(call, &plan->int8.result);
-    return OK;
+    TRY(work_turns(call, layout->matrices, convolve_group, &(Groups){&run, &rows}));
+    return finish_result(call, &plan->int8.result);
 }
 
 const Operator quantized_conv_operators[] = {

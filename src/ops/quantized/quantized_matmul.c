@@ -1,4 +1,5 @@
 // internal:QuantizedMatMul, the 8-bit matrix product that every other form is rewritten to.
+#include "ops/core/work.h"
 #include "ops/product/product_shape.h"
 #include "ops/quantized/int8_product.h"
 
@@ -108,27 +109,27 @@ static size_t source_matrix(const Shape *operand, const Shape *other, size_t ind
     return matrix;
 }
 
+static Status multiply_rows(const Call *call, void *job, size_t product) {
+    const Int8Run *run = job;
+    const MatMulPlan *plan = call->plan;
+    const Int8Layout *layout = &plan->int8.layout;
+    const Shape *a = &call->in[INT8_INPUT]->shape;
+    const Shape *b = &call->in[INT8_WEIGHTS]->shape;
+    size_t c_row = product * plan->int8.rows;
+    size_t a_row = (source_matrix(a, b, c_row / plan->rows) * plan->rows) + (c_row % plan->rows);
+    Int8Rows rows = int8_dense_rows(run->input + (a_row * layout->depth),
+                                    int8_input_coding(run, a_row), plan->int8.rows, layout->depth);
+    return int8_multiply(run, &rows, source_matrix(b, a, c_row / plan->rows),
+                         c_row * layout->columns);
+}
+
 static Status matmul_run(Call *call) {
     const MatMul *op = call->op;
     const MatMulPlan *plan = call->plan;
-    const Int8Layout *layout = &plan->int8.layout;
-    const Tensor *const *in = call->in;
-    const Shape *a = &in[INT8_INPUT]->shape;
-    const Shape *b = &in[INT8_WEIGHTS]->shape;
     Int8Run run;
-    TRY(int8_begin(call, &op->int8, &plan->int8, layout->columns, &run));
-    for (size_t product = 0; product < plan->products; product++) {
-        size_t c_row = product * plan->int8.rows;
-        size_t a_row =
-            (source_matrix(a, b, c_row / plan->rows) * plan->rows) + (c_row % plan->rows);
-        Int8Rows rows =
-            int8_dense_rows(run.input + (a_row * layout->depth), int8_input_coding(&run, a_row),
-                            plan->int8.rows, layout->depth);
-        int8_multiply(&run, &rows, source_matrix(b, a, c_row / plan->rows),
-                      c_row * layout->columns);
-    }
-    finish_result(call, &plan->int8.result);
-    return OK;
+    TRY(int8_begin(call, &op->int8, &plan->int8, plan->int8.layout.columns, &run));
+    TRY(work_turns(call, plan->products, multiply_rows, &run));
+    return finish_result(call, &plan->int8.result);
 }
 
 const Operator quantized_matmul_operators[] = {

@@ -3,6 +3,7 @@
 // It becomes two nodes. The 8-bit MatMul projects the input, and internal:QuantizedRecurrence runs
 // the steps. That has the state's weights where ops/quantized/int8_weights.h expects them.
 #include "ops/core/builder.h"
+#include "ops/core/work.h"
 #include "ops/quantized/int8_weights.h"
 #include "ops/recurrent/recurrence.h"
 
@@ -55,6 +56,7 @@ typedef struct {
     Int8Layout layout;
     size_t late_weights; // Offsets in the scratch.
     size_t codes;
+    size_t ranges;
     size_t staged;
     size_t row_sums;
 } Plan;
@@ -97,6 +99,7 @@ static Status quantized_lstm_reshape(Call *call) {
     TRY(check_same_type(call, 0, PROJECTIONS, PROJECTIONS));
     TRY(int8_plan_weights(call, &plan->layout, &op->weights, &plan->late_weights));
     TRY(reserve_scratch(call, (uint64_t)sizes->batch * sizes->hidden, 1, &plan->codes));
+    TRY(reserve_ranges(call, &plan->ranges));
     TRY(reserve_scratch(call, (uint64_t)sizes->batch * int8_staged_row_size(sizes->hidden), 1,
                         &plan->staged));
     return reserve_scratch(call, sizes->batch, sizeof(int32_t), &plan->row_sums);
@@ -126,8 +129,8 @@ static void multiply_columns(void *context, size_t index, int worker) {
               (const Int8Pack *)job->matrix.packs, &block);
 }
 
-static void multiply_states(void *context, size_t direction, bool is_second, const void *states,
-                            void *gates) {
+static Status multiply_states(void *context, size_t direction, bool is_second, const void *states,
+                              void *gates) {
     (void)is_second;
     Job *job = context;
     const Plan *plan = job->call->plan;
@@ -136,13 +139,16 @@ static void multiply_states(void *context, size_t direction, bool is_second, con
     uint8_t *codes = scratch_at(job->call, plan->codes);
     job->matrix = int8_matrix(&plan->layout, &job->all, direction);
     job->gates = gates;
-    job->rows =
-        int8_dense_rows(codes, quantize_dynamically(states, codes, batch * hidden), batch, hidden);
-    int8_stage(&job->rows, (const Int8Pack *)job->matrix.packs,
-               scratch_at(job->call, plan->staged));
-    int8_sum_rows(&job->rows, scratch_at(job->call, plan->row_sums));
-    paced_for(call_pace(job->call), divide_up(plan->layout.columns, INT8_BLOCK_COLUMNS),
-              (uint64_t)batch * hidden * INT8_BLOCK_COLUMNS, multiply_columns, job);
+    ByteCoding coding;
+    TRY(quantize_dynamically(job->call, plan->ranges, states, codes, batch * hidden, &coding));
+    job->rows = int8_dense_rows(codes, coding, batch, hidden);
+    if (work_is_new(job->call)) {
+        int8_stage(&job->rows, (const Int8Pack *)job->matrix.packs,
+                   scratch_at(job->call, plan->staged));
+        int8_sum_rows(&job->rows, scratch_at(job->call, plan->row_sums));
+    }
+    return work_tasks(job->call, divide_up(plan->layout.columns, INT8_BLOCK_COLUMNS),
+                      (uint64_t)batch * hidden * INT8_BLOCK_COLUMNS, multiply_columns, job);
 }
 
 static Status quantized_lstm_run(Call *call) {

@@ -52,8 +52,8 @@ typedef struct {
     size_t direction_stride;
     // Multiplies [batch, hidden] states by a direction's weights, into [batch, width] gates. With
     // `resets_state` the first call of a step fills two gates, and the second the third.
-    void (*multiply)(void *context, size_t direction, bool is_second, const void *states,
-                     void *gates);
+    Status (*multiply)(void *context, size_t direction, bool is_second, const void *states,
+                       void *gates);
     void *context;
 } Products;
 

@@ -2,15 +2,19 @@
 #include <string.h>
 
 #include "kernels/elementwise/cast_loops.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/recurrent/recurrence.h"
 
 // One direction, at one step of one sequence. A "gate" is a vector of `hidden` values.
-typedef struct {
+typedef struct Cell {
     const Call *call;
     const Recurrence *op;
     const RecurrencePlan *plan;
+    const Products *products;
     size_t direction;
+    size_t step;
+    void (*function)(const struct Cell *cell); // What `advance` applies.
     size_t gate_bytes;
     const Activation *activations;
     const char *bias; // That of the input, and then that of the state. It may be NULL.
@@ -203,20 +207,45 @@ static void store_state(const Cell *cell, int index, size_t row, const char *sta
     }
 }
 
-// Each pass over the states happens once, however often the operator pauses.
-static size_t sequences_due(const Cell *cell) {
+static Status for_each_sequence(Cell *cell, OrderedRange *range) {
     enum { COST_PER_UNIT = 64 };
     const RecurrencePlan *plan = cell->plan;
-    uint64_t cost = (uint64_t)plan->batch * (plan->hidden + 8) * COST_PER_UNIT;
-    return paced_turn(call_pace(cell->call), cost) ? plan->batch : 0;
+    return work_in_order(cell->call, plan->batch, ((uint64_t)plan->hidden + 8) * COST_PER_UNIT,
+                         range, cell);
 }
 
-// Advances the sequences that have an element at `step`. The others keep their state, so one that
+static Status load_states(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    Cell *cell = job;
+    for (size_t sequence = begin; sequence < end; sequence++) {
+        select_sequence(cell, sequence);
+        load_state(cell, CELL_HIDDEN, state_row(cell, sequence, 0, 1), cell->hidden);
+        load_state(cell, CELL_MEMORY, state_row(cell, sequence, 0, 1), cell->memory);
+    }
+    return OK;
+}
+
+static Status store_states(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    Cell *cell = job;
+    for (size_t sequence = begin; sequence < end; sequence++) {
+        select_sequence(cell, sequence);
+        bool has_run = sequence_length(cell, sequence) > 0;
+        store_state(cell, 1, state_row(cell, sequence, 0, 1), has_run ? cell->hidden : NULL);
+        store_state(cell, 2, state_row(cell, sequence, 0, 1), has_run ? cell->memory : NULL);
+    }
+    return OK;
+}
+
+// Advances the sequences that have an element at the step. The others keep their state, so one that
 // is read in reverse starts at its own last element.
-static void advance(Cell *cell, size_t step, const Products *products,
-                    void (*function)(const Cell *)) {
+static Status advance(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    Cell *cell = job;
     const RecurrencePlan *plan = cell->plan;
-    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
+    const Products *products = cell->products;
+    size_t step = cell->step;
+    for (size_t sequence = begin; sequence < end; sequence++) {
         size_t row = cell->op->is_batch_first ? sequence * plan->steps + step
                                               : step * plan->batch + sequence;
         size_t offset = row * products->row_stride + cell->direction * products->direction_stride;
@@ -224,63 +253,60 @@ static void advance(Cell *cell, size_t step, const Products *products,
         select_sequence(cell, sequence);
         bool is_live = (int64_t)step < sequence_length(cell, sequence);
         if (is_live) {
-            function(cell);
+            cell->function(cell);
         }
-        if (function != gru_open_gates) {
+        if (cell->function != gru_open_gates) {
             store_state(cell, 0, state_row(cell, sequence, step, plan->steps),
                         is_live ? cell->hidden : NULL);
         }
     }
+    return OK;
 }
 
-static void run_direction(Cell *cell, const Products *products) {
+static Status run_step(const Call *call, void *job, size_t index) {
     static void (*const steps[])(const Cell *) = {
         [CELL_RNN] = rnn_step, [CELL_GRU] = gru_step, [CELL_LSTM] = lstm_step};
+    Cell *cell = job;
     const Recurrence *op = cell->op;
     const RecurrencePlan *plan = cell->plan;
-    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
-        select_sequence(cell, sequence);
-        load_state(cell, CELL_HIDDEN, state_row(cell, sequence, 0, 1), cell->hidden);
-        load_state(cell, CELL_MEMORY, state_row(cell, sequence, 0, 1), cell->memory);
+    const Products *products = cell->products;
+    char *hidden = scratch_at(call, plan->states);
+    char *gates = scratch_at(call, plan->gates);
+    cell->step = op->is_reversed || cell->direction == 1 ? plan->steps - 1 - index : index;
+    TRY(products->multiply(products->context, cell->direction, false, hidden, gates));
+    if (op->kind == CELL_GRU) {
+        cell->function = gru_open_gates;
+        TRY(for_each_sequence(cell, advance));
     }
-    select_sequence(cell, 0);
-    const Cell first = *cell;
-    for (size_t i = 0; i < plan->steps && pace_is_going(call_pace(cell->call)); i++) {
-        size_t step = op->is_reversed || cell->direction == 1 ? plan->steps - 1 - i : i;
-        products->multiply(products->context, cell->direction, false, first.hidden, first.gates);
-        if (op->kind == CELL_GRU) {
-            advance(cell, step, products, gru_open_gates);
-        }
-        if (op->resets_state) {
-            products->multiply(products->context, cell->direction, true, first.memory, first.gates);
-        }
-        advance(cell, step, products, steps[op->kind]);
+    if (op->resets_state) {
+        const char *reset = hidden + plan->batch * cell->gate_bytes;
+        TRY(products->multiply(products->context, cell->direction, true, reset, gates));
     }
-    for (size_t sequence = 0, due = sequences_due(cell); sequence < due; sequence++) {
-        select_sequence(cell, sequence);
-        bool has_run = sequence_length(cell, sequence) > 0;
-        store_state(cell, 1, state_row(cell, sequence, 0, 1), has_run ? cell->hidden : NULL);
-        store_state(cell, 2, state_row(cell, sequence, 0, 1), has_run ? cell->memory : NULL);
-    }
+    cell->function = steps[op->kind];
+    return for_each_sequence(cell, advance);
 }
 
 Status recurrence_run(const Call *call, const Recurrence *op, const RecurrencePlan *plan,
                       const Products *products) {
-    Cell cell = {call, op, plan, .gate_bytes = plan->hidden * dtype_size(plan->type)};
-    for (size_t sequence = 0; sequence < plan->batch; sequence++) {
+    Cell cell = {call, op, plan, products, .gate_bytes = plan->hidden * dtype_size(plan->type)};
+    for (size_t sequence = 0; work_is_new(call) && sequence < plan->batch; sequence++) {
         int64_t length = sequence_length(&cell, sequence);
         REQUIRE(length >= 0 && length <= (int64_t)plan->steps,
                 "sequence %zu has length %lld, but the input has %zu steps", sequence,
                 (long long)length, plan->steps);
     }
-    const char *bias = adapt_input(call, &plan->bias);
-    const char *peepholes = op->kind == CELL_LSTM ? adapt_input(call, &plan->peepholes) : NULL;
+    const void *bias = NULL;
+    const void *peepholes = NULL;
+    TRY(adapt_input(call, &plan->bias, &bias));
+    TRY(op->kind == CELL_LSTM ? adapt_input(call, &plan->peepholes, &peepholes) : OK);
     for (; cell.direction < op->directions; cell.direction++) {
         size_t offset = cell.direction * cell.gate_bytes;
         cell.activations = op->activations[cell.direction];
-        cell.bias = bias ? bias + offset * 2 * op->kind : NULL;
-        cell.peepholes = peepholes ? peepholes + offset * 3 : NULL;
-        run_direction(&cell, products);
+        cell.bias = bias ? (const char *)bias + offset * 2 * op->kind : NULL;
+        cell.peepholes = peepholes ? (const char *)peepholes + offset * 3 : NULL;
+        TRY(for_each_sequence(&cell, load_states));
+        TRY(work_turns(call, plan->steps, run_step, &cell));
+        TRY(for_each_sequence(&cell, store_states));
     }
     return OK;
 }

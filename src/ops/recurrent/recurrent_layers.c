@@ -117,9 +117,9 @@ static Status recurrent_reshape(Call *call) {
     return plan_products(call);
 }
 
-static const void *operand(const Call *call, int index) {
-    const void *packed = ((const Recurrent *)call->op)->packs[index].data;
-    return packed ? packed : adapt_input(call, &((const Plan *)call->plan)->inputs[index]);
+static Status find_operand(const Call *call, int index, const void **data) {
+    *data = ((const Recurrent *)call->op)->packs[index].data;
+    return *data ? OK : adapt_input(call, &((const Plan *)call->plan)->inputs[index], data);
 }
 
 typedef struct {
@@ -127,8 +127,8 @@ typedef struct {
     const char *weights;
 } Job;
 
-static void multiply_states(void *context, size_t direction, bool is_second, const void *states,
-                            void *gates) {
+static Status multiply_states(void *context, size_t direction, bool is_second, const void *states,
+                              void *gates) {
     const Job *job = context;
     const Recurrent *op = job->call->op;
     const Plan *plan = job->call->plan;
@@ -137,23 +137,27 @@ static void multiply_states(void *context, size_t direction, bool is_second, con
     size_t first_gate = is_second ? 2 : 0;
     size_t group = op->recurrence.resets_state ? direction * CELL_GRU + first_gate : direction;
     size_t offset = group * plan->group_count * (gemm->b_is_half ? sizeof(uint16_t) : size);
-    gemm_run(job->call, gemm,
-             &(GemmOperands){.a = states,
-                             .b = job->weights + offset,
-                             .c = (char *)gates + first_gate * plan->recurrence.hidden * size,
-                             .scale = 1});
+    return gemm_run(
+        job->call, gemm,
+        &(GemmOperands){.a = states,
+                        .b = job->weights + offset,
+                        .c = (char *)gates + first_gate * plan->recurrence.hidden * size,
+                        .scale = 1});
 }
 
 static Status recurrent_run(Call *call) {
     const Recurrence *op = &((const Recurrent *)call->op)->recurrence;
     const Plan *plan = call->plan;
     void *projected = scratch_at(call, plan->projections);
-    gemm_run(
-        call, &plan->projection,
-        &(GemmOperands){operand(call, 0), operand(call, INPUT_WEIGHTS), projected, .scale = 1});
+    const void *operands[FIRST_OPTIONAL];
+    for (int index = 0; index < FIRST_OPTIONAL; index++) {
+        TRY(find_operand(call, index, &operands[index]));
+    }
+    TRY(gemm_run(call, &plan->projection,
+                 &(GemmOperands){operands[0], operands[INPUT_WEIGHTS], projected, .scale = 1}));
     size_t width = plan->recurrence.width;
     Products products = {projected, op->directions * width, width, multiply_states,
-                         &(Job){call, operand(call, STATE_WEIGHTS)}};
+                         &(Job){call, operands[STATE_WEIGHTS]}};
     return recurrence_run(call, op, &plan->recurrence, &products);
 }
 

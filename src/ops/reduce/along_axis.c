@@ -10,6 +10,7 @@
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
 #include "ops/core/task_slots.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 
 enum { SOFTMAX, LOG_SOFTMAX, HARDMAX, CUMULATIVE_SUM, CUMULATIVE_PRODUCT };
@@ -171,8 +172,7 @@ static void along_axis_task(void *job, size_t begin, size_t end, int worker) {
 static Status along_axis_run(Call *call) {
     const Plan *plan = call->plan;
     uint64_t cost = (uint64_t)20 * plan->length * MIN(plan->inner, plan->strip_columns);
-    parallel_ranges(plan->outer * plan->strips, cost, along_axis_task, call);
-    return OK;
+    return work_ranges(call, plan->outer * plan->strips, cost, along_axis_task, call);
 }
 
 #define ALONG_AXIS(operator_id, since_, variant_, inputs_, types_) \

@@ -6,10 +6,10 @@
 #include "kernels/sort/rank.h"
 #include "ops/core/builder.h"
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/reduce/reduction_stages.h"
 #include "ops/sort/sort_keys.h"
-#include "threads/pool.h"
 
 // A variant is a ReductionKind, with one of these added for what is then done to each total.
 // OVER_PIXELS marks a global pool, whose axes are all but the batch and the channels.
@@ -107,7 +107,8 @@ static Status reduce_reshape(Call *call) {
 static Status reduce_run(Call *call) {
     const Reduction *reduction = call->plan;
     const Tensor *output = call->out[0];
-    Tensor totals = reduction_run(reduction, call);
+    Tensor totals;
+    TRY(reduction_run(call, reduction, &totals));
     int variant = call_variant(call);
     if (variant & THEN_MEAN) {
         // The mean of nothing is zero, as in onnxruntime and in an empty bag of PyTorch's.
@@ -115,15 +116,15 @@ static Status reduce_run(Call *call) {
         uint64_t element = 0;
         cast_elements(WEFT_UINT64, &length, totals.type, &element, 1);
         Tensor divisor = {.kind = totals.kind, .type = totals.type, .data = &element};
-        return apply_binary(BINARY_DIVIDE, &totals, &divisor, output);
+        return apply_binary(call, BINARY_DIVIDE, &totals, &divisor, output);
     }
     if (variant >= THEN_ROOT) {
         Activation last = {.kind = variant & THEN_ROOT ? ACTIVATION_SQRT : ACTIVATION_LOG};
-        apply_activation(&last, &totals, output);
-    } else {
-        cast_view(totals.type, totals.data, output->type, output->data, tensor_count(output));
+        return apply_activation(call, &last, &totals, output);
     }
-    return OK;
+    return totals.type == output->type ? OK
+                                       : work_cast(call, totals.type, totals.data, output->type,
+                                                   output->data, tensor_count(output));
 }
 
 // ---- ArgMax and ArgMin. As in NumPy, NaN wins. ----
@@ -222,8 +223,7 @@ static void search_task(void *job, size_t begin, size_t end, int worker) {
 static Status search_run(Call *call) {
     const Search *search = call->plan;
     uint64_t cost = (uint64_t)16 * search->length * MIN(search->inner, SEARCH_COLUMNS);
-    parallel_ranges(search->outer * search->strips, cost, search_task, call);
-    return OK;
+    return work_ranges(call, search->outer * search->strips, cost, search_task, call);
 }
 
 // ---- GlobalLpPool ----

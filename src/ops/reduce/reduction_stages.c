@@ -5,8 +5,8 @@
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/reduce/reduce_loops.h"
 #include "kernels/reduce/softmax.h"
+#include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
-#include "threads/pool.h"
 
 // Columns of one task, and rows of one call to the kernel, which the prefetcher can follow.
 enum { STRIP_COLUMNS = 256, ROW_GROUP = 32 };
@@ -253,25 +253,25 @@ static void fold_task(void *context, size_t begin, size_t end, int worker) {
     }
 }
 
-Tensor reduction_run(const Reduction *reduction, const Call *call) {
-    Tensor totals = *call->out[0];
+Status reduction_run(const Call *call, const Reduction *reduction, Tensor *totals) {
+    *totals = *call->out[0];
     Job job = {.kind = reduction->kind,
                .type = call->in[0]->type,
                .computed = reduction->computed,
                .input = call->in[0]->data,
-               .identity = identity(reduction->kind, totals.type, reduction->computed)};
+               .identity = identity(reduction->kind, totals->type, reduction->computed)};
     for (int i = 0; i < reduction->stage_count; i++) {
         job.stage = reduction->stages[i];
         job.strips = divide_up(job.stage.inner, STRIP_COLUMNS);
-        bool is_output = i + 1 == reduction->stage_count && job.computed == totals.type;
-        job.totals = is_output ? totals.data : scratch_at(call, job.stage.scratch);
+        bool is_output = i + 1 == reduction->stage_count && job.computed == totals->type;
+        job.totals = is_output ? totals->data : scratch_at(call, job.stage.scratch);
         uint64_t cost = (uint64_t)4 * job.stage.length * MIN(job.stage.inner, STRIP_COLUMNS);
-        parallel_ranges(job.stage.outer * job.strips, cost + 1, fold_task, &job);
+        TRY(work_ranges(call, job.stage.outer * job.strips, cost + 1, fold_task, &job));
         job.kind = merging_kind(job.kind);
         job.type = job.computed;
         job.input = job.totals;
     }
-    totals.type = job.computed;
-    totals.data = job.totals;
-    return totals;
+    totals->type = job.computed;
+    totals->data = job.totals;
+    return OK;
 }

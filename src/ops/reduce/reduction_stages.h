@@ -39,4 +39,4 @@ Status reduction_plan(Reduction *reduction, Call *call, ReductionKind kind, uint
 
 // For `run`. Gives the totals, in the shape of output 0 and in the computed type. They lie in that
 // output's own memory if it has that type, and otherwise in scratch.
-Tensor reduction_run(const Reduction *reduction, const Call *call);
+Status reduction_run(const Call *call, const Reduction *reduction, Tensor *totals);

@@ -7,7 +7,7 @@
 
 #include "base/convert.h"
 #include "kernels/signal/fft.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 enum { LONGEST_TRANSFORM = 1 << 26 };
 
@@ -249,9 +249,9 @@ static void transform_signal(void *context, size_t index, int worker) {
     move_signal(job->call->out[0], &fourier->output, outer, inner, width, numbers, true);
 }
 
-void fourier_run(const Call *call, const Fourier *fourier, const double *window) {
+Status fourier_run(const Call *call, const Fourier *fourier, const double *window) {
     enum { COST_PER_POINT = 100 };
     FourierJob job = {call, fourier, window};
-    paced_for(call_pace(call), fourier->outer * fourier->inner,
-              (uint64_t)fourier->table->padded * COST_PER_POINT, transform_signal, &job);
+    return work_tasks(call, fourier->outer * fourier->inner,
+                      (uint64_t)fourier->table->padded * COST_PER_POINT, transform_signal, &job);
 }

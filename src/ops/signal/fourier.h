@@ -43,4 +43,4 @@ typedef struct {
 Status fourier_check_length(int64_t length);
 Status fourier_plan(Call *call, Fourier *fourier);
 // `window` is NULL, or has a factor for each number of an input signal.
-void fourier_run(const Call *call, const Fourier *fourier, const double *window);
+Status fourier_run(const Call *call, const Fourier *fourier, const double *window);

@@ -5,6 +5,7 @@
 #include "base/convert.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/signal/fourier.h"
 
 // ---- DFT and STFT ----
@@ -82,8 +83,7 @@ static Status dft_reshape(Call *call) {
 }
 
 static Status dft_run(Call *call) {
-    fourier_run(call, call->plan, NULL);
-    return OK;
+    return fourier_run(call, call->plan, NULL);
 }
 
 static Status stft_prepare(Setup *setup) {
@@ -161,12 +161,12 @@ static Status stft_run(Call *call) {
     double *window = NULL;
     if (is_present(call->in[2])) {
         window = scratch_at(call, plan->window_offset);
-        load_doubles(call->in[2], 0, plan->fourier.length, window);
+        TRY(work_cast(call, call->in[2]->type, call->in[2]->data, WEFT_FLOAT64, window,
+                      plan->fourier.length));
     }
-    fourier_run(call, &plan->fourier, window);
+    TRY(fourier_run(call, &plan->fourier, window));
     size_t length = plan->fourier.length;
-    if (pace_is_going(call_pace(call)) && call->out[0]->type == WEFT_FLOAT32 &&
-        (length & (length - 1)) != 0) {
+    if (call->out[0]->type == WEFT_FLOAT32 && (length & (length - 1)) != 0) {
         round_above_branch_cut(call->out[0]);
     }
     return OK;
@@ -194,7 +194,8 @@ static Status window_reshape(Call *call) {
     return set_output(call, 0, op->type, SHAPE(size));
 }
 
-static Status window_run(Call *call) {
+static Status fill_window(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     static const double terms[][3] = {
         [HANN] = {0.5, 0.5, 0},
         [HAMMING] = {25.0 / 46, 21.0 / 46, 0},
@@ -204,12 +205,16 @@ static Status window_run(Call *call) {
     const double *term = terms[call_variant(call)];
     size_t size = tensor_count(call->out[0]);
     size_t period = op->is_periodic ? size : size - 1;
-    for (size_t n = 0; n < size; n++) {
+    for (size_t n = begin; n < end; n++) {
         // A symmetric window of one sample is its own peak.
         double angle = TWO_PI * (period ? (double)n / (double)period : 0.5);
         store_double(call->out[0], n, term[0] - term[1] * cos(angle) + term[2] * cos(2 * angle));
     }
     return OK;
+}
+
+static Status window_run(Call *call) {
+    return work_in_order(call, tensor_count(call->out[0]), 512, fill_window, NULL);
 }
 
 // ---- MelWeightMatrix ----
@@ -252,7 +257,7 @@ static size_t mel_corner(const MelPlan *plan, size_t corner, size_t filters) {
 static Status mel_run(Call *call) {
     Tensor *output = call->out[0];
     size_t filters = (size_t)output->shape.dims[1];
-    memset(output->data, 0, tensor_bytes(output));
+    TRY(work_fill(call, output->data, 0, tensor_bytes(output)));
     for (size_t filter = 0; filter < filters; filter++) {
         size_t left = mel_corner(call->plan, filter, filters);
         size_t center = mel_corner(call->plan, filter + 1, filters);

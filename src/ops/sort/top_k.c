@@ -3,6 +3,7 @@
 #include "kernels/sort/rank.h"
 #include "ops/analysis/symbolic.h"
 #include "ops/core/task_slots.h"
+#include "ops/core/work.h"
 #include "ops/sort/sort_keys.h"
 
 typedef struct {
@@ -120,9 +121,8 @@ static void top_rows(void *job, size_t begin, size_t end, int worker) {
 
 static Status top_run(Call *call) {
     const TopKPlan *plan = call->plan;
-    parallel_ranges(plan->rows, (uint64_t)plan->length * 4 + (uint64_t)plan->capacity * 64,
-                    top_rows, call);
-    return OK;
+    return work_ranges(call, plan->rows, (uint64_t)plan->length * 4 + (uint64_t)plan->capacity * 64,
+                       top_rows, call);
 }
 
 const Operator top_k_operators[] = {

@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/indexing/indices.h"
 #include "ops/movement/view.h"
 #include "ops/sort/sort_keys.h"
@@ -63,13 +64,15 @@ static Status collect_slices(Call *call, const Tensor *input, int axis, Slices *
     }
     void *moved = call_temporary(call, count, view.element_size);
     TRY_ALLOC(moved);
-    view_read(moved, input->data, &view);
+    TRY(view_read(call, moved, input->data, &view));
     *slices =
         (Slices){moved, count / (size_t)MAX(view.axes[0].count, 1), input->type == WEFT_STRING};
     if (!slices->has_strings) {
         uint64_t *keys = call_temporary(call, count, sizeof *keys);
         TRY_ALLOC(keys);
-        convert_to_keys(input->type, moved, keys, count);
+        if (work_is_new(call)) {
+            convert_to_keys(input->type, moved, keys, count);
+        }
         slices->elements = keys;
     }
     return OK;
@@ -87,6 +90,9 @@ static Status group_slices(Call *call, const Slices *slices, size_t count, Group
     TRY_ALLOC(order = call_temporary(call, count, sizeof *order));
     TRY_ALLOC(groups->firsts = call_temporary(call, count, sizeof(int32_t)));
     TRY_ALLOC(groups->of_slice = call_temporary(call, count, sizeof(int32_t)));
+    if (!work_is_new(call)) {
+        return OK;
+    }
     for (size_t i = 0; i < count; i++) {
         order[i] = (Slice){slices, i};
     }
@@ -149,25 +155,25 @@ static Status unique_run(Call *call) {
     }
     int axis = 0;
     Slices slices;
-    Groups groups;
+    Groups *groups = call->plan;
     TRY(resolve_axis(op->axis, input.shape.rank, &axis));
     size_t count = (size_t)input.shape.dims[axis];
     if (count > 0 && tensor_count(&input) == 0) {
         return output_one_group(call, &input, axis);
     }
     TRY(collect_slices(call, &input, axis, &slices));
-    TRY(group_slices(call, &slices, count, &groups));
-    if (!op->is_sorted) {
-        number_by_appearance(&groups, count);
+    TRY(group_slices(call, &slices, count, groups));
+    if (!op->is_sorted && work_is_new(call)) {
+        number_by_appearance(groups, count);
     }
-    TRY(output_gathered(call, &input, axis, groups.firsts, groups.count));
-    TRY(output_list(call, 1, groups.firsts, groups.count));
-    TRY(output_list(call, 2, groups.of_slice, count));
-    int32_t *sizes = memset(groups.firsts, 0, groups.count * sizeof *sizes);
+    TRY(output_gathered(call, &input, axis, groups->firsts, groups->count));
+    TRY(output_list(call, 1, groups->firsts, groups->count));
+    TRY(output_list(call, 2, groups->of_slice, count));
+    int32_t *sizes = memset(groups->firsts, 0, groups->count * sizeof *sizes);
     for (size_t i = 0; i < count; i++) {
-        sizes[groups.of_slice[i]]++;
+        sizes[groups->of_slice[i]]++;
     }
-    return output_list(call, 3, sizes, groups.count);
+    return output_list(call, 3, sizes, groups->count);
 }
 
 const Operator unique_operators[] = {
@@ -177,6 +183,7 @@ const Operator unique_operators[] = {
      .outputs = {1, 4},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Unique),
+     .plan_size = sizeof(Groups),
      .prepare = unique_prepare,
      .run = unique_run},
     {0},

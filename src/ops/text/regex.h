@@ -28,7 +28,7 @@ Status regex_compile(Arena *arena, String pattern, Regex *regex);
 // The bytes of memory that a search needs, aligned as for a size_t.
 size_t regex_work_size(const Regex *regex);
 
-// At most what a search costs that reads this many bytes, as for parallel_for.
+// At most what a search costs that reads this many bytes, as for work_tasks.
 uint64_t regex_cost(const Regex *regex, size_t bytes);
 
 // Finds the longest of the matches that begin first, at or after byte `from`.

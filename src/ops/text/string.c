@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/movement/view.h"
 #include "ops/text/dictionary.h"
 #include "ops/text/regex.h"
@@ -18,19 +19,16 @@ static Status concat_reshape(Call *call) {
     return reserve_scratch(call, shape_count(&shape), sizeof(String), call->plan);
 }
 
-static void broadcast_strings(const Tensor *input, const Shape *shape, String *strings) {
+static Status broadcast_strings(const Call *call, const Tensor *input, String *strings) {
     View view = view_of(input);
-    view_broadcast(&view, shape);
-    view_read(strings, input->data, &view);
+    view_broadcast(&view, &call->out[0]->shape);
+    return view_read(call, strings, input->data, &view);
 }
 
-static Status concat_run(Call *call) {
+static Status join_strings(const Call *call, void *job, size_t begin, size_t end) {
     String *joined = call->out[0]->data;
-    String *tails = scratch_at(call, *(const size_t *)call->plan);
-    size_t count = tensor_count(call->out[0]);
-    broadcast_strings(call->in[0], &call->out[0]->shape, joined);
-    broadcast_strings(call->in[1], &call->out[0]->shape, tails);
-    for (size_t i = 0; i < count; i++) {
+    const String *tails = job;
+    for (size_t i = begin; i < end; i++) {
         if (joined[i].size == 0) {
             joined[i] = tails[i];
         } else if (tails[i].size > 0) {
@@ -42,6 +40,13 @@ static Status concat_run(Call *call) {
         }
     }
     return OK;
+}
+
+static Status concat_run(Call *call) {
+    String *tails = scratch_at(call, *(const size_t *)call->plan);
+    TRY(broadcast_strings(call, call->in[0], call->out[0]->data));
+    TRY(broadcast_strings(call, call->in[1], tails));
+    return work_in_order(call, tensor_count(call->out[0]), 512, join_strings, tails);
 }
 
 // ---- StringSplit ----
@@ -182,19 +187,18 @@ static Status match_reshape(Call *call) {
     return set_output(call, 0, WEFT_BOOL, &call->in[0]->shape);
 }
 
-static Status match_run(Call *call) {
-    void *work = scratch_at(call, *(const size_t *)call->plan);
-    const String *texts = call->in[0]->data;
-    bool *results = call->out[0]->data;
-    size_t count = tensor_count(call->in[0]);
-    for (size_t i = 0; i < count && pace_is_going(call_pace(call)); i++) {
-        Match match;
-        if (paced_turn(call_pace(call), regex_cost(call->op, texts[i].size))) {
-            results[i] = regex_search(call->op, texts[i], 0, work, &match) && match.begin == 0 &&
-                         match.end == texts[i].size;
-        }
-    }
+static Status match_text(const Call *call, void *work, size_t index) {
+    String text = ((const String *)call->in[0]->data)[index];
+    Match match;
+    TRY(work_charge(call, regex_cost(call->op, text.size)));
+    ((bool *)call->out[0]->data)[index] =
+        regex_search(call->op, text, 0, work, &match) && match.begin == 0 && match.end == text.size;
     return OK;
+}
+
+static Status match_run(Call *call) {
+    return work_turns(call, tensor_count(call->in[0]), match_text,
+                      scratch_at(call, *(const size_t *)call->plan));
 }
 
 const Operator string_operators[] = {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/text/attribute_list.h"
 #include "ops/text/dictionary.h"
 
@@ -144,32 +145,46 @@ static void number_tokens(const TfIdf *op, const Tensor *input, size_t first, si
     }
 }
 
-static Status tfidf_run(Call *call) {
-    enum { LOOKUP_COST = 64 };
-    const TfIdf *op = call->op;
-    const Tensor *input = call->in[0];
-    int32_t *tokens = scratch_at(call, *(const size_t *)call->plan);
-    size_t count = (size_t)input->shape.dims[input->shape.rank - 1];
-    size_t total = tensor_count(input);
-    Pace *pace = call_pace(call);
-    uint64_t gaps = MIN((uint64_t)op->most_skips + 1, count);
-    uint64_t lookups = gaps * MIN((uint64_t)op->longest, count);
-    float *row = call->out[0]->data;
-    if (paced_turn(pace, 0)) {
-        memset(row, 0, tensor_bytes(call->out[0]));
-    }
-    for (size_t first = 0; first < total && pace_is_going(pace); first += count, row += op->width) {
-        if (paced_turn(pace, (uint64_t)count * LOOKUP_COST)) {
-            number_tokens(op, input, first, count, tokens);
-        }
-        for (size_t i = 0; i < count && pace_is_going(pace); i++) {
-            bool is_due = paced_turn(pace, lookups * LOOKUP_COST) && tokens[i] != NOT_FOUND;
-            for (size_t step = 1; is_due && step <= MIN(gaps, count - i); step++) {
-                count_grams(op, tokens + i, count - i, step, row);
-            }
+typedef struct {
+    int32_t *tokens; // Of the current row.
+    size_t length;
+    size_t gaps;
+    float *counts;
+} Row;
+
+static Status count_from(const Call *call, void *job, size_t begin, size_t end) {
+    const Row *row = job;
+    for (size_t i = begin; i < end; i++) {
+        size_t gaps = row->tokens[i] == NOT_FOUND ? 0 : MIN(row->gaps, row->length - i);
+        for (size_t step = 1; step <= gaps; step++) {
+            count_grams(call->op, row->tokens + i, row->length - i, step, row->counts);
         }
     }
     return OK;
+}
+
+static Status count_row(const Call *call, void *job, size_t index) {
+    enum { LOOKUP_COST = 64 };
+    const TfIdf *op = call->op;
+    Row *row = job;
+    if (work_is_new(call)) {
+        number_tokens(op, call->in[0], index * row->length, row->length, row->tokens);
+    }
+    row->counts = (float *)call->out[0]->data + index * (size_t)op->width;
+    uint64_t lookups = row->gaps * MIN((uint64_t)op->longest, row->length);
+    return work_in_order(call, row->length, size_product(lookups + 1, LOOKUP_COST), count_from,
+                         row);
+}
+
+static Status tfidf_run(Call *call) {
+    const TfIdf *op = call->op;
+    const Tensor *input = call->in[0];
+    size_t length = (size_t)input->shape.dims[input->shape.rank - 1];
+    Row row = {.tokens = scratch_at(call, *(const size_t *)call->plan),
+               .length = length,
+               .gaps = (size_t)MIN((uint64_t)op->most_skips + 1, length)};
+    TRY(work_fill(call, call->out[0]->data, 0, tensor_bytes(call->out[0])));
+    return work_turns(call, tensor_count(input) / MAX(length, 1), count_row, &row);
 }
 
 const Operator tfidf_operators[] = {

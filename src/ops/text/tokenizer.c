@@ -1,6 +1,7 @@
 // Tokenizer, which scikit-learn's text pipelines are converted to. Its tokens are the matches of
 // one regular expression, or what lies between the matches of several, applied in turn.
 #include "ops/core/operator.h"
+#include "ops/core/work.h"
 #include "ops/text/regex.h"
 #include "ops/text/string_pieces.h"
 #include "ops/text/unicode.h"

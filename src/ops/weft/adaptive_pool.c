@@ -4,6 +4,7 @@
 
 #include "kernels/reduce/reduce_loops.h"
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/product/adapters.h"
 #include "ops/weft/affine_codes.h"
 
@@ -81,7 +82,7 @@ static void sum_window(const AdaptivePlan *plan, const float *plane, Segment row
     }
 }
 
-static Status adaptive_run(Call *call) {
+static Status average_cells(const Call *call, void *job, size_t begin, size_t end) {
     const Adaptive *op = call->op;
     const AdaptivePlan *plan = call->plan;
     bool is_quantized = call->in[0]->type == WEFT_INT8;
@@ -91,19 +92,14 @@ static Status adaptive_run(Call *call) {
         TRY(affine_from_inputs(call, 1, WEFT_INT8, &x));
         TRY(affine_from_inputs(call, 3, WEFT_INT8, &y));
     }
-    const float *input = adapt_input(call, &plan->input);
+    const float *input = job;
     float *sums = scratch_at(call, plan->sums_offset);
     size_t height = (size_t)op->size[0];
     size_t width = (size_t)op->size[1];
-    Pace *pace = call_pace(call);
-    for (size_t cell = 0; cell < plan->planes * height * width && pace_is_going(pace); cell++) {
+    for (size_t cell = begin; cell < end; cell++) {
         Segment rows = adaptive_window(cell / width % height, height, plan->height);
         Segment columns = adaptive_window(cell % width, width, plan->width);
-        size_t pixels = length_of(rows) * length_of(columns);
-        if (!paced_turn(pace, (uint64_t)pixels * (plan->inner + 64))) {
-            continue;
-        }
-        float area = (float)pixels;
+        float area = (float)(length_of(rows) * length_of(columns));
         size_t plane = cell / (height * width) * plan->height * plan->width * plan->inner;
         sum_window(plan, input + plane, rows, columns, sums);
         for (size_t i = 0; i < plan->inner; i++) {
@@ -117,6 +113,18 @@ static Status adaptive_run(Call *call) {
         store_floats(call->out[0], cell * plan->inner, plan->inner, sums);
     }
     return OK;
+}
+
+static Status adaptive_run(Call *call) {
+    const Adaptive *op = call->op;
+    const AdaptivePlan *plan = call->plan;
+    size_t height = (size_t)op->size[0];
+    size_t width = (size_t)op->size[1];
+    const void *input = NULL;
+    TRY(adapt_input(call, &plan->input, &input));
+    uint64_t pixels = (uint64_t)divide_up(plan->height, height) * divide_up(plan->width, width);
+    return work_in_order(call, plan->planes * height * width, (pixels + 4) * (plan->inner + 64),
+                         average_cells, (void *)input);
 }
 
 // ---- AvgPoolGrad. Two dimensions are three, of which the first has size 1. ----
@@ -199,16 +207,12 @@ static void add_to_window(const Tensor *output, size_t plane, const Segment *win
     }
 }
 
-static Status gradient_run(Call *call) {
+static Status spread_cells(const Call *call, void *job, size_t first, size_t stop) {
+    (void)job;
     const PoolGradient *op = call->op;
     const Tensor *output = call->out[0];
     const float *gradients = call->in[0]->data;
-    size_t count = tensor_count(call->in[0]);
-    Pace *pace = call_pace(call);
-    if (paced_turn(pace, 0)) {
-        memset(output->data, 0, tensor_bytes(output));
-    }
-    for (size_t cell = 0; cell < count && pace_is_going(pace); cell++) {
+    for (size_t cell = first; cell < stop; cell++) {
         Segment window[SPATIAL];
         double divisor = 1;
         size_t rest = cell;
@@ -224,12 +228,20 @@ static Status gradient_run(Call *call) {
             rest /= cells;
         }
         REQUIRE(divisor > 0, "the window of output cell %zu holds only padding", cell);
-        uint64_t size = length_of(window[0]) * length_of(window[1]) * length_of(window[2]);
-        if (paced_turn(pace, size * 4)) {
-            add_to_window(output, rest, window, (float)(gradients[cell] / divisor));
-        }
+        add_to_window(output, rest, window, (float)(gradients[cell] / divisor));
     }
     return OK;
+}
+
+static Status gradient_run(Call *call) {
+    const PoolGradient *op = call->op;
+    const Tensor *output = call->out[0];
+    uint64_t window = 1;
+    for (int i = 0; i < SPATIAL; i++) {
+        window *= (uint64_t)MIN(op->axes[i].kernel, spatial_size(output, i));
+    }
+    TRY(work_fill(call, output->data, 0, tensor_bytes(output)));
+    return work_in_order(call, tensor_count(call->in[0]), (window + 128) * 4, spread_cells, NULL);
 }
 
 #define ADAPTIVE(layout)                                                                 \

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/core/work.h"
 #include "ops/signal/fourier.h"
 #include "ops/weft/domain.h"
-#include "threads/pool.h"
 
 // ---- AudioSpectrogram ----
 
@@ -70,8 +70,7 @@ static Status spectrogram_reshape(Call *call) {
 
 static Status spectrogram_run(Call *call) {
     const SpectrogramPlan *plan = call->plan;
-    fourier_run(call, &plan->fourier, plan->window);
-    return OK;
+    return fourier_run(call, &plan->fourier, plan->window);
 }
 
 // ---- MFCC ----
@@ -206,8 +205,7 @@ static Status mfcc_run(Call *call) {
     enum { COST_PER_ENTRY = 10 };
     const CepstrumPlan *plan = call->plan;
     uint64_t cost = cepstrum_bytes(&plan->key) / sizeof(double) * COST_PER_ENTRY;
-    paced_for(call_pace(call), (size_t)call->in[0]->shape.dims[0], cost, mfcc_frame, call);
-    return OK;
+    return work_tasks(call, (size_t)call->in[0]->shape.dims[0], cost, mfcc_frame, call);
 }
 
 static void matrix_infer(Node *node) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ops/core/elements.h"
-#include "threads/pool.h"
+#include "ops/core/work.h"
 
 Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, BagPlan *plan) {
     *plan = (BagPlan){.count = count, .widest = widest};
@@ -15,14 +15,17 @@ Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, Bag
                            &plan->totals_offset);
 }
 
-Bags bags_of(const Call *call, const BagPlan *plan) {
-    return (Bags){.call = call,
-                  .plan = plan,
-                  .padding = -1,
-                  .weights = plan->weights.index ? adapt_input(call, &plan->weights) : NULL,
-                  .segments = scratch_at(call, plan->segments_offset),
-                  .count = plan->count,
-                  .stride = plan->widest};
+Status start_bags(const Call *call, BagPlan *plan, Bags *bags) {
+    const void *weights = NULL;
+    TRY(plan->weights.index ? adapt_input(call, &plan->weights, &weights) : OK);
+    *bags = (Bags){.call = call,
+                   .plan = plan,
+                   .padding = -1,
+                   .weights = weights,
+                   .segments = scratch_at(call, plan->segments_offset),
+                   .count = plan->count,
+                   .stride = plan->widest};
+    return OK;
 }
 
 RowTable float_table(const Tensor *tensor) {
@@ -126,25 +129,35 @@ static void pool_range(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
-Status pool_bags(Bags *bags) {
-    // A row is rarely in the cache, and fetching it costs more than adding it.
-    enum { COST_PER_ROW = 200 };
-    uint64_t rows = 0;
-    for (size_t bag = 0; bag < bags->count; bag++) {
+static Status check_rows(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    const Bags *bags = job;
+    for (size_t bag = begin; bag < end; bag++) {
         Segment segment = bags->segments[bag];
-        rows += segment.end - segment.begin + 1;
-        // Segments may overlap, so even checking them can be long.
-        bool is_new = paced_turn(call_pace(bags->call), segment.end - segment.begin);
-        for (size_t position = segment.begin; is_new && position < segment.end; position++) {
+        for (size_t position = segment.begin; position < segment.end; position++) {
             size_t row = 0;
             if ((uint64_t)row_at(bags, position) >= bags->table.count) {
                 TRY(read_index(bags->indices, position, bags->table.count, &row));
             }
         }
     }
-    if (bags->count > 0 && bags->table.width > 0) {
-        uint64_t cost = rows / bags->count * (COST_PER_ROW + (uint64_t)bags->table.width * 4);
-        paced_ranges(call_pace(bags->call), bags->count, cost, pool_range, bags);
-    }
     return OK;
+}
+
+Status pool_bags(Bags *bags) {
+    // A row is rarely in the cache, and fetching it costs more than adding it.
+    enum { COST_PER_INDEX = 16, COST_PER_ROW = 200 };
+    const Call *call = bags->call;
+    if (work_is_new(call)) {
+        uint64_t rows = 0;
+        for (size_t bag = 0; bag < bags->count; bag++) {
+            rows += bags->segments[bag].end - bags->segments[bag].begin + 1;
+        }
+        bags->plan->rows = rows;
+    }
+    uint64_t length = bags->plan->rows / MAX(bags->count, 1);
+    // Segments may overlap, so even checking them can be long.
+    TRY(work_in_order(call, bags->count, length * COST_PER_INDEX, check_rows, bags));
+    return work_ranges(call, bags->table.width > 0 ? bags->count : 0,
+                       length * (COST_PER_ROW + (uint64_t)bags->table.width * 4), pool_range, bags);
 }

@@ -1,8 +1,9 @@
 // The embedding lookup that every kind of bag comes down to. A bag is a segment of the indices, and
 // its result is the sum, mean or maximum of the rows that they pick.
 //
-// `reshape` fills a BagPlan. `run` then starts from bags_of, walks its segments into place, and
-// calls pool_bags once for each table, which shares the bags among the pool's threads.
+// `reshape` fills a BagPlan. `run` then calls start_bags, walks its segments into place, and
+// ends with pool_bags, which shares the bags among the pool's threads. Several tables take a turn
+// each.
 #pragma once
 
 #include "kernels/movement/embedding.h"
@@ -18,11 +19,12 @@ typedef struct {
     size_t segments_offset;
     size_t totals_offset;
     InputAdapter weights; // Its index is 0 if the operator has none.
+    uint64_t rows;        // That the bags of the current table pick, and one more for each bag.
 } BagPlan;
 
 typedef struct {
     const Call *call;
-    const BagPlan *plan;
+    BagPlan *plan;
     RowTable table;
     const Tensor *indices; // NULL if each position is its own row.
     bool wraps;            // Whether a negative index counts from the end.
@@ -46,7 +48,7 @@ typedef struct {
 Status plan_bags(Call *call, size_t count, size_t widest, int weights_index, BagPlan *plan);
 
 // All of the planned bags, as sums that fill the output. The table and indices are left to set.
-Bags bags_of(const Call *call, const BagPlan *plan);
+Status start_bags(const Call *call, BagPlan *plan, Bags *bags);
 // The slices of a float32 or float16 tensor along its first axis.
 RowTable float_table(const Tensor *tensor);
 // Refuses an index outside the table.

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/core/builder.h"
+#include "ops/core/work.h"
 #include "ops/weft/bags.h"
 
 typedef enum {
@@ -191,15 +192,19 @@ static RowTable quantized_table(const Call *call, size_t width) {
 static Status lookup_run(Call *call) {
     const Lookup *op = call->op;
     Signature at = op->signature;
-    Bags bags = bags_of(call, call->plan);
+    Bags bags;
+    TRY(start_bags(call, call->plan, &bags));
     bags.table = at.storage == STORED_AS_FLOATS ? float_table(call->in[0])
                                                 : quantized_table(call, bags.stride);
     bags.indices = at.indices ? call->in[at.indices] : NULL;
     bags.pooling = op->pooling;
     bags.padding = op->padding;
     size_t total = (size_t)call->in[at.indices]->shape.dims[0];
-    TRY(at.offsets ? segments_by_offsets(call->in[at.offsets], total, bags.count, bags.segments)
-                   : segments_by_lengths(call->in[at.lengths], total, !at.indices, bags.segments));
+    if (work_is_new(call)) {
+        TRY(at.offsets
+                ? segments_by_offsets(call->in[at.offsets], total, bags.count, bags.segments)
+                : segments_by_lengths(call->in[at.lengths], total, !at.indices, bags.segments));
+    }
     return pool_bags(&bags);
 }
 

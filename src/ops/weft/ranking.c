@@ -4,8 +4,8 @@
 
 #include "kernels/gemm/f32_gemm.h"
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/weft/domain.h"
-#include "threads/pool.h"
 
 // ---- BatchedPairwiseDotProduct and its gradient ----
 
@@ -52,8 +52,7 @@ static void dot_sample(void *job, size_t sample, int worker) {
 static Status dot_run(Call *call) {
     const int64_t *dims = call->out[0]->shape.dims;
     uint64_t cost = (uint64_t)dims[1] * (uint64_t)call->in[0]->shape.dims[1];
-    paced_for(call_pace(call), (size_t)dims[0], cost, dot_sample, call);
-    return OK;
+    return work_tasks(call, (size_t)dims[0], cost, dot_sample, call);
 }
 
 static Status dot_gradient_reshape(Call *call) {
@@ -81,16 +80,22 @@ static void feature_gradient(const Call *call, size_t feature, size_t sample) {
     }
 }
 
-static Status dot_gradient_run(Call *call) {
+static Status find_gradients(const Call *call, void *job, size_t begin, size_t end) {
+    (void)job;
     size_t samples = (size_t)call->in[0]->shape.dims[0];
-    uint64_t cost = (uint64_t)tensor_count(call->in[1]) * (uint64_t)call->input_count * 4;
-    for (int feature = 0; feature < call->output_count; feature++) {
-        bool is_new = wants_output(call, feature) && paced_turn(call_pace(call), cost);
-        for (size_t sample = 0; is_new && sample < samples; sample++) {
-            feature_gradient(call, (size_t)feature, sample);
+    for (size_t index = begin; index < end; index++) {
+        if (wants_output(call, (int)(index / samples))) {
+            feature_gradient(call, index / samples, index % samples);
         }
     }
     return OK;
+}
+
+static Status dot_gradient_run(Call *call) {
+    const int64_t *dims = call->in[1]->shape.dims;
+    uint64_t cost = (uint64_t)(dims[1] + 16) * (uint64_t)call->input_count * 4;
+    return work_in_order(call, (size_t)dims[0] * (size_t)call->output_count, cost, find_gradients,
+                         NULL);
 }
 
 // ---- CrossEntropyLoss ----

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 
 typedef struct {
     BagStyle style;
@@ -96,14 +97,17 @@ static Status sliced_run(Call *call) {
     int64_t limit = 0;
     TRY(read_int(call, SLICED_SPECIAL_BAG, &special));
     TRY(read_int(call, SLICED_LIMIT, &limit));
-    Bags bags = bags_of(call, call->plan);
+    Bags bags;
+    TRY(start_bags(call, call->plan, &bags));
     bags.table = float_table(call->in[SLICED_TABLE]);
     bags.indices = is_present(call->in[SLICED_INDICES]) ? call->in[SLICED_INDICES] : NULL;
     bags.wraps = true;
     bags.padding = op->padding;
     bags.pooling = op->pooling;
     bags.empty = op->style != STYLE_DYNAMO_PADDED && op->pooling == POOL_MAX ? -INFINITY : 0;
-    TRY(slice_segments(call, special, limit, &bags));
+    if (work_is_new(call)) {
+        TRY(slice_segments(call, special, limit, &bags));
+    }
     if (op->style == STYLE_DYNAMO && special >= 0 && (uint64_t)special < bags.count) {
         bags.odd_bag = special;
         bags.odd_divisor =

@@ -2,14 +2,10 @@
 #include <string.h>
 
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/indexing/indices.h"
 #include "ops/movement/view.h"
 #include "ops/weft/domain.h"
-
-static void fill_output(const Tensor *output, const void *element) {
-    View view = view_of(output);
-    view_fill(output->data, &view, element);
-}
 
 // ---- Embedding ----
 
@@ -40,12 +36,12 @@ static Status embedding_run(Call *call) {
     size_t width = (size_t)table->shape.dims[1];
     size_t count = tensor_count(call->in[1]);
     int32_t *rows = call->scratch;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; work_is_new(call) && i < count; i++) {
         size_t row = 0;
         TRY(read_index(call->in[1], i, (size_t)table->shape.dims[0], &row));
         rows[i] = (int32_t)row;
     }
-    gather_axis(call->out[0], table, 0, rows, count);
+    TRY(gather_axis(call, table, 0, rows, count));
     for (size_t i = 0; i < count; i++) {
         if (rows[i] == *(const int64_t *)call->op) {
             memset(element_at(call->out[0], i * width), 0, width * dtype_size(table->type));
@@ -95,17 +91,21 @@ static Status ranges_run(Call *call) {
     const RangesLimit *op = call->op;
     const Tensor *data = call->in[0];
     const Tensor *ranges = call->in[1];
-    int64_t total = 0;
+    int64_t *measured = call->plan;
     TRY(check_rank(call, 0, 1, 1));
     TRY(check_type(call, 1, T_INDEX));
     TRY(check_rank(call, 1, 3, 3));
     TRY(check_shape(call, 1, SHAPE(ranges->shape.dims[0], ranges->shape.dims[1], 2)));
-    TRY(measure_ranges(call, &total));
+    if (work_is_new(call)) {
+        *measured = 0;
+        TRY(measure_ranges(call, measured));
+    }
+    int64_t total = *measured;
     REQUIRE(total <= op->size, "the ranges hold %lld elements, and there is room for %lld",
             (long long)total, (long long)op->size);
     TRY(create_output(call, 0, data->type, SHAPE(op->is_fixed ? op->size : total)));
     if (op->is_fixed) {
-        fill_output(call->out[0], zero_element(data->type));
+        TRY(fill_tensor(call, call->out[0], zero_element(data->type)));
     }
     size_t written = 0;
     for (size_t i = 0; written < (size_t)total; i += 2) {
@@ -144,10 +144,12 @@ static Status densify_run(Call *call) {
     const Tensor *output = call->out[0];
     Segment *segments = scratch_at(call, *(const size_t *)call->plan);
     size_t width = (size_t)op->width;
-    TRY(segments_by_lengths(call->in[0], tensor_count(call->in[1]), true, segments));
+    if (work_is_new(call)) {
+        TRY(segments_by_lengths(call->in[0], tensor_count(call->in[1]), true, segments));
+    }
     float blank = 0;
     store_floats(&(Tensor){.type = output->type, .data = &blank}, 0, 1, &op->blank);
-    fill_output(output, &blank);
+    TRY(fill_tensor(call, output, &blank));
     for (size_t row = 0; row < (size_t)output->shape.dims[0]; row++) {
         for (size_t position = segments[row].begin; position < segments[row].end; position++) {
             size_t column = 0;
@@ -173,7 +175,7 @@ static Status fill_run(Call *call) {
     size_t width = shape_span(&data->shape, 1, data->shape.rank);
     size_t examples = tensor_count(call->in[1]);
     size_t marked = 0;
-    fill_output(call->out[0], zero_element(data->type));
+    TRY(fill_tensor(call, call->out[0], zero_element(data->type)));
     for (size_t example = 0; example < examples; example++) {
         if (tensor_int(call->in[1], example) != 0 && marked++ < rows) {
             copy_elements(call->out[0], example * width, data, (marked - 1) * width, width);
@@ -206,8 +208,10 @@ static Status one_hot_run(Call *call) {
     size_t features = tensor_count(call->in[1]);
     size_t width = tensor_count(call->in[2]);
     size_t count = tensor_count(data);
-    TRY(segments_by_lengths(call->in[1], width, true, runs));
-    fill_output(call->out[0], zero_element(data->type));
+    if (work_is_new(call)) {
+        TRY(segments_by_lengths(call->in[1], width, true, runs));
+    }
+    TRY(fill_tensor(call, call->out[0], zero_element(data->type)));
     for (size_t i = 0; i < count; i++) {
         for (size_t column = runs[i % features].begin; column < runs[i % features].end; column++) {
             if (elements_equal(data, i, call->in[2], column)) {
@@ -240,7 +244,8 @@ const Operator weft_sparse_operators[] = {
                   .types = T_REAL, .infer = infer_same_type, .prepare = embedding_prepare,
                   .reshape = embedding_reshape, .run = embedding_run),
     EVERY_SPELLING(GatherRanges, .inputs = {2, 2}, .outputs = {1, 2}, .flags = OP_DATA_DEPENDENT,
-                   .op_size = sizeof(RangesLimit), .prepare = ranges_prepare, .run = ranges_run),
+                   .op_size = sizeof(RangesLimit), .plan_size = sizeof(int64_t),
+                   .prepare = ranges_prepare, .run = ranges_run),
     EVERY_SPELLING(BatchSparseToDense, .inputs = {3, 3}, .op_size = sizeof(Densify),
                    .plan_size = sizeof(size_t), .prepare = densify_prepare,
                    .reshape = densify_reshape, .run = densify_run),

@@ -1,6 +1,7 @@
 // The bags that read many tables, as in FBGEMM. The bag of table t and sample b is segment
 // t * batch + b.
 #include "ops/core/elements.h"
+#include "ops/core/work.h"
 #include "ops/weft/bags.h"
 
 // Checks the indices and offsets, and gives the size of the batch.
@@ -29,10 +30,22 @@ static Status read_part(const Tensor *bounds, const char *name, size_t table, si
 }
 
 static Status in_table(size_t table, Status status) {
-    if (status != OK) {
+    if (status != OK && status != WEFT_PENDING) {
         prefix_error("table %zu: ", table);
     }
     return status;
+}
+
+// The bags of the first table, with the segments of all.
+static Status start_tables(const Call *call, int indices, int offsets, size_t tables, Bags *bags) {
+    TRY(start_bags(call, call->plan, bags));
+    bags->indices = call->in[indices];
+    if (work_is_new(call)) {
+        TRY(segments_by_offsets(call->in[offsets], tensor_count(bags->indices), bags->count,
+                                bags->segments));
+    }
+    bags->count /= tables;
+    return OK;
 }
 
 // ---- BatchedUnaryEmbeddingsBags ----
@@ -49,27 +62,30 @@ static Status unary_reshape(Call *call) {
     return plan_bags(call, (size_t)(tables * batch), 1, 0, call->plan);
 }
 
-static Status unary_run(Call *call) {
+// There is a turn for each task of each table.
+static Status pool_column(const Call *call, void *job, size_t index) {
     const Tensor *weights = call->in[0];
+    size_t tasks = (size_t)weights->shape.dims[0];
     size_t rows = (size_t)weights->shape.dims[1];
-    size_t tables = (size_t)call->out[0]->shape.dims[2];
-    Bags bags = bags_of(call, call->plan);
-    bags.indices = call->in[3];
-    TRY(segments_by_offsets(call->in[2], tensor_count(bags.indices), bags.count, bags.segments));
-    bags.count /= tables;
-    bags.stride = tables;
-    for (size_t table = 0; table < tables; table++, bags.segments += bags.count) {
-        Segment part;
-        TRY(read_part(call->in[1], "table_offsets", table, rows, &part));
-        Tensor column = {.type = weights->type, .shape = *SHAPE(part.end - part.begin)};
-        for (size_t task = 0; task < (size_t)weights->shape.dims[0]; task++) {
-            column.data = element_at(weights, task * rows + part.begin);
-            bags.table = float_table(&column);
-            bags.first = task * bags.count * tables + table;
-            TRY(in_table(table, pool_bags(&bags)));
-        }
-    }
-    return OK;
+    size_t table = index / tasks;
+    size_t task = index % tasks;
+    Bags bags = *(const Bags *)job;
+    Segment part;
+    TRY(read_part(call->in[1], "table_offsets", table, rows, &part));
+    bags.table = float_table(&(Tensor){.type = weights->type,
+                                       .shape = *SHAPE(part.end - part.begin),
+                                       .data = element_at(weights, task * rows + part.begin)});
+    bags.segments += table * bags.count;
+    bags.first = task * bags.count * bags.stride + table;
+    return in_table(table, pool_bags(&bags));
+}
+
+static Status unary_run(Call *call) {
+    const int64_t *dims = call->out[0]->shape.dims;
+    Bags bags;
+    TRY(start_tables(call, 3, 2, (size_t)dims[2], &bags));
+    bags.stride = (size_t)dims[2];
+    return work_turns(call, (size_t)(dims[2] * dims[0]), pool_column, &bags);
 }
 
 // ---- IntNBitSplitEmbeddingBags ----
@@ -170,25 +186,25 @@ static Status locate_table(const Call *call, size_t index, size_t width, RowTabl
     return OK;
 }
 
-static Status split_run(Call *call) {
+static Status pool_table(const Call *call, void *job, size_t table) {
     const SplitTables *op = call->op;
+    Bags bags = *(const Bags *)job;
+    Segment columns;
+    TRY(read_part(call->in[DIM_OFFSETS], "dim_offsets", table, (size_t)op->width, &columns));
+    TRY(in_table(table, locate_table(call, table, columns.end - columns.begin, &bags.table)));
+    bags.segments += table * bags.count;
+    bags.first = columns.begin;
+    return in_table(table, pool_bags(&bags));
+}
+
+static Status split_run(Call *call) {
     size_t tables = tensor_count(call->in[PLACEMENTS]);
     int64_t first_column = index_at(call->in[DIM_OFFSETS], 0);
     REQUIRE(first_column == 0, "dim_offsets starts at %lld, not 0", (long long)first_column);
-    Bags bags = bags_of(call, call->plan);
-    bags.indices = call->in[INDICES];
-    bags.pooling = op->pooling;
-    TRY(segments_by_offsets(call->in[OFFSETS], tensor_count(bags.indices), bags.count,
-                            bags.segments));
-    bags.count /= tables;
-    for (size_t table = 0; table < tables; table++, bags.segments += bags.count) {
-        Segment columns;
-        TRY(read_part(call->in[DIM_OFFSETS], "dim_offsets", table, (size_t)op->width, &columns));
-        TRY(in_table(table, locate_table(call, table, columns.end - columns.begin, &bags.table)));
-        bags.first = columns.begin;
-        TRY(in_table(table, pool_bags(&bags)));
-    }
-    return OK;
+    Bags bags;
+    TRY(start_tables(call, INDICES, OFFSETS, tables, &bags));
+    bags.pooling = ((const SplitTables *)call->op)->pooling;
+    return work_turns(call, tables, pool_table, &bags);
 }
 
 #define SPLIT(input_count)                                                            \

@@ -22,10 +22,14 @@ enum { LARGEST_COST = 1 << 29 };
 // own constants. Weights that are sliced, joined, cast and transposed need about ten.
 enum { FIXED_ALLOWANCE = 256 << 20, ALLOWANCE_PER_BYTE = 24, COST_PER_BYTE = 16 };
 
+// Those bytes pay for this much work on each, which is enough for any one sweep over them.
+enum { SWEEP_COST_PER_BYTE = 128 };
+
 typedef struct {
     Workspace workspace;
     Arena arena; // For one node's evaluation.
     uint64_t growth;
+    uint64_t swept; // The bytes that the current node reads and writes.
     bool folds_dequantization;
 } Folder;
 
@@ -125,6 +129,7 @@ static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
     for (int i = 0; i < call->output_count; i++) {
         made += tensor_bytes(call->out[i]);
     }
+    folder->swept = read + made;
     return call->flops <= LARGEST_FLOPS && call->scratch_size <= GRAPH_GROWTH_BYTES &&
            read + made <= call->node->graph->module->folding_allowance &&
            grow(folder, made > freed ? made - freed : 0) &&
@@ -135,10 +140,12 @@ static bool is_affordable(Folder *folder, const Call *call, bool reads_inputs) {
 static Status run_within_allowance(Folder *folder, Call *call) {
     Module *module = call->node->graph->module;
     Pace *pace = call_pace(call);
-    *pace = (Pace){.allowance = MIN(module->folding_allowance * COST_PER_BYTE + 1, LARGEST_COST)};
+    uint64_t paid = folder->swept * SWEEP_COST_PER_BYTE;
+    uint64_t more = MIN(module->folding_allowance * COST_PER_BYTE + 1, LARGEST_COST);
+    *pace = (Pace){.allowance = (double)(paid + more)};
     TRY_ALLOC(call->scratch = call_temporary(call, call->scratch_size, 1));
     Status status = call_run(call);
-    spend(module, pace->progress.spent / COST_PER_BYTE);
+    spend(module, (MAX((uint64_t)pace->spent, paid) - paid) / COST_PER_BYTE);
     for (int i = 0; status == OK && i < call->output_count; i++) {
         status = grow(folder, tensor_characters(call->out[i])) ? OK : WEFT_PENDING;
     }

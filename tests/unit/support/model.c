@@ -103,12 +103,12 @@ void check_output(weft_context *context, size_t index, const char *expected) {
 Status run_with_pauses(weft_context *context, const weft_value *inputs, int *pauses) {
     Pace *pace = &context->workspace.pace;
     TRY(weft_start(context, inputs));
-    pace->pauses_always = true;
+    pace_pause_always(true);
     Status status = WEFT_PENDING;
     for (*pauses = 0; status == WEFT_PENDING; *pauses += pace_is_paused(pace)) {
         status = weft_step(context, 0);
     }
-    pace->pauses_always = false;
+    pace_pause_always(false);
     return status;
 }
 

@@ -1,8 +1,10 @@
 // An operator that pauses gives the same bits as one that does not, and can be abandoned anywhere.
+#include <math.h>
 #include <string.h>
 
 #include "runtime/context.h"
 #include "support/model.h"
+#include "threads/task.h"
 
 #define HALF(name, shape) "const " name "32 float32[" shape "]; " name " = Cast(" name "32) to=10;"
 #define BYTES_OF_X "q, scale, zero = DynamicQuantizeLinear(x);"
@@ -50,6 +52,14 @@ static const char *const cases[][2] = {
     {"3,9", "const a float32[9]; const b float32[3,1]; n = Neg(x); y = Max(n, a, b, x)"},
     {"1,2,5,6", "y = ai.weft:AdaptiveAvgPool(x) output_size=[2,4]"},
     {"1,2,3,3", "const s int64[4] = 1 2 4 4; y = ai.weft:AvgPoolGrad(x, s) kernel_shape=[2,2]"},
+    // Each of these leaves something between two pieces of work, or must not repeat the first.
+    {"70,90", "y, scale, zero = DynamicQuantizeLinear(x)"},
+    {"70,90", "n = Neg(x); y = ai.onnx.ml:Normalizer(n) norm=\"L1\""},
+    {"70,90", "y = RandomNormalLike(x) seed=3.0"},
+    {"70,90", "p = Relu(x); y = NonZero(p)"},
+    {"70,90", "r = Round(x); y = Unique(r) axis=1 sorted=0"},
+    {"70,90", "s = SplitToSequence(x) axis=1; y = ConcatFromSequence(s) axis=0"},
+    {"2,6,30,30", "const s float32[6]; n = Neg(x); y = InstanceNormalization(n, s, s)"},
     // The product needs only the shape, so the walk computes it.
     {"150,96", "s = Shape(x); a = ConstantOfShape(s) value=tensor float32[1] = 0.5;"
                "const w float32[96,700]; p = MatMul(a, w); q = MatMul(x, w); y = Add(p, q)"},
@@ -65,26 +75,27 @@ static Bytes output_bytes(weft_context *context) {
     return (Bytes){memcpy(test_memory(size), output.data, size), size};
 }
 
-static void check_gives(weft_context *context, Bytes expected, const char *text) {
+static bool gives(weft_context *context, Bytes expected) {
     Bytes actual = output_bytes(context);
-    CHECK_THAT(actual.size == expected.size && memcmp(actual.data, expected.data, actual.size) == 0,
-               "pauses change: %s", text);
+    return actual.size == expected.size && memcmp(actual.data, expected.data, actual.size) == 0;
 }
 
-static void abandon_after(weft_context *context, const weft_value *input, int pauses) {
+// Leaves the run at that pause.
+static void pause_after(weft_context *context, const weft_value *input, int pauses) {
     Pace *pace = &context->workspace.pace;
-    pace->pauses_always = true;
+    pace_pause_always(true);
     CHECK_OK(weft_start(context, input));
     for (; pauses > 0; pauses -= pace_is_paused(pace)) {
         CHECK_EQUAL(weft_step(context, 0), WEFT_PENDING);
     }
-    weft_cancel(context);
+    pace_pause_always(false);
 }
 
 static void check_case(const char *shape, const char *statements) {
-    const char *text = formatted("opset 23; opset com.microsoft 1; opset ai.weft 1;"
-                                 "input x float32[n%s]; %s; output y;",
-                                 strchr(shape, ','), statements);
+    const char *text =
+        formatted("opset 23; opset com.microsoft 1; opset ai.weft 1; opset ai.onnx.ml 3;"
+                  "input x float32[n%s]; %s; output y;",
+                  strchr(shape, ','), statements);
     weft_value input = value_of(formatted("float32[%s]", shape));
     weft_context *contexts[] = {open_model(text, NULL), open_model(text, NULL),
                                 open_model(text, NULL)};
@@ -94,17 +105,63 @@ static void check_case(const char *shape, const char *statements) {
     int pauses = 0;
     CHECK_OK(run_with_pauses(contexts[1], &input, &pauses));
     CHECK_THAT(pauses >= (thread_count() == 1 ? 2 : 1), "it paused %d times: %s", pauses, text);
-    check_gives(contexts[1], expected, text);
+    CHECK_THAT(gives(contexts[1], expected), "pauses change: %s", text);
 
-    abandon_after(contexts[2], &input, MIN(pauses, 2));
+    pause_after(contexts[2], &input, MIN(pauses, 2));
+    weft_cancel(contexts[2]);
     CHECK_OK(weft_run(contexts[2], &input));
-    check_gives(contexts[2], expected, text);
+    // A generator has moved on by what the abandoned run drew.
+    CHECK_THAT(gives(contexts[2], expected) == !strstr(text, "Random"), "after abandoning: %s",
+               text);
     for (size_t i = 0; i < COUNT_OF(contexts); i++) {
         weft_context_release(contexts[i]);
     }
 }
 
+// Whether an operator still reads its input after its last pause, when the input turns to NaN.
+static bool reads_input_to_the_end(const char *type, const char *statements) {
+    const char *text = formatted("opset 23; input x %s; %s; output y;", type, statements);
+    weft_context *context = open_model(text, &(weft_options){.disabled_passes = "all"});
+    weft_value input = value_of(type);
+    int pauses = 0;
+    CHECK_OK(run_with_pauses(context, &input, &pauses));
+    Bytes expected = output_bytes(context);
+
+    pause_after(context, &input, pauses);
+    Shape shape;
+    CHECK_OK(shape_from_dims(&shape, input.rank, input.dims));
+    memset((void *)input.data, 0xFF, shape_count(&shape) * dtype_size(input.type));
+    CHECK_OK(weft_step(context, INFINITY));
+    bool is_spoilt = !gives(context, expected);
+    weft_context_release(context);
+    return is_spoilt;
+}
+
+static void check_preparation_is_not_redone(void) {
+    CHECK(reads_input_to_the_end("float32[150,96]", "const w float32[96,700]; y = MatMul(x, w)"));
+    // A conversion, padding, and the packing of late weights of each kind.
+    CHECK(!reads_input_to_the_end("int32[150,96]", "const w int32[96,700]; y = MatMul(x, w)"));
+    CHECK(!reads_input_to_the_end("float32[1,1,90,90]",
+                                  "const w float32[2,1,3,3]; y = Conv(x, w) pads=[1,1,1,1]"));
+    CHECK(
+        !reads_input_to_the_end("float32[1,9,1,1]", "const a float32[1,9,90,90]; y = Conv(a, x)"));
+    CHECK(
+        !reads_input_to_the_end("int8[96,700]", "const a uint8[150,96]; y = MatMulInteger(a, x)"));
+}
+
+static void check_division_by_zero_outlasts_a_pause(void) {
+    weft_context *context = open_model(
+        "opset 23; input x int32[2,1]; const a int32[2,9000]; y = Div(a, x); output y;", NULL);
+    weft_value input = value_of("int32[2,1] = 0 1");
+    int pauses = 0;
+    CHECK_EQUAL(run_with_pauses(context, &input, &pauses), WEFT_INVALID);
+    CHECK(strstr(weft_error(), "division by zero"));
+    weft_context_release(context);
+}
+
 int main(void) {
+    check_preparation_is_not_redone();
+    check_division_by_zero_outlasts_a_pause();
     for (int threads = 3; threads >= 1; threads -= 2) {
         CHECK_OK(weft_set_threads(&(weft_threads){.count = threads}));
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
