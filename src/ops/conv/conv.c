@@ -5,8 +5,7 @@
 // each filter, which is applied as the constant weights are packed.
 #include "ops/conv/conv.h"
 
-#include "base/memory.h"
-#include "ops/core/work.h"
+#include "ops/conv/conv_winograd.h"
 
 enum { TRANSPOSED = 1, FUSED = 2 };
 enum { WEIGHTS = 1, BIAS = 2, RESIDUAL = 3, SCALES = 4 };
@@ -59,19 +58,6 @@ static Status lay_out_weights(const Conv *op, const Shape *weights, WeightLayout
     return OK;
 }
 
-static Status survey_weights(Setup *setup, const WeightLayout *layout, const Shape *weights) {
-    Conv *op = setup->op;
-    op->survey = winograd_survey_shape(layout, weights);
-    float *memory = arena_alloc(
-        setup->arena, winograd_survey_floats(op->survey.taps, op->survey.channels), sizeof(float));
-    TRY_ALLOC(memory);
-    float *workspace = mem_alloc(winograd_survey_workspace(&op->survey), sizeof(float));
-    TRY_ALLOC(workspace);
-    winograd_survey(&op->packed, layout->rows, memory, workspace, &op->survey);
-    mem_free(workspace);
-    return OK;
-}
-
 static Status conv_prepare(Setup *setup) {
     Conv *op = setup->op;
     Node *node = setup->node;
@@ -93,76 +79,10 @@ static Status conv_prepare(Setup *setup) {
     }
     TRY(pack_weights(setup, WEIGHTS, &layout, &op->packed));
     const Shape *shape = &weights->tensor.shape;
-    return winograd_suits(&layout, shape) ? survey_weights(setup, &layout, shape) : OK;
+    return winograd_suits(&layout, shape)
+               ? winograd_survey_constant(setup, &layout, shape, &op->packed, &op->survey)
+               : OK;
 }
-
-Gemm conv_group_product(const ConvPlan *plan, size_t rows, size_t columns) {
-    size_t depth = (size_t)plan->window.channels / plan->groups;
-    return (Gemm){
-        .type = WEFT_FLOAT32,
-        .rows = rows,
-        .columns = columns,
-        .depth = depth,
-        .a_row_stride = (size_t)plan->window.channels,
-        .a_depth_stride = 1,
-        .b_is_packed = true,
-        .b_is_half = plan->weights_are_half,
-        .c_stride = plan->groups * columns,
-        .batch_rank = 1,
-        .batch = {{plan->groups, depth, (size_t)packed_group_count(&plan->layout), columns,
-                   columns}},
-    };
-}
-
-Status conv_plan_padded_image(Call *call, ConvPlan *plan) {
-    const Window *window = &plan->window;
-    uint64_t pixels = window_has_padding(window) ? window_padded_pixels(window) : 0;
-    return reserve_scratch(call, size_product(pixels, (uint64_t)window->channels), sizeof(float),
-                           &plan->buffer);
-}
-
-// Each output pixel is a row of the product, which the indirection tables find in the padded image.
-static Status plan_product(Call *call, ConvPlan *plan) {
-    const Window *window = &plan->window;
-    Indirection indirection;
-    TRY(window_indirection(call, window, plan->groups == 1, &indirection));
-    TRY(conv_plan_padded_image(call, plan));
-    Gemm *gemm = &plan->gemm;
-    *gemm = conv_group_product(plan, (size_t)window->batch * window_output_pixels(window),
-                               plan->filters / plan->groups);
-    gemm->depth *= indirection.run_pixels;
-    gemm->a_row_stride = indirection.row_stride;
-    gemm->row_offsets = indirection.row_offsets;
-    gemm->tap_offsets = indirection.tap_offsets;
-    gemm->taps = indirection.taps;
-    return gemm_plan(call, gemm);
-}
-
-Status conv_pad_image(const Call *call, const ConvPlan *plan, const void **image) {
-    const Window *window = &plan->window;
-    if (window_has_padding(window)) {
-        float *padded = scratch_at(call, plan->buffer);
-        TRY(window_pad(call, window, *image, (size_t)window->channels * sizeof(float), 0, padded));
-        *image = padded;
-    }
-    return OK;
-}
-
-static Status run_product(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
-    GemmOperands product = {
-        .a = operands->image,
-        .b = operands->weights.data,
-        .c = operands->epilogue.output,
-        .scale = 1,
-        .bias = operands->bias,
-        .addend = operands->epilogue.addend,
-        .activation = operands->epilogue.activation,
-    };
-    TRY(conv_pad_image(call, plan, &product.a));
-    return gemm_run(call, &plan->gemm, &product);
-}
-
-const ConvMethod conv_by_product = {plan_product, run_product};
 
 static Status check_operands(Call *call, ConvPlan *plan) {
     const Conv *op = call->op;
@@ -208,37 +128,6 @@ static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
     return may_use_winograd && winograd_pays(plan) ? &conv_by_winograd : &conv_by_product;
 }
 
-static bool packs_late(const Conv *op, const ConvPlan *plan) {
-    return !op->packed.type && plan->result.type == WEFT_FLOAT32;
-}
-
-static Status plan_late_weights(Call *call, ConvPlan *plan) {
-    if (plan->method == &conv_by_winograd) {
-        WinogradSurvey shape = winograd_survey_shape(&plan->layout, &call->in[WEIGHTS]->shape);
-        TRY(reserve_scratch(call, winograd_survey_floats(shape.taps, shape.channels), sizeof(float),
-                            &plan->late_survey));
-        TRY(reserve_scratch(call, winograd_survey_workspace(&shape), sizeof(float),
-                            &plan->survey_workspace));
-    }
-    return reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
-                           &plan->late_weights);
-}
-
-// Does for weights that arrive with a run what `prepare` does for constants.
-static Status take_late_weights(const Call *call, ConvPlan *plan, ConvOperands *operands) {
-    const Tensor *weights = call->in[WEIGHTS];
-    float *panels = scratch_at(call, plan->late_weights);
-    TRY(pack_late_weights(call, weights, &plan->layout, panels));
-    operands->weights = (PackedWeights){panels, WEFT_FLOAT32};
-    operands->survey = &plan->survey;
-    if (plan->method == &conv_by_winograd && work_is_new(call)) {
-        plan->survey = winograd_survey_shape(&plan->layout, &weights->shape);
-        winograd_survey(&operands->weights, plan->filters, scratch_at(call, plan->late_survey),
-                        scratch_at(call, plan->survey_workspace), &plan->survey);
-    }
-    return OK;
-}
-
 static Status conv_reshape(Call *call) {
     const Conv *op = call->op;
     ConvPlan *plan = call->plan;
@@ -249,8 +138,10 @@ static Status conv_reshape(Call *call) {
     TRY(plan_input(call, 0, plan->result.type, !op->window.channels_last, &plan->image));
     TRY(plan_input(call, BIAS, plan->result.type, false, &plan->bias));
     plan->method = choose_method(call, plan);
-    if (packs_late(op, plan)) {
-        TRY(plan_late_weights(call, plan));
+    plan->weights_are_late = !op->packed.type && plan->result.type == WEFT_FLOAT32;
+    if (plan->weights_are_late) {
+        TRY(reserve_scratch(call, late_pack_count(&plan->layout), sizeof(float),
+                            &plan->late_weights));
     }
     TRY(plan->method->plan(call, plan));
     const Window *window = &plan->window;
@@ -262,13 +153,15 @@ static Status conv_reshape(Call *call) {
 
 static Status conv_run(Call *call) {
     const Conv *op = call->op;
-    ConvPlan *plan = call->plan;
+    const ConvPlan *plan = call->plan;
     ConvOperands operands = {.weights = op->packed, .survey = &op->survey};
     TRY(adapt_input(call, &plan->image, &operands.image));
     TRY(adapt_input(call, &plan->bias, &operands.bias));
     TRY(begin_result(call, &plan->result, &operands.epilogue));
-    if (packs_late(op, plan)) {
-        TRY(take_late_weights(call, plan, &operands));
+    if (plan->weights_are_late) {
+        float *panels = scratch_at(call, plan->late_weights);
+        TRY(pack_late_weights(call, call->in[WEIGHTS], &plan->layout, panels));
+        operands.weights = (PackedWeights){panels, WEFT_FLOAT32};
     } else if (!op->packed.type) {
         operands.weights.data = call->in[WEIGHTS]->data;
     }

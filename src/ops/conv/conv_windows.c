@@ -53,12 +53,13 @@ static size_t multiplier(const ConvPlan *plan) {
 static Status plan_depthwise(Call *call, ConvPlan *plan) {
     if (multiplier(plan) > 1) {
         TRY(reserve_scratch(call, tensor_count(call->in[0]), multiplier(plan) * sizeof(float),
-                            &plan->repeated));
+                            &plan->depthwise.repeated));
     }
     if (plan->weights_are_half) {
-        TRY(reserve_scratch(call, plan->filters * plan->layout.taps, sizeof(float), &plan->buffer));
+        TRY(reserve_scratch(call, plan->filters * plan->layout.taps, sizeof(float),
+                            &plan->depthwise.widened));
     }
-    return window_reserve_lines(call, &plan->window, &plan->lines);
+    return window_reserve_lines(call, &plan->window, &plan->depthwise.lines);
 }
 
 // Makes `*image` one with a channel for each filter.
@@ -66,7 +67,7 @@ static Status repeat_channels(const Call *call, const ConvPlan *plan, const floa
     if (multiplier(plan) == 1) {
         return OK;
     }
-    float *repeated = scratch_at(call, plan->repeated);
+    float *repeated = scratch_at(call, plan->depthwise.repeated);
     View copy = {.element_size = sizeof(float)};
     view_add_axis(&copy, (int64_t)tensor_count(call->in[0]), (int64_t)multiplier(plan));
     for (; (size_t)copy.offset < multiplier(plan); copy.offset++) {
@@ -80,10 +81,10 @@ static Status run_depthwise(const Call *call, const ConvPlan *plan, const ConvOp
     size_t channels = plan->filters;
     const float *weights = operands->weights.data;
     if (plan->weights_are_half) {
-        weights = scratch_at(call, plan->buffer);
+        weights = scratch_at(call, plan->depthwise.widened);
         if (work_is_new(call)) {
             widened_weights(&operands->weights, 0, channels * plan->layout.taps,
-                            scratch_at(call, plan->buffer));
+                            scratch_at(call, plan->depthwise.widened));
         }
     }
     const float *image = operands->image;
@@ -91,7 +92,7 @@ static Status run_depthwise(const Call *call, const ConvPlan *plan, const ConvOp
     SumJob job = {f32_window_weighted_sum, image, weights, operands->epilogue, channels, channels};
     WindowWalk walk = {.call = call,
                        .window = &plan->window,
-                       .lines = scratch_at(call, plan->lines),
+                       .lines = scratch_at(call, plan->depthwise.lines),
                        .input_pixel = channels,
                        .weight_tap = channels};
     return sum_windows(&walk, &job, operands->bias);
@@ -124,18 +125,19 @@ static Status plan_transposed(Call *call, ConvPlan *plan) {
                          (uint64_t)(shared_slabs(axis) - 1) * SLABS_PER_SHARED_SLAB);
     size_t pixels = 0;
     if (slabs + shared_slabs(axis) < (uint64_t)axis->input) {
-        plan->band_images = 1;
-        plan->band_slabs = (size_t)slabs * (size_t)axis->stride;
+        plan->transposed.band_images = 1;
+        plan->transposed.band_slabs = (size_t)slabs * (size_t)axis->stride;
         pixels = ((size_t)slabs + shared_slabs(axis)) * slab_pixels;
     } else {
-        plan->band_images = MIN(divide_up(wanted, MAX(image_pixels, 1)), (size_t)window->batch);
-        plan->band_slabs = 0;
-        pixels = plan->band_images * image_pixels;
+        plan->transposed.band_images =
+            MIN(divide_up(wanted, MAX(image_pixels, 1)), (size_t)window->batch);
+        plan->transposed.band_slabs = 0;
+        pixels = plan->transposed.band_images * image_pixels;
     }
-    TRY(reserve_scratch(call, pixels * terms, sizeof(float), &plan->buffer));
-    TRY(window_reserve_lines(call, window, &plan->lines));
-    plan->gemm = conv_group_product(plan, pixels, (size_t)terms / plan->groups);
-    return gemm_plan(call, &plan->gemm);
+    TRY(reserve_scratch(call, pixels * terms, sizeof(float), &plan->transposed.terms));
+    TRY(window_reserve_lines(call, window, &plan->transposed.lines));
+    plan->transposed.gemm = conv_group_product(plan, pixels, (size_t)terms / plan->groups);
+    return gemm_plan(call, &plan->transposed.gemm);
 }
 
 // Narrows a window to the output slabs from `first` on, and gives the first input slab it reads.
@@ -161,7 +163,7 @@ static Status gather_group(const Call *call, void *context, size_t group) {
     const Bands *bands = context;
     const ConvPlan *plan = bands->plan;
     const ConvOperands *operands = bands->operands;
-    const float *terms = scratch_at(call, plan->buffer);
+    const float *terms = scratch_at(call, plan->transposed.terms);
     size_t channels = plan->filters / plan->groups;
     size_t first = group * channels;
     size_t offset = (bands->output_pixel * plan->filters) + first;
@@ -174,14 +176,16 @@ static Status gather_group(const Call *call, void *context, size_t group) {
     job.epilogue.addend = job.epilogue.addend ? job.epilogue.addend + offset : NULL;
     WindowWalk walk = {.call = call,
                        .window = &bands->window,
-                       .lines = scratch_at(call, plan->lines),
+                       .lines = scratch_at(call, plan->transposed.lines),
                        .input_pixel = plan->filters * plan->layout.taps,
                        .input_tap = channels};
     return sum_windows(&walk, &job, operands->bias ? (const float *)operands->bias + first : NULL);
 }
 
 static size_t bands_per_image(const ConvPlan *plan) {
-    return plan->band_slabs ? divide_up((size_t)plan->window.axes[0].output, plan->band_slabs) : 1;
+    return plan->transposed.band_slabs
+               ? divide_up((size_t)plan->window.axes[0].output, plan->transposed.band_slabs)
+               : 1;
 }
 
 static Status run_band(const Call *call, void *context, size_t index) {
@@ -190,34 +194,36 @@ static Status run_band(const Call *call, void *context, size_t index) {
     const Window *window = &plan->window;
     size_t inputs = (size_t)window->axes[0].input;
     size_t outputs = (size_t)window->axes[0].output;
-    size_t image = index / bands_per_image(plan) * plan->band_images;
-    size_t first = index % bands_per_image(plan) * plan->band_slabs;
+    size_t image = index / bands_per_image(plan) * plan->transposed.band_images;
+    size_t first = index % bands_per_image(plan) * plan->transposed.band_slabs;
     Window *band = &bands->window;
     *band = *window;
-    band->batch = (int32_t)MIN(plan->band_images, (size_t)window->batch - image);
+    band->batch = (int32_t)MIN(plan->transposed.band_images, (size_t)window->batch - image);
     size_t first_input = 0;
-    if (plan->band_slabs) {
-        first_input = narrow_to_band(&band->axes[0], first, MIN(plan->band_slabs, outputs - first));
+    if (plan->transposed.band_slabs) {
+        first_input = narrow_to_band(&band->axes[0], first,
+                                     MIN(plan->transposed.band_slabs, outputs - first));
     }
     size_t input_pixel =
         ((image * inputs) + first_input) * (window_input_pixels(window) / MAX(inputs, 1));
     bands->output_pixel =
         ((image * outputs) + first) * (window_output_pixels(window) / MAX(outputs, 1));
 
-    Gemm gemm = plan->gemm;
+    Gemm gemm = plan->transposed.gemm;
     gemm.rows = (size_t)band->batch * window_input_pixels(band);
     const float *rows =
         (const float *)bands->operands->image + (input_pixel * (size_t)band->channels);
     TRY(gemm_run(call, &gemm,
                  &(GemmOperands){.a = rows,
                                  .b = bands->operands->weights.data,
-                                 .c = scratch_at(call, plan->buffer),
+                                 .c = scratch_at(call, plan->transposed.terms),
                                  .scale = 1}));
     return work_turns(call, plan->groups, gather_group, bands);
 }
 
 static Status run_transposed(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
-    size_t count = divide_up((size_t)plan->window.batch, plan->band_images) * bands_per_image(plan);
+    size_t count =
+        divide_up((size_t)plan->window.batch, plan->transposed.band_images) * bands_per_image(plan);
     return work_turns(call, count, run_band, &(Bands){.plan = plan, .operands = operands});
 }
 
@@ -268,13 +274,13 @@ static void sum_plainly(const void *context, WindowWalk *walk) {
 }
 
 static Status plan_in_float64(Call *call, ConvPlan *plan) {
-    return window_reserve_lines(call, &plan->window, &plan->lines);
+    return window_reserve_lines(call, &plan->window, &plan->float64_lines);
 }
 
 static Status run_in_float64(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
     WindowWalk walk = {.call = call,
                        .window = &plan->window,
-                       .lines = scratch_at(call, plan->lines),
+                       .lines = scratch_at(call, plan->float64_lines),
                        .input_pixel = (size_t)plan->window.channels,
                        .weight_tap = 1,
                        .extra_cost = (uint64_t)plan->window.channels / plan->groups * 16,

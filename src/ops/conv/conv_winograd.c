@@ -4,8 +4,8 @@
 // lasting memory, and for large layers it is no slower than fetching four times as many from
 // memory. One operand is transformed whole and shared, and each task transforms its own part of the
 // other: the weights are shared if there are many tiles, and the input if there are few.
+#include "ops/conv/conv_winograd.h"
 #include "base/memory.h"
-#include "ops/conv/conv.h"
 #include "ops/core/work.h"
 
 enum { PANEL_PAIR = 2 * F32_PANEL_WIDTH };
@@ -261,11 +261,16 @@ static Status run_in_points(const Call *call, const ConvPlan *plan, const ConvOp
                       &job);
 }
 
-static Status run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *operands) {
+static Status run_winograd(const Call *call, const ConvPlan *plan, const ConvOperands *given) {
+    ConvOperands own = *given;
+    const ConvOperands *operands = &own;
+    if (plan->weights_are_late) {
+        own.survey = winograd_survey_late(call, plan, &own.weights);
+    }
     const void *image = operands->image;
     bool is_worthwhile = false;
     if (plan->winograd.reads_padded_image) {
-        TRY(conv_pad_image(call, plan, &image));
+        TRY(conv_pad_image(call, &plan->window, plan->winograd.padded, &image));
     }
     if (operands->survey->is_usable) {
         TRY(winograd_find_doubtful(call, plan, operands, image, &is_worthwhile));

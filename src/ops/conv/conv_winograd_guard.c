@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "ops/conv/conv.h"
+#include "ops/conv/conv_winograd.h"
 #include "ops/core/work.h"
 
 enum {
@@ -14,38 +14,8 @@ enum {
     TILE_COST = 256,
 };
 
-// With too few channels for a vector, the survey takes each row of taps as one tap's channels.
-static bool joins_taps(const WeightLayout *layout) {
-    return layout->channels < WINOGRAD_FEWEST_CHANNELS;
-}
-
 static size_t window_floats(const WeightLayout *layout) {
     return layout->taps * layout->channels;
-}
-
-// ---- The weights ----
-
-WinogradSurvey winograd_survey_shape(const WeightLayout *layout, const Shape *weights) {
-    size_t joined = joins_taps(layout) ? (size_t)weights->dims[weights->rank - 1] : 1;
-    return (WinogradSurvey){.taps = layout->taps / joined, .channels = layout->channels * joined};
-}
-
-uint64_t winograd_survey_workspace(const WinogradSurvey *shape) {
-    return winograd_tally_floats(shape->taps, shape->channels) +
-           ((uint64_t)shape->taps * shape->channels * F32_PANEL_WIDTH);
-}
-
-void winograd_survey(const PackedWeights *weights, size_t filters, float *memory, float *workspace,
-                     WinogradSurvey *survey) {
-    size_t depth = survey->taps * survey->channels;
-    float *widened = workspace + winograd_tally_floats(survey->taps, survey->channels);
-    *survey = winograd_survey_begin(survey->taps, survey->channels, memory, workspace);
-    for (size_t filter = 0; filter < filters; filter += F32_PANEL_WIDTH) {
-        const float *panel =
-            widened_weights(weights, filter * depth, depth * F32_PANEL_WIDTH, widened);
-        winograd_survey_panel(survey, panel, workspace);
-    }
-    winograd_survey_finish(survey, workspace);
 }
 
 // ---- The plan ----
@@ -53,8 +23,10 @@ void winograd_survey(const PackedWeights *weights, size_t filters, float *memory
 static WinogradGuardAxis guard_axis(const ConvPlan *plan, int index) {
     const WinogradAxis *axis = &plan->winograd.axes[index];
     const WinogradForm *form = &plan->winograd.forms[index];
-    WindowAxis window = joins_taps(&plan->layout) ? axis->window : winograd_axis(plan, index);
-    if (joins_taps(&plan->layout) && index == 1) {
+    WindowAxis window = winograd_guard_joins_taps(&plan->layout)
+                            ? axis->window
+                            : winograd_axis(&plan->window, index);
+    if (winograd_guard_joins_taps(&plan->layout) && index == 1) {
         window = (WindowAxis){window.output, window.output, 1, 1, 1, 0, 0};
     }
     int64_t reach = (int64_t)winograd_group_start(axis->pieces - 1, form->taps, axis->tap_step) +
@@ -123,7 +95,7 @@ static void measure_pixels(void *context, size_t begin, size_t end, int worker) 
     size_t step = job->plan->layout.channels;
     size_t width = end;
     size_t row_step = 0;
-    if (joins_taps(&job->plan->layout)) {
+    if (winograd_guard_joins_taps(&job->plan->layout)) {
         const WindowAxis *axis = &job->plan->winograd.axes[1].window;
         width = (size_t)axis->output;
         row_step = step * (size_t)axis->input;
@@ -176,7 +148,7 @@ Status winograd_find_doubtful(const Call *call, const ConvPlan *plan, const Conv
                               const float *tiled_image, bool *are_few) {
     const WinogradGuardPlan *guard = &plan->winograd.guard;
     Job job = {call, plan, guard, operands,
-               .image = joins_taps(&plan->layout) ? tiled_image : operands->image};
+               .image = winograd_guard_joins_taps(&plan->layout) ? tiled_image : operands->image};
     if (work_is_new(call)) {
         memset(scratch_at(call, guard->marks), false, output_pixels(plan));
         atomic_init((atomic_size_t *)scratch_at(call, guard->mark_count), 0);
@@ -191,8 +163,8 @@ Status winograd_find_doubtful(const Call *call, const ConvPlan *plan, const Conv
 // ---- Computing them directly ----
 
 static void gather_window(const Job *job, size_t pixel, float *target) {
-    WindowAxis down = winograd_axis(job->plan, 0);
-    WindowAxis across = winograd_axis(job->plan, 1);
+    WindowAxis down = winograd_axis(&job->plan->window, 0);
+    WindowAxis across = winograd_axis(&job->plan->window, 1);
     size_t channels = job->plan->layout.channels;
     size_t row = pixel / (size_t)across.output;
     const float *image = job->image + (row / (size_t)down.output *

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "ops/conv/conv.h"
+#include "ops/conv/conv_winograd.h"
 #include "threads/task.h"
 
 // Costs are in cycles of a core that does eight multiply-adds in each.
@@ -110,17 +110,12 @@ bool winograd_suits(const WeightLayout *layout, const Shape *weights) {
            layout->channels * (size_t)weights->dims[weights->rank - 1] >= WINOGRAD_FEWEST_CHANNELS;
 }
 
-WindowAxis winograd_axis(const ConvPlan *plan, int index) {
-    index -= 2 - plan->window.rank;
-    return index < 0 ? (WindowAxis){1, 1, 1, 1, 1, 0, 0} : plan->window.axes[index];
-}
-
 bool winograd_pays(ConvPlan *plan) {
     const Window *window = &plan->window;
     plan->winograd.channels = 0;
     Winograd plain = {.channels = (size_t)window->channels};
-    plain.axes[0].window = winograd_axis(plan, 0);
-    plain.axes[1].window = winograd_axis(plan, 1);
+    plain.axes[0].window = winograd_axis(&plan->window, 0);
+    plain.axes[1].window = winograd_axis(&plan->window, 1);
     double least =
         LEAST_SAVING * product_cost((double)window->batch * (double)window_output_pixels(window),
                                     (double)(plan->layout.taps * plain.channels), plan->filters);
@@ -186,7 +181,10 @@ Status winograd_plan(Call *call, ConvPlan *plan) {
     uint64_t per_worker = ((uint64_t)(own + winograd->product_stride) * winograd->points) + widened;
     winograd->worker_floats = (size_t)per_worker;
     if (winograd->reads_padded_image) {
-        TRY(conv_plan_padded_image(call, plan));
+        TRY(conv_plan_padded_image(call, &plan->window, &winograd->padded));
+    }
+    if (plan->weights_are_late) {
+        TRY(winograd_plan_late_survey(call, plan));
     }
     TRY(winograd_plan_guard(call, plan));
     TRY(reserve_scratch(call, (uint64_t)shared * winograd->points, sizeof(float),
