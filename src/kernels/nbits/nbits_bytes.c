@@ -5,51 +5,10 @@
 // order. It is rounded a group at a time, and a group is short enough for sums in 16 bits.
 #include "kernels/nbits/nbits_layout.h"
 
-#include <float.h>
-
-#include "kernels/int8/byte_lanes.h"
 #include "kernels/simd/relaxed_dot.h"
-
-enum { LARGEST_GROUP = 32, STEP_DEPTH = 8 };
-
-// Follows the bytes of each group of A.
-typedef struct {
-    float scale;
-    float sum;
-} GroupTail;
-
-static size_t group_size(const NBitsLayout *layout) {
-    return layout->block_size < LARGEST_GROUP ? layout->block_size : LARGEST_GROUP;
-}
 
 bool nbits_gains_from_bytes(const NBitsLayout *layout) {
     return SIMD_RELAXED_DOT && layout->bits == 4;
-}
-
-uint8_t *nbits_round_to_bytes(const NBitsLayout *layout, const float *values, uint8_t *rounded) {
-    Rounding rounding = rounding_to((ByteOutput){0});
-    i16x8 ones = i16x8_constant(1);
-    size_t size = group_size(layout);
-    SIMD_NO_UNROLL for (const float *end = values + layout->block_size; values != end;) {
-        f32x4 range = (f32x4)i32x4_splat(nbits_largest_magnitude(values, size, INT32_MAX));
-        float largest = range[0] < NBITS_SMALLEST_RANGE ? NBITS_SMALLEST_RANGE : range[0];
-        float scale = largest <= FLT_MAX ? largest / INT8_MAX : NAN;
-        float factor = INT8_MAX / largest;
-        i32x4 sums = {0};
-        SIMD_NO_UNROLL for (size_t k = 0; k < size; k += STEP_DEPTH, values += STEP_DEPTH) {
-            f32x4 low = f32x4_load(values) * factor;
-            f32x4 high = f32x4_load(values + 4) * factor;
-            i16x8 codes =
-                round_to_16_bits(&rounding, __builtin_shufflevector(low, high, 0, 4, 1, 5),
-                                 __builtin_shufflevector(low, high, 2, 6, 3, 7));
-            sums += i32x4_dot_i16x8(codes, ones);
-            u8x16_store_partial(rounded + k, (u8x16)i8x16_narrow(codes, codes), STEP_DEPTH);
-        }
-        GroupTail tail = {scale, (float)i32x4_sum_lanes(sums)};
-        memcpy(rounded + size, &tail, sizeof tail);
-        rounded += size + sizeof tail;
-    }
-    return rounded;
 }
 
 #define FOR_EACH_ROW(row) SIMD_UNROLL for (size_t row = 0; row < rows; row++)

@@ -19,6 +19,19 @@ typedef struct {
     int32_t sum;
 } RoundedTail;
 
+// A in 8 bits is rounded in groups, each of whole steps.
+enum { LARGEST_GROUP = 32, STEP_DEPTH = 8 };
+
+// Follows the bytes of each group of A.
+typedef struct {
+    float scale;
+    float sum;
+} GroupTail;
+
+static inline size_t group_size(const NBitsLayout *layout) {
+    return layout->block_size < LARGEST_GROUP ? layout->block_size : LARGEST_GROUP;
+}
+
 // Follows the blocks of a rounded row. A count past nbits_most_outliers stands for a row that was
 // not rounded.
 typedef struct {
@@ -79,13 +92,6 @@ SIMD_INLINE NBitsRow nbits_weights_at(const NBitsLayout *layout, const uint8_t *
 void nbits_decode_blocks(const NBitsLayout *layout, const uint8_t *block, size_t count,
                          float *weights);
 
-// The largest magnitude that is at most `limit`, of a multiple of four values. All three are given
-// as bits, in which magnitudes keep their order and NaN is the largest.
-int32_t nbits_largest_magnitude(const float *values, size_t count, int32_t limit);
-
-// Below this, a block's factor would overflow or its scale would be denormal.
-#define NBITS_SMALLEST_RANGE 0x1p-110F
-
 typedef void NBitsTile(const NBitsLayout *layout, const uint8_t *a, const uint8_t *b,
                        NBitsRow *totals);
 
@@ -94,6 +100,5 @@ typedef struct {
     NBitsTile *all_rows;
 } NBitsTiles;
 
-// For A in 8 bits. The first rounds a block, and gives the place of the next.
-uint8_t *nbits_round_to_bytes(const NBitsLayout *layout, const float *values, uint8_t *rounded);
+// For A in 8 bits.
 NBitsTiles nbits_byte_tiles(RelaxedDot dot);

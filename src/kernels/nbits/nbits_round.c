@@ -6,12 +6,17 @@
 // beside the other.
 #include "kernels/nbits/nbits_layout.h"
 
+#include <float.h>
+
 #include "base/status.h"
 #include "kernels/int8/byte_lanes.h"
 
 // An output's error may be this share of its terms, with this many standard deviations to spare.
 #define TOLERANCE 1e-4F
 #define DEVIATIONS 4.0F
+
+// Below this, a block's factor would overflow or its scale would be denormal.
+#define SMALLEST_RANGE 0x1p-110F
 
 enum {
     MANTISSA_BITS = 23,
@@ -58,7 +63,9 @@ static RoundedTail *tail_of(const Row *row, size_t block) {
     return (RoundedTail *)rounded_block(row, block + 1) - 1;
 }
 
-int32_t nbits_largest_magnitude(const float *values, size_t count, int32_t limit) {
+// The largest magnitude that is at most `limit`. Both are given as bits, in which magnitudes keep
+// their order and NaN is the largest.
+static int32_t largest_magnitude(const float *values, size_t count, int32_t limit) {
     i32x4 limits = i32x4_splat(limit);
     i32x4 largest = {0};
     SIMD_NO_UNROLL for (size_t k = 0; k < count; k += 4) {
@@ -126,7 +133,7 @@ static float reliable_terms(const Row *row) {
 
 // It is a power of two, so that whole numbers stay exact.
 static float scale_for(int32_t largest) {
-    int32_t exponent = MAX(largest, bits_of(NBITS_SMALLEST_RANGE)) >> MANTISSA_BITS;
+    int32_t exponent = MAX(largest, bits_of(SMALLEST_RANGE)) >> MANTISSA_BITS;
     return float_of((exponent - CODE_EXPONENT) << MANTISSA_BITS);
 }
 
@@ -137,8 +144,7 @@ static float measure_blocks(const Row *row, int32_t limit, float unit) {
     SIMD_NO_UNROLL for (size_t block = 0; block < row->layout.blocks; block++) {
         int32_t *largest = &tail_of(row, block)->sum;
         if (*largest > limit) {
-            *largest =
-                nbits_largest_magnitude(block_values(row, block), row->layout.block_size, limit);
+            *largest = largest_magnitude(block_values(row, block), row->layout.block_size, limit);
         }
         float share = *largest ? scale_for(*largest) / unit : 0;
         squares += share * share;
@@ -211,6 +217,34 @@ static SIMD_NOINLINE float round_block(const Row *row, size_t block, int32_t lim
     return f32x4_sum_lanes(errors) * scale;
 }
 
+// Gives the place of the next block. nbits_bytes.c says why the values change their order.
+static uint8_t *round_block_to_bytes(const NBitsLayout *layout, const float *values,
+                                     uint8_t *rounded) {
+    Rounding rounding = rounding_to((ByteOutput){0});
+    i16x8 ones = i16x8_constant(1);
+    size_t size = group_size(layout);
+    SIMD_NO_UNROLL for (const float *end = values + layout->block_size; values != end;) {
+        float largest = float_of(largest_magnitude(values, size, INT32_MAX));
+        largest = largest < SMALLEST_RANGE ? SMALLEST_RANGE : largest;
+        float scale = largest <= FLT_MAX ? largest / INT8_MAX : NAN;
+        float factor = INT8_MAX / largest;
+        i32x4 sums = {0};
+        SIMD_NO_UNROLL for (size_t k = 0; k < size; k += STEP_DEPTH, values += STEP_DEPTH) {
+            f32x4 low = f32x4_load(values) * factor;
+            f32x4 high = f32x4_load(values + 4) * factor;
+            i16x8 codes =
+                round_to_16_bits(&rounding, __builtin_shufflevector(low, high, 0, 4, 1, 5),
+                                 __builtin_shufflevector(low, high, 2, 6, 3, 7));
+            sums += i32x4_dot_i16x8(codes, ones);
+            u8x16_store_partial(rounded + k, (u8x16)i8x16_narrow(codes, codes), STEP_DEPTH);
+        }
+        GroupTail tail = {scale, (float)i32x4_sum_lanes(sums)};
+        memcpy(rounded + size, &tail, sizeof tail);
+        rounded += size + sizeof tail;
+    }
+    return rounded;
+}
+
 void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *values, size_t depth,
                      uint8_t *rounded) {
     Row row;
@@ -226,7 +260,7 @@ void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *valu
     nbits_outliers(layout, rounded)->count = 0;
     if (SIMD_RELAXED_DOT && to_bytes) {
         for (size_t block = 0; block < layout->blocks; block++) {
-            rounded = nbits_round_to_bytes(layout, block_values(&row, block), rounded);
+            rounded = round_block_to_bytes(layout, block_values(&row, block), rounded);
         }
         return;
     }
