@@ -18,7 +18,6 @@ FAMILY(rotary) OP(ONNX, RotaryEmbedding) OP(MS, RotaryEmbedding) OP(INTERNAL, Ro
 FAMILY(causal_conv) OP(ONNX, CausalConvWithState)
 FAMILY(conv) OP(ONNX, Conv) OP(ONNX, ConvTranspose) OP(INTERNAL, Conv) OP(INTERNAL, ConvTranspose)
 FAMILY(fused) OP(MS, FusedConv) OP(MS, FusedGemm)
-FAMILY(image_columns) OP(ONNX, Col2Im) OP(ONNX, DeformConv) OP(INTERNAL, DeformedColumns)
 FAMILY(pool) OP(ONNX, MaxPool) OP(ONNX, AveragePool) OP(ONNX, LpPool)
 FAMILY(unpool) OP(ONNX, MaxUnpool)
 
@@ -46,6 +45,7 @@ FAMILY(random) OP(ONNX, RandomUniform) OP(ONNX, RandomNormal) OP(ONNX, RandomUni
     OP(ONNX, RandomNormalLike) OP(ONNX, Bernoulli) OP(ONNX, Multinomial)
 
 // ops/image
+FAMILY(image_columns) OP(ONNX, Col2Im) OP(ONNX, DeformConv) OP(INTERNAL, DeformedColumns)
 FAMILY(grid) OP(ONNX, GridSample) OP(ONNX, AffineGrid)
 FAMILY(regions) OP(ONNX, RoiAlign) OP(ONNX, MaxRoiPool)
 FAMILY(resize) OP(ONNX, Upsample) OP(ONNX, Resize)
