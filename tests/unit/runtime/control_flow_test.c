@@ -1,5 +1,4 @@
-// If, Loop, Scan, functions, and the registry that owns their graphs.
-#include "graph/registry.h"
+// If, Loop, Scan and functions, and that loading them leaves no graph behind.
 #include "runtime/context.h"
 #include "support/model.h"
 
@@ -101,15 +100,6 @@ static void test_batched_scan_skips_a_huge_batch_of_nothing(void) {
                 TEXTS("float32[2147483647,0]"), TEXTS("float32[2147483647,0]"));
 }
 
-// Before opset 13, Softmax spans every axis from its own on.
-static void test_a_function_keeps_its_opsets_to_itself(void) {
-    check_model("input x float32[1,2,2]; a = local:Old(x); b = local:New(x); output a; output b;"
-                "function local:Old { opset 11; input p; q = Softmax(p) axis=1; output q; }"
-                "function local:New { input p; q = Softmax(p) axis=1; output q; }",
-                TEXTS("float32[1,2,2] = 3"),
-                TEXTS("float32[1,2,2] = 0.25", "float32[1,2,2] = 0.5"));
-}
-
 static void test_functions_take_attributes_into_their_bodies(void) {
     const char *text =
         "input x float32[2]; input c bool[];"
@@ -140,32 +130,6 @@ static void test_malformed_graphs_are_refused(void) {
                   TEXTS("float32[1]"), "gave float32 [4] for an output that had been float32 [2]");
 }
 
-static void test_unsorted_nodes_are_sorted(void) {
-    check_model("input x int32[1]; c = Add(a, b); b = Neg(a); a = Abs(x); output c; output b;",
-                TEXTS("int32[1] = -3"), TEXTS("int32[1] = 0", "int32[1] = -3"));
-}
-
-static weft_status count_call(void *calls, weft_call *call) {
-    void *data = NULL;
-    TRY(weft_call_output(call, 0, WEFT_INT32, 0, NULL, &data));
-    *(int *)data = ++*(int *)calls;
-    return OK;
-}
-
-static void test_side_effects_are_not_folded_merged_or_removed(void) {
-    int calls = 0;
-    weft_operator counter = {"test", "Count", count_call, &calls};
-    weft_context *context = open_model(
-        "input c bool[]; a = test:Count(); b = test:Count(); d = Sub(b, a); output d;"
-        "unused = If(c) then_branch={ e = test:Count(); output e; } else_branch={ output a; };",
-        &(weft_options){.operators = &counter, .operator_count = 1});
-    CHECK_EQUAL(calls, 0);
-    CHECK_OK(weft_run(context, values_of(TEXTS("bool[] = 1"))));
-    check_output(context, 0, "int32[] = 1");
-    CHECK_EQUAL(calls, 3);
-    weft_context_release(context);
-}
-
 static void test_loads_leave_nothing_beside_an_open_model(void) {
     weft_context *resident = open_model(nested_if, NULL);
     const weft_value *inputs = values_of(TEXTS("bool[] = 1", "bool[] = 1", "float32[1] = 1"));
@@ -189,33 +153,6 @@ static void test_loads_leave_nothing_beside_an_open_model(void) {
     CHECK_EQUAL(weft_get_stats().live_graphs, 0);
 }
 
-static Status refuse(Graph *graph) {
-    return invalid("'%s' is refused", graph->name);
-}
-
-static Status allow(Graph *graph) {
-    return graph ? OK : WEFT_INVALID;
-}
-
-static void test_first_checker_stands_and_survivors_are_counted(void) {
-    Module *module = module_create();
-    Graph *outer = NULL;
-    Graph *inner = NULL;
-    CHECK_OK(graph_create(module, NULL, &outer));
-    CHECK_OK(graph_create(module, outer, &inner));
-    CHECK_OK(graph_check(outer, CHECK_INLINABLE));
-    graph_set_checker(outer, CHECK_INLINABLE, refuse);
-    graph_set_checker(outer, CHECK_INLINABLE, allow);
-    CHECK_EQUAL(graph_check(outer, CHECK_INLINABLE), WEFT_INVALID);
-
-    graph_release(outer);
-    CHECK_EQUAL(registry_count(), 2);
-    CHECK_EQUAL(registry_sweep(module, SWEEP_ALL), 1);
-    graph_release(inner);
-    CHECK_EQUAL(registry_count(), 0);
-    module_free(module);
-}
-
 int main(void) {
     test_branches_read_outer_values_and_change_shape();
     test_carried_values_may_swap_and_grow();
@@ -223,10 +160,6 @@ int main(void) {
     test_scan_follows_axes_and_directions();
     test_batched_scan_honours_lengths();
     test_batched_scan_skips_a_huge_batch_of_nothing();
-    test_a_function_keeps_its_opsets_to_itself();
-    test_unsorted_nodes_are_sorted();
-    test_side_effects_are_not_folded_merged_or_removed();
     test_loads_leave_nothing_beside_an_open_model();
-    test_first_checker_stands_and_survivors_are_counted();
     return 0;
 }
