@@ -1,7 +1,6 @@
 // `weft info --show`: what a model compiles to.
 #include "commands.h"
 #include "generate.h"
-#include "graph/registry.h"
 #include "runtime/context.h"
 #include "runtime/model.h"
 #include "terminal.h"
@@ -16,7 +15,7 @@ static Status describe(Session *session, const Arguments *arguments, Text *text)
         describe_memory_plan(session->context, text);
         break;
     case SHOW_GRAPHS:
-        registry_describe(session->model->module, text);
+        describe_graphs(session->model, text);
         break;
     default:
         describe_program(session->model, text);

@@ -5,6 +5,62 @@
 #include "graph/module.h"
 #include "graph/registry.h"
 
+Status graph_create(Module *module, Graph *parent, Graph **result) {
+    if (parent && parent->depth >= MAX_NESTING) {
+        return unsupported("subgraphs are nested past the limit of %d", MAX_NESTING);
+    }
+    Graph *graph = mem_zeroed(1, sizeof(Graph));
+    TRY_ALLOC(graph);
+    *graph = (Graph){.name = "", .module = module, .references = 1};
+    graph->sink = graph_add_node(graph, NULL, "outputs", 0, 0);
+    if (!graph->sink) {
+        arena_free(&graph->arena);
+        mem_free(graph);
+        return WEFT_OUT_OF_MEMORY;
+    }
+    graph->first = graph->sink;
+    if (parent) {
+        parent->references++;
+        graph->parent = parent;
+        graph->depth = parent->depth + 1;
+        graph->is_function = parent->is_function;
+    }
+    registry_join(graph);
+    *result = graph;
+    return OK;
+}
+
+// Clears a link before releasing it, since the release may come back to this graph.
+static void drop(Graph **link) {
+    Graph *graph = *link;
+    *link = NULL;
+    if (graph) {
+        graph_release(graph);
+    }
+}
+
+static void node_drop_bodies(Node *node) {
+    FOR_EACH_BODY (attribute, node) {
+        drop(&attribute->body);
+    }
+}
+
+void graph_drop_references(Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        node_drop_bodies(node);
+    }
+    drop(&graph->parent);
+}
+
+void graph_release(Graph *graph) {
+    if (--graph->references == 0) {
+        registry_leave(graph);
+        graph_drop_references(graph);
+        arena_free(&graph->arena);
+        mem_free(graph);
+    }
+}
+
 Node *graph_live_node(Node *node) {
     while (!node->graph) {
         node = node->next;

@@ -107,14 +107,21 @@ struct Graph {
     int value_ids;
     Arena arena;
 
-    // The registry's.
     Status (*checkers[CHECKER_COUNT])(Graph *graph);
     int references;
-    bool is_marked;
-    Graph *next_swept;
+    bool is_marked; // During a sweep: the main graph leads to it.
+
+    // The registry's.
+    Graph *next_held;
     Graph *previous;
     Graph *next;
 };
+
+// An empty graph with one reference. `parent` is NULL except for a body, which holds it.
+Status graph_create(Module *module, Graph *parent, Graph **graph);
+void graph_release(Graph *graph);
+// Lets go of its bodies and its parent. See sweep.h.
+void graph_drop_references(Graph *graph);
 
 // Visits nodes in order. The body may remove any node, and add nodes anywhere; those added directly
 // after a node that it removes are not visited.

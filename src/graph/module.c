@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "graph/registry.h"
+#include "graph/sweep.h"
 
 typedef struct FunctionLink {
     Graph *function;
@@ -58,7 +58,7 @@ Status module_add_function(Module *module, Graph *function) {
 }
 
 static void sweep(Module *module, Sweep which) {
-    size_t survivors = registry_sweep(module, which);
+    size_t survivors = sweep_graphs(module, which);
     assert(survivors == 0);
     (void)survivors;
 }

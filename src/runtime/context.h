@@ -16,6 +16,7 @@ struct weft_context {
     bool has_outputs;
 };
 
-// For people: the instruction list, and the memory plan of a context's latest run.
+// For people: the live graphs, the instruction list, and the memory plan of a context's latest run.
+void describe_graphs(const weft_model *model, Text *text);
 void describe_program(const weft_model *model, Text *text);
 void describe_memory_plan(const weft_context *context, Text *text);

@@ -1,5 +1,27 @@
-// Programs and memory plans as text, for people.
+// Graphs, programs and memory plans as text, for people.
+#include "graph/registry.h"
 #include "runtime/context.h"
+
+static void add_graph(Text *text, const Graph *graph) {
+    size_t nodes = 0;
+    FOR_EACH_NODE (node, graph) {
+        nodes++;
+    }
+    text_add(text, "graph '%s': %zu nodes", graph->name, nodes);
+    if (graph->parent) {
+        text_add(text, ", inside '%s'", graph->parent->name);
+    }
+    text_add(text, "%s\n", graph_is_pure(graph) ? "" : ", has side effects");
+}
+
+void describe_graphs(const weft_model *model, Text *text) {
+    for (Graph *graph = registry_hold(model->module, NULL); graph;) {
+        Graph *next = graph->next_held;
+        add_graph(text, graph);
+        graph_release(graph);
+        graph = next;
+    }
+}
 
 static void add_slots(Text *text, const Program *program, const int *ids, int count) {
     static const char *const marks[] = {

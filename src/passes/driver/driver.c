@@ -4,6 +4,7 @@
 
 #include "graph/checkers.h"
 #include "graph/registry.h"
+#include "graph/sweep.h"
 #include "passes/driver/resolve.h"
 #include "passes/simplify/fold_constants.h"
 
@@ -64,7 +65,7 @@ static Status tidy(Module *module, const Supplied *supplied, const char *after) 
     TRY(resolve_operators(module, supplied));
     module_drop_functions(module);
     remove_dead_everywhere(module->main);
-    registry_sweep(module, SWEEP_UNUSED);
+    sweep_graphs(module, SWEEP_UNUSED);
     module_trim_constants(module);
     Status status = graph_visit(module->main, verify, NULL);
     if (status == WEFT_INVALID) {

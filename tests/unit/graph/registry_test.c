@@ -1,6 +1,7 @@
 // The registry of graphs, its sweeps and its checkers.
 #include "graph/module.h"
 #include "graph/registry.h"
+#include "graph/sweep.h"
 #include "support/model.h"
 
 static Status refuse(Graph *graph) {
@@ -24,7 +25,7 @@ static void test_first_checker_stands_and_survivors_are_counted(void) {
 
     graph_release(outer);
     CHECK_EQUAL(registry_count(), 2);
-    CHECK_EQUAL(registry_sweep(module, SWEEP_ALL), 1);
+    CHECK_EQUAL(sweep_graphs(module, SWEEP_ALL), 1);
     graph_release(inner);
     CHECK_EQUAL(registry_count(), 0);
     module_free(module);
