@@ -21,6 +21,7 @@ Status graph_create(Module *module, Graph *parent, Graph **result) {
     graph->first = graph->sink;
     if (parent) {
         parent->references++;
+        parent->body_count++;
         graph->parent = parent;
         graph->depth = parent->depth + 1;
         graph->is_function = parent->is_function;
@@ -49,6 +50,9 @@ void graph_drop_references(Graph *graph) {
     FOR_EACH_NODE (node, graph) {
         node_drop_bodies(node);
     }
+    if (graph->parent) {
+        graph->parent->body_count--;
+    }
     drop(&graph->parent);
 }
 
@@ -76,8 +80,7 @@ Attribute *next_with_body(Attribute *attribute) {
 }
 
 bool graph_may_have_bodies(const Graph *graph) {
-    // Each body holds its parent.
-    return graph->references > 1;
+    return graph->body_count > 0;
 }
 
 static uint32_t type_bit(const char *type) {

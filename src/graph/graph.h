@@ -88,8 +88,9 @@ typedef enum { CHECK_STRUCTURE, CHECK_INLINABLE, CHECKER_COUNT } Checker;
 struct Graph {
     const char *name;
     Module *module;
-    Graph *parent; // For a body: the graph of the node that owns it.
-    bool is_function;
+    Graph *parent;  // For a body: the graph of the node that owns it.
+    int body_count; // The graphs whose parent it is, with any that are cut loose but not yet swept.
+    bool is_function; // Or a body inside one.
     int depth;
 
     Node *first;
