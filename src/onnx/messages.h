@@ -1,4 +1,5 @@
-// The readers of ONNX's messages, as they call each other.
+// The readers of ONNX's messages. Calls go one way: from the model to its graphs, from those to
+// attributes, ports and opsets, and from graphs and attributes to tensors.
 #pragma once
 
 #include "graph/module.h"
@@ -28,6 +29,10 @@ Status read_port(Reader *reader, Message message, weft_port *port);
 // Fills in all of an attribute but its body, whose bytes it gives instead.
 Status read_attribute(Reader *reader, Message message, Attribute *attribute, Message *body);
 
+// The opsets in the fields that have this tag. They live as long as the module.
+Status read_opsets(Reader *reader, Message message, uint64_t tag, Opset **opsets, size_t *count);
+// Makes `table`, which is one of the reader's, hold just these.
+Status index_opsets(Table *table, Opset *opsets, size_t count);
 // The type that nodes of this domain and operator have, or that this function defines.
 Status qualify_name(Reader *reader, const char *domain, const char *name, const char *overload,
                     const char **type);

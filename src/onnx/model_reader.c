@@ -1,7 +1,4 @@
-// ModelProto: its opsets, its graph and its functions.
-#include <stdio.h>
-#include <string.h>
-
+// ModelProto.
 #include "onnx/messages.h"
 #include "onnx/reader.h"
 #include "onnx/wrong_file.h"
@@ -13,74 +10,7 @@ enum {
     MODEL_OPSET = BYTES(8),
     MODEL_FUNCTION = BYTES(25),
     FUNCTION_OPSET = BYTES(9),
-    OPSET_DOMAIN = BYTES(1),
-    OPSET_VERSION = VARINT(2),
 };
-
-// The domains whose operators change meaning between versions, and the newest that we follow.
-static const Opset newest_opsets[] = {{"", 27}, {"ai.onnx.ml", 5}};
-
-Status find_domain(Reader *reader, Message message, uint64_t tag, const char **domain) {
-    TRY(find_name(message, tag, &reader->module->arena, domain));
-    *domain = strcmp(*domain, "ai.onnx") == 0 ? "" : *domain;
-    return OK;
-}
-
-Status qualify_name(Reader *reader, const char *domain, const char *name, const char *overload,
-                    const char **type) {
-    *type = name;
-    if (*domain || *overload) {
-        size_t size = strlen(domain) + strlen(name) + strlen(overload) + sizeof ":#";
-        char *joined = arena_alloc(&reader->module->arena, size, 1);
-        TRY_ALLOC(joined);
-        (void)snprintf(joined, size, "%s%s%s%s%s", domain, *domain ? ":" : "", name,
-                       *overload ? "#" : "", overload);
-        *type = joined;
-    }
-    return OK;
-}
-
-static Status read_opset(Reader *reader, Message message, Opset *opset) {
-    Field version;
-    find_field(message, OPSET_VERSION, &version);
-    TRY(find_domain(reader, message, OPSET_DOMAIN, &opset->domain));
-    for (size_t i = 0; i < COUNT_OF(newest_opsets); i++) {
-        const Opset *newest = &newest_opsets[i];
-        if (strcmp(opset->domain, newest->domain) == 0 &&
-            version.number > (uint64_t)newest->version) {
-            return unsupported("%s opset %llu is too new: Weft runs up to opset %d. Export the "
-                               "model for that one, or convert it with onnx.version_converter",
-                               *opset->domain ? opset->domain : "ai.onnx",
-                               (unsigned long long)version.number, newest->version);
-        }
-    }
-    opset->version = (int)MIN(version.number, INT32_MAX);
-    return OK;
-}
-
-static Status read_opsets(Reader *reader, Message message, uint64_t tag, Opset **opsets,
-                          size_t *count) {
-    size_t capacity = count_fields(message, tag);
-    TRY_ALLOC(*opsets = arena_alloc(&reader->module->arena, capacity, sizeof(Opset)));
-    Field field;
-    for (*count = 0; *count < capacity && next_tagged(&message, tag, &field); ++*count) {
-        TRY(read_opset(reader, field.bytes, &(*opsets)[*count]));
-    }
-    return reader->wire.status;
-}
-
-static Status index_opsets(Table *table, Opset *opsets, size_t count) {
-    table_free(table);
-    for (size_t i = 0; i < count; i++) {
-        TRY(table_put(table, opsets[i].domain, strlen(opsets[i].domain), &opsets[i]));
-    }
-    return OK;
-}
-
-const Opset *find_opset(const Reader *reader, const char *domain) {
-    const Opset *own = table_get(&reader->function_opsets, domain, strlen(domain));
-    return own ? own : table_get(&reader->model_opsets, domain, strlen(domain));
-}
 
 static Status read_model(Reader *reader, Message message) {
     Module *module = reader->module;
