@@ -1,7 +1,8 @@
-// Scan. Its opset 8 form runs the later one once for each row of a batch.
+#include "runtime/scan.h"
+
 #include <string.h>
 
-#include "runtime/control_flow.h"
+#include "runtime/bodies.h"
 
 static Status read_list(Node *node, const char *name, int count, Ints *list) {
     *list = node_ints(node, name);
