@@ -47,6 +47,10 @@ typedef enum {
     OP_LOOKS_UP = 1 << 10,
     // `reshape` sets output 0, but `run` finds its memory and hands it over with give_output.
     OP_GIVES_OUTPUT = 1 << 11,
+    // It hands its bodies' results on unread, so growing tensors among them may stay as they are.
+    OP_FORWARDS_RESULTS = 1 << 14,
+    // A program supplies it. There is no `run`: an instruction hook replaces it.
+    OP_CUSTOM = 1 << 15,
 } OperatorFlag;
 
 // How the layout pass may carry a pending transposition through an operator.
