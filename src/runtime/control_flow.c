@@ -239,34 +239,35 @@ static Status sequence_map_run(Call *call) {
     return OK;
 }
 
-#define CONTROL_FLOW                                                                        \
-    .outputs = {1, VARIADIC}, .flags = OP_CONTROL_FLOW | OP_DATA_DEPENDENT | OP_CONTAINERS, \
+#define CONTROL_FLOW(more_flags)                                                 \
+    .outputs = {1, VARIADIC},                                                    \
+    .flags = OP_CONTROL_FLOW | OP_DATA_DEPENDENT | OP_CONTAINERS | (more_flags), \
     .plan_size = sizeof(Progress)
 
 const Operator control_flow_operators[] = {
     {.id = ONNX_If,
      .inputs = {1, 1},
-     CONTROL_FLOW,
+     CONTROL_FLOW(OP_FORWARDS_RESULTS),
      .op_size = sizeof(If),
      .prepare = if_prepare,
      .run = if_run},
     {.id = ONNX_Loop,
      .inputs = {0, VARIADIC},
-     CONTROL_FLOW,
+     CONTROL_FLOW(0),
      .op_size = sizeof(Loop),
      .prepare = loop_prepare,
      .run = loop_run},
     {.id = ONNX_Scan,
      .since = 8,
      .inputs = {0, VARIADIC},
-     CONTROL_FLOW,
+     CONTROL_FLOW(0),
      .op_size = sizeof(Scan),
      .prepare = scan_prepare,
      .run = scan_run},
     {.id = ONNX_SequenceMap,
      .since = 17,
      .inputs = {1, VARIADIC},
-     CONTROL_FLOW,
+     CONTROL_FLOW(0),
      .prepare = sequence_map_prepare,
      .run = sequence_map_run},
     {0},

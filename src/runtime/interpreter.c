@@ -133,12 +133,15 @@ static Status walk_segment(const Interpreter *interpreter) {
     return status;
 }
 
+static const Node *current_node(const Frame *frame) {
+    return frame->program->instructions[frame->position].node;
+}
+
 static Status leave(Interpreter *interpreter) {
     Frame *frame = interpreter->frame;
     const Frame *parent = frame->parent;
     TRY(frame_leave(frame));
-    // If hands its results on unread, but the other owners of bodies may look into them.
-    if (parent && !node_is(parent->program->instructions[parent->position].node, ONNX_If)) {
+    if (parent && !(current_node(parent)->op->flags & OP_FORWARDS_RESULTS)) {
         for (int i = 0; i < frame->program->graph->sink->input_count; i++) {
             TRY(tensor_make_dense(&frame->results[i]));
         }
@@ -166,7 +169,7 @@ static Status advance(Interpreter *interpreter) {
 // Names the control-flow nodes around the one that failed.
 static Status blame_callers(const Frame *frame, Status status) {
     for (frame = frame->parent; frame; frame = frame->parent) {
-        status = blame_node(frame->program->instructions[frame->position].node, status);
+        status = blame_node(current_node(frame), status);
     }
     return status;
 }
