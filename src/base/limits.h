@@ -7,7 +7,7 @@ enum {
     MAX_RANK = 12,
     MAX_NESTING = 32,       // Of subgraphs, of function calls, and of declared types.
     MAX_NODES = 1000000,    // In a model, with its functions expanded.
-    MAX_INLINED = 16000000, // Operands and values that calls of functions copy.
+    MAX_INLINED = 16000000, // Operands and values that inlining copies.
     MAX_COLLISIONS = 8192,  // Slots that a hash table tries for one key.
     MAX_THREADS = 64,
 };

@@ -4,6 +4,13 @@
 
 #include "graph/module.h"
 
+// Verifying after every pass would slow each load, and can find only our own bugs.
+#ifdef NDEBUG
+enum { VERIFIES_STRUCTURE = false };
+#else
+enum { VERIFIES_STRUCTURE = true };
+#endif
+
 static Status check_operand(const Node *node, int index, const bool *has_run) {
     const Use *use = &node->operands[index];
     const Value *value = use->value;
@@ -40,7 +47,7 @@ static Status check_node(const Node *node, const bool *has_run) {
     return OK;
 }
 
-Status check_structure(Graph *graph) {
+static Status check_structure(Graph *graph) {
     bool *has_run = mem_zeroed((uint64_t)graph->node_ids, sizeof(bool));
     TRY_ALLOC(has_run);
     Status status = OK;
@@ -87,11 +94,38 @@ static Status expand_function(Graph *function, Expansion *expansion) {
     return OK;
 }
 
-Status check_function_expands(Graph *function) {
-    // Few nodes may still be very wide. One call copies no more than the file holds.
-    if (function->module->inlined > MAX_INLINED) {
-        return unsupported("its functions expand past the limit of %d operands and values",
-                           MAX_INLINED);
+// Few nodes may still be very wide. One more copy adds no more than the file holds.
+static Status check_copies_fit(Graph *graph) {
+    if (graph->module->inlined > MAX_INLINED) {
+        return unsupported("its %s expand past the limit of %d operands and values",
+                           graph->parent ? "subgraphs" : "functions", MAX_INLINED);
     }
+    return OK;
+}
+
+static Status check_function_expands(Graph *function) {
+    TRY(check_copies_fit(function));
     return expand_function(function, &(Expansion){0});
+}
+
+void checkers_register(Checkers *checkers, Check check, Checker *checker) {
+    if (!checkers->of[check]) {
+        checkers->of[check] = checker;
+    }
+}
+
+void register_standard_checkers(Graph *graph) {
+    if (VERIFIES_STRUCTURE) {
+        checkers_register(&graph->checkers, CHECK_STRUCTURE, check_structure);
+    }
+    if (graph->parent) {
+        checkers_register(&graph->checkers, CHECK_INLINABLE, check_copies_fit);
+    } else if (graph->is_function) {
+        checkers_register(&graph->checkers, CHECK_INLINABLE, check_function_expands);
+    }
+}
+
+Status graph_check(Graph *graph, Check check) {
+    Checker *checker = graph->checkers.of[check];
+    return checker ? checker(graph) : OK;
 }

@@ -11,7 +11,7 @@ Status graph_create(Module *module, Graph *parent, Graph **result) {
     }
     Graph *graph = mem_zeroed(1, sizeof(Graph));
     TRY_ALLOC(graph);
-    *graph = (Graph){.name = "", .module = module, .references = 1};
+    *graph = (Graph){.name = "", .module = module, .checkers = module->checkers, .references = 1};
     graph->sink = graph_add_node(graph, NULL, "outputs", 0, 0);
     if (!graph->sink) {
         arena_free(&graph->arena);

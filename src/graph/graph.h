@@ -82,8 +82,19 @@ struct Node {
     int id; // Dense within the graph, for a pass's own tables.
 };
 
-// Questions that can be put to a graph. See registry.h.
-typedef enum { CHECK_STRUCTURE, CHECK_INLINABLE, CHECKER_COUNT } Checker;
+// Questions that can be put to a graph. See checkers.h.
+typedef enum {
+    CHECK_STRUCTURE, // Is it sound? Asked after reading, and after each pass that changed anything.
+    CHECK_INLINABLE, // May this function or body be copied into another graph?
+    CHECK_COUNT,
+} Check;
+
+// Gives OK, or fails with the reason why not.
+typedef Status Checker(Graph *graph);
+
+typedef struct {
+    Checker *of[CHECK_COUNT];
+} Checkers;
 
 struct Graph {
     const char *name;
@@ -108,7 +119,7 @@ struct Graph {
     int value_ids;
     Arena arena;
 
-    Status (*checkers[CHECKER_COUNT])(Graph *graph);
+    Checkers checkers;
     int references;
     bool is_marked; // During a sweep: the main graph leads to it.
 

@@ -1,7 +1,7 @@
 #include "graph/inline.h"
 
+#include "graph/checkers.h"
 #include "graph/module.h"
-#include "graph/registry.h"
 
 typedef struct {
     const Inlining *inlining;
@@ -101,6 +101,7 @@ static Status copy_parameters(Copier *copier, Value *const *originals, int count
 static Status fill_body(Copier *copier, Graph *body) {
     const Graph *source = copier->source;
     body->name = source->name;
+    body->checkers = source->checkers;
     body->first_capture = source->first_capture;
     body->declared_inputs = source->declared_inputs;
     body->declared_outputs = source->declared_outputs;

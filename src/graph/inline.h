@@ -11,6 +11,6 @@ typedef struct {
     int input_count;
 } Inlining;
 
-// Puts the copies before `before`, if the source's checker allows. `outputs` gets one value for
-// each output of the source.
+// Puts the copies before `before`. `outputs` gets one value for each output of the source. It fails
+// if the source's CHECK_INLINABLE does, so a caller that can do without should ask that first.
 Status graph_inline(const Inlining *inlining, Node *before, Value **outputs);

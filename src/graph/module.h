@@ -29,7 +29,8 @@ struct Module {
     Arena nodes; // These two are apart from all else, so that the passes' walks read dense memory.
     Arena values;
     Graph *main;
-    Table functions; // From a node's type to the Graph that defines it.
+    Checkers checkers; // What each of its graphs starts with.
+    Table functions;   // From a node's type to the Graph that defines it.
     struct FunctionLink *function_list;
     Constant *constants;
     OpenSource *sources;

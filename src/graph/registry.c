@@ -49,13 +49,3 @@ size_t registry_count(void) {
     spin_unlock(&registry.lock);
     return count;
 }
-
-void graph_set_checker(Graph *graph, Checker checker, Status (*check)(Graph *graph)) {
-    if (!graph->checkers[checker]) {
-        graph->checkers[checker] = check;
-    }
-}
-
-Status graph_check(Graph *graph, Checker checker) {
-    return graph->checkers[checker] ? graph->checkers[checker](graph) : OK;
-}

@@ -13,7 +13,3 @@ void registry_leave(Graph *graph);
 Graph *registry_hold(const Module *module, bool (*is_chosen)(const Graph *graph));
 
 size_t registry_count(void);
-
-// The first checker set for a question stands. A question with no checker passes.
-void graph_set_checker(Graph *graph, Checker checker, Status (*check)(Graph *graph));
-Status graph_check(Graph *graph, Checker checker);

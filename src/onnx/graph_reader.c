@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "graph/checkers.h"
-#include "graph/registry.h"
 #include "onnx/messages.h"
 
 enum {
@@ -290,6 +289,7 @@ static Status fill_graph(Scope *scope, Message message) {
 
 static Status read_graph(Reader *reader, Message message, Graph *graph) {
     Scope scope = {.reader = reader, .graph = graph};
+    register_standard_checkers(graph);
     Status status = fill_graph(&scope, message);
     scope_free(&scope);
     return status;
@@ -325,7 +325,7 @@ Status read_function(Reader *reader, Message message) {
     TRY(graph_create(reader->module, NULL, &scope.graph));
     scope.graph->name = name;
     scope.graph->is_function = true;
-    graph_set_checker(scope.graph, CHECK_INLINABLE, check_function_expands);
+    register_standard_checkers(scope.graph);
     TRY(module_add_function(reader->module, scope.graph));
     Status status = fill_function(&scope, message);
     scope_free(&scope);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "graph/checkers.h"
-#include "graph/registry.h"
 #include "graph/sweep.h"
 #include "passes/driver/resolve.h"
 #include "passes/simplify/fold_constants.h"
@@ -55,9 +54,6 @@ static void remove_dead_everywhere(Graph *graph) {
 
 static Status verify(Graph *graph, void *unused) {
     (void)unused;
-#ifndef NDEBUG
-    graph_set_checker(graph, CHECK_STRUCTURE, check_structure);
-#endif
     return graph_check(graph, CHECK_STRUCTURE);
 }
 
