@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/convert.h"
+#include "graph/checkers.h"
 #include "ops/analysis/symbolic.h"
 #include "ops/core/evaluate.h"
 
@@ -286,8 +287,8 @@ static const Graph *known_branch(Node *node) {
         !known_scalar(node_input(node, 0), &condition)) {
         return NULL;
     }
-    const Graph *branch = node_body(node, condition != 0 ? "then_branch" : "else_branch");
-    return fits_branch(node, branch) ? branch : NULL;
+    Graph *branch = node_body(node, condition != 0 ? "then_branch" : "else_branch");
+    return fits_branch(node, branch) && graph_check(branch, CHECK_INLINABLE) == OK ? branch : NULL;
 }
 
 static Status fold_nodes(Folder *folder, Graph *graph) {
