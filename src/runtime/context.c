@@ -3,10 +3,15 @@
 #include <math.h>
 
 #include "runtime/boundary.h"
+#include "runtime/custom.h"
 #include "threads/pool.h"
 
 static Status bind_model(weft_context *context) {
     const weft_model *model = context->model;
+    if (model->has_custom_operators) {
+        context->custom_hook.replace = replace_custom_operator;
+        hooks_add(&context->interpreter.hooks, &context->custom_hook);
+    }
     TRY_ALLOC(context->states = arena_alloc(&context->arena, model->state_count, sizeof(State)));
     return frame_create(model->program, NULL, &context->workspace, &context->arena,
                         &context->frame);
@@ -141,13 +146,14 @@ void weft_reset_state(weft_context *context) {
 }
 
 void weft_profile_start(weft_context *context) {
+    hooks_remove(&context->interpreter.hooks, &context->trace.hook);
     trace_start(&context->trace);
-    context->interpreter.hooks = &context->trace.hooks;
+    hooks_add(&context->interpreter.hooks, &context->trace.hook);
 }
 
 weft_status weft_profile_end(weft_context *context, const char **json) {
-    REQUIRE(context->interpreter.hooks, "profiling has not been started");
-    context->interpreter.hooks = NULL;
+    bool was_started = hooks_remove(&context->interpreter.hooks, &context->trace.hook);
+    REQUIRE(was_started, "profiling has not been started");
     TRY(trace_finish(&context->trace));
     *json = text_chars(&context->trace.json);
     return OK;

@@ -1,6 +1,7 @@
 // A model bound to one caller.
 #pragma once
 
+#include "runtime/interpreter.h"
 #include "runtime/state.h"
 #include "runtime/trace.h"
 
@@ -11,6 +12,7 @@ struct weft_context {
     Frame *frame;
     Interpreter interpreter;
     State *states;
+    Hook custom_hook; // In use if the model was given custom operators.
     Trace trace;
     int thread_count; // What the frames' shapes were worked out for.
     bool has_outputs;

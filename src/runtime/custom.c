@@ -22,7 +22,12 @@ static Status custom_prepare(Setup *setup) {
     return OK;
 }
 
-static Status custom_run(Call *call) {
+Status replace_custom_operator(void *unused, Call *call, bool *is_replaced) {
+    (void)unused;
+    if (!(call->node->op->flags & OP_CUSTOM)) {
+        return OK;
+    }
+    *is_replaced = true;
     const Custom *custom = (const Custom *)call->node->op;
     set_error("the custom operator failed");
     Status status = custom->run(custom->user, call);
@@ -38,9 +43,8 @@ static Status custom_run(Call *call) {
 static const Operator custom_descriptor = {
     .inputs = {0, VARIADIC},
     .outputs = {0, VARIADIC},
-    .flags = OP_SIDE_EFFECT | OP_DATA_DEPENDENT | OP_CONTAINERS,
+    .flags = OP_CUSTOM | OP_SIDE_EFFECT | OP_DATA_DEPENDENT | OP_CONTAINERS,
     .prepare = custom_prepare,
-    .run = custom_run,
 };
 
 static Status describe(const weft_operator *given, Arena *arena, Table *table) {

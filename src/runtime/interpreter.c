@@ -49,7 +49,8 @@ static Status place_output(Frame *frame, const Instruction *instruction, Step *s
     return OK;
 }
 
-static Status run_planned(Frame *frame, const Instruction *instruction, Step *step) {
+static Status run_planned(Frame *frame, const Instruction *instruction, Step *step,
+                          const Hook *hooks) {
     Call *call = &step->call;
     if (pace_is_paused(call_pace(call))) {
         return call_run(call);
@@ -61,7 +62,11 @@ static Status run_planned(Frame *frame, const Instruction *instruction, Step *st
         }
     }
     call->scratch = in_arena(frame, &step->blocks[call->output_count]);
-    return step->has_work ? call_run(call) : OK;
+    bool is_replaced = false;
+    if (hooks && step->has_work) {
+        TRY(hooks_replace(hooks, call, &is_replaced));
+    }
+    return step->has_work && !is_replaced ? call_run(call) : OK;
 }
 
 static uint32_t sum_output_versions(const Call *call) {
@@ -72,9 +77,23 @@ static uint32_t sum_output_versions(const Call *call) {
     return sum;
 }
 
-static Status run_data_dependent(Frame *frame, Step *step) {
+// An instruction that has paused, or has run a body, is its operator's to finish.
+static Status make_outputs(Step *step, const Hook *hooks) {
+    Call *call = &step->call;
+    if (hooks && !step->returned && !pace_is_paused(call_pace(call))) {
+        bool is_replaced = false;
+        Status status = hooks_replace(hooks, call, &is_replaced);
+        if (status != OK || is_replaced) {
+            call_release(call);
+            return status;
+        }
+    }
+    return call_run_data_dependent(call);
+}
+
+static Status run_data_dependent(Frame *frame, Step *step, const Hook *hooks) {
     uint32_t versions = sum_output_versions(&step->call);
-    Status status = call_run_data_dependent(&step->call);
+    Status status = make_outputs(step, hooks);
     frame->changes += sum_output_versions(&step->call) != versions;
     if (step->returned) {
         frame_release_results(step->returned);
@@ -97,16 +116,16 @@ static Status run_instruction(Interpreter *interpreter) {
     Frame *frame = interpreter->frame;
     const Instruction *instruction = &frame->program->instructions[frame->position];
     Step *step = &frame->steps[frame->position];
-    const Hooks *hooks = interpreter->hooks;
+    const Hook *hooks = interpreter->hooks;
     if (hooks && !pace_is_paused(&frame->workspace->pace)) {
-        hooks->before(hooks->user);
+        hooks_before(hooks);
     }
     TRY(make_inputs_dense(&step->call));
     TRY(blame_node(instruction->node, instruction->node->op->flags & OP_DATA_DEPENDENT
-                                          ? run_data_dependent(frame, step)
-                                          : run_planned(frame, instruction, step)));
+                                          ? run_data_dependent(frame, step, hooks)
+                                          : run_planned(frame, instruction, step, hooks)));
     if (hooks) {
-        hooks->after(hooks->user, &step->call);
+        hooks_after(hooks, &step->call);
     }
     if (step->entering) {
         interpreter->frame = step->entering;
@@ -122,13 +141,13 @@ static Status run_instruction(Interpreter *interpreter) {
 }
 
 static Status walk_segment(const Interpreter *interpreter) {
-    const Hooks *hooks = interpreter->hooks;
+    const Hook *hooks = interpreter->hooks;
     if (hooks) {
-        hooks->before(hooks->user);
+        hooks_before(hooks);
     }
     Status status = frame_walk_segment(interpreter->frame);
     if (hooks && (status == OK || status == WEFT_PENDING)) {
-        hooks->after(hooks->user, NULL);
+        hooks_after(hooks, NULL);
     }
     return status;
 }

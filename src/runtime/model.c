@@ -22,6 +22,7 @@ static Status build(weft_model *model, const weft_source *source, const weft_opt
     TRY(onnx_read_model(model->module, source, options));
     TRY(cache_read_environment());
     TRY(specialize_model(model, options));
+    model->has_custom_operators = options->operator_count > 0;
     TRY(optimize_with_custom(model->module, options));
     TRY(compile_module(model->module, &model->program));
     module_close_sources(model->module);

@@ -17,6 +17,7 @@ struct weft_model {
     const Program *program;
     StateLink *states;
     size_t state_count;
+    bool has_custom_operators;
 };
 
 // Applies the options' constants, dimensions and states to a module that has just been read, and

@@ -1,6 +1,7 @@
 #include "runtime/trace.h"
 
 #include "base/clock.h"
+#include "graph/graph.h"
 
 // Later events are dropped, so that an endless loop cannot fill the memory.
 enum { MOST_EVENTS = 500000 };
@@ -48,7 +49,8 @@ static void after(void *user, const Call *call) {
 
 void trace_start(Trace *trace) {
     text_free(&trace->json);
-    *trace = (Trace){.hooks = {before, after, trace}, .origin = clock_milliseconds()};
+    *trace = (Trace){.hook = {.before = before, .after = after, .user = trace},
+                     .origin = clock_milliseconds()};
     text_add(&trace->json, "{\"traceEvents\":[");
 }
 
