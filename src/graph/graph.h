@@ -4,8 +4,9 @@
 // ("captures") are extra operands of the node that owns it, and a graph's outputs are the inputs of
 // its `sink` node, so a rewrite that follows uses cannot miss either.
 //
-// Nodes and values live as long as their graph, even once removed. Names and attribute data live
-// as long as the module. Only the thread that loads a model may change its graphs.
+// Nodes and values may be used for as long as their graph lives, even once removed. Names and
+// attribute data live as long as the module. Only the thread that loads a model may change its
+// graphs.
 #pragma once
 
 #include "graph/attribute.h"
@@ -60,7 +61,7 @@ typedef struct ControlEdge {
 
 struct Node {
     const char *name;
-    const char *type; // As in an Operator's name: "Conv", or "com.microsoft:Gelu".
+    const char *type; // "Conv", or outside ai.onnx with its domain: "com.microsoft:Gelu".
     int opset;        // Of its domain.
     const struct Operator *op;
     bool has_side_effect; // Of its own operator. See also node_is_pure.
@@ -111,7 +112,7 @@ struct Graph {
     Value **captures; // Capture i is operand `first_capture + i` of the owning node.
     int capture_count;
     int first_capture;
-    const weft_port *declared_inputs; // For a body, like the next. They are hints.
+    const weft_port *declared_inputs; // These two are hints, and a function has neither.
     const weft_port *declared_outputs;
     Attribute *defaults; // For a function: its attributes' default values.
 

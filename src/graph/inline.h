@@ -1,4 +1,4 @@
-// Copying one graph's nodes into another: for function calls, and for bodies that need no loop.
+// Copying one graph's nodes into another: for function calls, and for bodies that run exactly once.
 #pragma once
 
 #include "graph/graph.h"

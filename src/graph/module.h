@@ -43,7 +43,7 @@ struct Module {
     uint32_t type_bits[TYPE_WORDS]; // A bit, by its hash, for each type that a node has had.
     size_t edits;      // Changes to its graphs, so that a driver can tell when there were none.
     size_t node_count; // Ever made, for the limit.
-    uint64_t inlined;  // Operands and values ever copied, for the limit.
+    uint64_t inlined;  // Operands and values ever inlined, for the limit.
     uint64_t folding_allowance; // The bytes that constant folding may still read and write.
 };
 

@@ -1,5 +1,6 @@
 // A program bound to one context: its slots, its memory plan, and how far it has run. Because all
-// of that is here and not on the C stack, a run can stop between any two instructions.
+// of that is here and not on the C stack, a run can stop between any two instructions. One that
+// pauses inside an instruction keeps its place there in the workspace's Pace.
 //
 // No program can be entered from inside itself, so each has exactly one frame in a context.
 #pragma once
