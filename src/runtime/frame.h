@@ -58,6 +58,15 @@ struct Frame {
     size_t arena_size; // The most that any segment has needed.
 };
 
+// Versions only grow, so their sum changes whenever any of them does.
+static inline uint32_t sum_versions(const Frame *frame, const int *ids, int count) {
+    uint32_t sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum += frame->slots[ids[i]].version;
+    }
+    return sum;
+}
+
 // Makes the frames of a program and of all its bodies, in `arena`. After a failure, `*frame` is
 // NULL or fit for frame_destroy.
 Status frame_create(const Program *program, Frame *parent, Workspace *workspace, Arena *arena,

@@ -69,14 +69,6 @@ static Status run_planned(Frame *frame, const Instruction *instruction, Step *st
     return step->has_work && !is_replaced ? call_run(call) : OK;
 }
 
-static uint32_t sum_output_versions(const Call *call) {
-    uint32_t sum = 0;
-    for (int i = 0; i < call->output_count; i++) {
-        sum += slot_of(call->out[i])->version;
-    }
-    return sum;
-}
-
 // An instruction that has paused, or has run a body, is its operator's to finish.
 static Status make_outputs(Step *step, const Hook *hooks) {
     Call *call = &step->call;
@@ -91,10 +83,12 @@ static Status make_outputs(Step *step, const Hook *hooks) {
     return call_run_data_dependent(call);
 }
 
-static Status run_data_dependent(Frame *frame, Step *step, const Hook *hooks) {
-    uint32_t versions = sum_output_versions(&step->call);
+static Status run_data_dependent(Frame *frame, const Instruction *instruction, Step *step,
+                                 const Hook *hooks) {
+    uint32_t versions = sum_versions(frame, instruction->outputs, step->call.output_count);
     Status status = make_outputs(step, hooks);
-    frame->changes += sum_output_versions(&step->call) != versions;
+    frame->changes +=
+        sum_versions(frame, instruction->outputs, step->call.output_count) != versions;
     if (step->returned) {
         frame_release_results(step->returned);
         step->returned = NULL;
@@ -103,10 +97,10 @@ static Status run_data_dependent(Frame *frame, Step *step, const Hook *hooks) {
 }
 
 // Captures are not inputs, so a cache enters a body as it is.
-static Status make_inputs_dense(const Call *call) {
+static Status make_inputs_dense(Frame *frame, const Instruction *instruction, const Call *call) {
     for (int i = 0; i < call->input_count; i++) {
         if (is_growing(call->in[i]) && (i >= 16 || !(call->node->op->cache_inputs & INPUT(i)))) {
-            TRY(tensor_make_dense(&slot_of(call->in[i])->tensor));
+            TRY(tensor_make_dense(&frame->slots[instruction->operands[i]].tensor));
         }
     }
     return OK;
@@ -120,9 +114,9 @@ static Status run_instruction(Interpreter *interpreter) {
     if (hooks && !pace_is_paused(&frame->workspace->pace)) {
         hooks_before(hooks);
     }
-    TRY(make_inputs_dense(&step->call));
+    TRY(make_inputs_dense(frame, instruction, &step->call));
     TRY(blame_node(instruction->node, instruction->node->op->flags & OP_DATA_DEPENDENT
-                                          ? run_data_dependent(frame, step, hooks)
+                                          ? run_data_dependent(frame, instruction, step, hooks)
                                           : run_planned(frame, instruction, step, hooks)));
     if (hooks) {
         hooks_after(hooks, &step->call);

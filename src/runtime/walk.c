@@ -4,15 +4,6 @@
 
 #include "runtime/frame.h"
 
-// Versions only grow, so their sum changes whenever any of them does.
-static uint32_t sum_versions(const Call *call) {
-    uint32_t sum = 0;
-    for (int i = 0; i < call->input_count; i++) {
-        sum += slot_of(call->in[i])->version;
-    }
-    return sum;
-}
-
 static Status reshape(const Instruction *instruction, Step *step) {
     Call *call = &step->call;
     TRY(call_reshape(call));
@@ -34,7 +25,7 @@ static bool has_same_data(const Tensor *old, const Tensor *fresh) {
 
 // Readers of an early value depend on its data, so its version follows that too. Most often the
 // data is as it was, and then the change stops spreading here.
-static Status evaluate_early(Step *step) {
+static Status evaluate_early(Frame *frame, const Instruction *instruction, Step *step) {
     Call *call = &step->call;
     Tensor old = *call->out[0];
     buffer_retain(old.buffer);
@@ -42,7 +33,7 @@ static Status evaluate_early(Step *step) {
     for (int i = 0; i < call->output_count; i++) {
         if (wants_output(call, i) &&
             (status != OK || i > 0 || !has_same_data(&old, call->out[0]))) {
-            slot_of(call->out[i])->version++;
+            frame->slots[instruction->outputs[i]].version++;
         }
     }
     tensor_release(&old);
@@ -114,7 +105,7 @@ static Status walk(Frame *frame, Segment segment, SegmentPlan *plan) {
          position++, frame->walked++) {
         const Instruction *instruction = &frame->program->instructions[position];
         Step *step = &frame->steps[position];
-        uint32_t versions = sum_versions(&step->call);
+        uint32_t versions = sum_versions(frame, instruction->operands, step->call.input_count);
         if (instruction->node->op->flags & OP_DATA_DEPENDENT ||
             (step->is_shaped && step->seen == versions)) {
             continue;
@@ -123,8 +114,9 @@ static Status walk(Frame *frame, Segment segment, SegmentPlan *plan) {
         plan->is_planned &= instruction->is_early;
         // What changes here may be read in a later segment.
         frame->changes++;
-        TRY(blame_node(instruction->node,
-                       instruction->is_early ? evaluate_early(step) : reshape(instruction, step)));
+        TRY(blame_node(instruction->node, instruction->is_early
+                                              ? evaluate_early(frame, instruction, step)
+                                              : reshape(instruction, step)));
         step->seen = versions;
         step->is_shaped =
             !instruction->is_volatile && !(instruction->is_early && makes_strings(&step->call));
