@@ -2,7 +2,8 @@
 
 #include <assert.h>
 
-#include "ops/core/evaluate.h"
+#include "ops/core/operator.h"
+#include "ops/core/slot.h"
 
 // A table or a temporary that a call holds. It sits at the start of a pooled buffer, so that
 // holding something allocates nothing once the pool is warm.
@@ -201,7 +202,7 @@ Status call_table(Call *call, const TableKind *kind, const void *key, size_t key
 }
 
 void *call_temporary(Call *call, uint64_t count, size_t size) {
-    Pace *pace = call_pace(call);
+    Pace *pace = &call->workspace->pace;
     uint64_t bytes = size_product(count, size);
     uint32_t number = ++pace->temporaries;
     Held *held = call->held;
@@ -232,7 +233,7 @@ char *call_string(const Call *call, uint64_t size) {
 
 // An output that is made before a pause stays as it is.
 static bool awaits_output(const Call *call, int index) {
-    return wants_output(call, index) && !call_pace(call)->is_paused;
+    return wants_output(call, index) && !call->workspace->pace.is_paused;
 }
 
 void give_output(Call *call, int index, Tensor *value) {

@@ -2,16 +2,6 @@
 
 #include <assert.h>
 
-void slot_assign(Slot *slot, Tensor *value) {
-    const Tensor *old = &slot->tensor;
-    slot->version += old->kind != value->kind || old->type != value->type ||
-                     !shape_equal(&old->shape, &value->shape);
-    buffer_release(old->buffer);
-    slot->tensor = *value;
-    value->buffer = NULL;
-    value->data = NULL;
-}
-
 static Tensor **operand_list(Arena *arena, int count, int most, Slot *absent) {
     count = MAX(count, most == VARIADIC ? 1 : MAX(most, 1));
     Tensor **list = (Tensor **)arena_alloc(arena, (uint64_t)count, sizeof(Tensor *));

@@ -3,26 +3,11 @@
 #pragma once
 
 #include "ops/core/operator.h"
-
-// Where a value lives. Each of a Call's `in` and `out` points to the tensor of one.
-typedef struct {
-    Tensor tensor;
-    // Grows when the kind, type or shape changes, so readers can tell without keeping a copy.
-    uint32_t version;
-    bool is_view;
-    size_t view_offset;
-} Slot;
-
-static inline Slot *slot_of(const Tensor *tensor) {
-    return (Slot *)tensor;
-}
+#include "ops/core/slot.h"
 
 static inline Pace *call_pace(const Call *call) {
     return &call->workspace->pace;
 }
-
-// Makes the slot hold `value`, and takes over its reference.
-void slot_assign(Slot *slot, Tensor *value);
 
 // Gives the call its plan, and operands that all point to `absent`, for the caller to connect.
 // After the inputs, `in` has room for the node's captures.

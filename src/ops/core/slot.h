@@ -1,0 +1,20 @@
+// Where a value lives. Each of a Call's `in` and `out` points to the tensor of a slot, which
+// belongs to whoever made the call. Operators have no need of this.
+#pragma once
+
+#include "base/tensor.h"
+
+typedef struct {
+    Tensor tensor;
+    // Grows when the kind, type or shape changes, so readers can tell without keeping a copy.
+    uint32_t version;
+    bool is_view;
+    size_t view_offset;
+} Slot;
+
+static inline Slot *slot_of(const Tensor *tensor) {
+    return (Slot *)tensor;
+}
+
+// Makes the slot hold `value`, and takes over its reference.
+void slot_assign(Slot *slot, Tensor *value);
