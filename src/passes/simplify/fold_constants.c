@@ -79,21 +79,20 @@ static bool is_foldable(const Folder *folder, const Node *node) {
 }
 
 // Loads the inputs in `wanted`, a set in which the last bit stands for all later inputs too.
-static Status load_inputs(Call *call, uint32_t wanted) {
+static Status load_inputs(const Call *call, Slot *slots, uint32_t wanted) {
     for (int i = 0; i < call->input_count; i++) {
         Constant *constant = node_constant(call->node, i);
         if (constant && wanted & INPUT(MIN(i, 31))) {
             TRY(constant_load(constant));
-            slot_of(call->in[i])->tensor = constant->tensor;
+            slots[i].tensor = constant->tensor;
         }
     }
     return OK;
 }
 
-static Status connect(Folder *folder, Node *node, Call *call, Setup *setup) {
+// `slots` has one for each input, then for each output, and a last for those that are omitted.
+static Status connect(Folder *folder, Node *node, Call *call, Setup *setup, Slot *slots) {
     int count = node->input_count + node->output_count;
-    Slot *slots = arena_alloc(&folder->arena, (uint64_t)count + 1, sizeof(Slot));
-    TRY_ALLOC(slots);
     TRY(operator_prepare(setup));
     TRY(call_init(call, node, setup->op, &folder->workspace, &folder->arena, &slots[count]));
     for (int i = 0; i < node->input_count; i++) {
@@ -207,8 +206,11 @@ static Status fold_view(Node *node, const Shape *shape) {
 
 static Status evaluate(Folder *folder, Node *node, Call *call) {
     Setup setup = {.node = node, .arena = &folder->arena};
-    TRY(connect(folder, node, call, &setup));
-    TRY(load_inputs(call, node->op->shape_inputs));
+    int count = node->input_count + node->output_count;
+    Slot *slots = arena_alloc(&folder->arena, (uint64_t)count + 1, sizeof(Slot));
+    TRY_ALLOC(slots);
+    TRY(connect(folder, node, call, &setup, slots));
+    TRY(load_inputs(call, slots, node->op->shape_inputs));
     TRY(call_reshape(call));
     if (node->output_count == 1 && output_is_view(call, 0) &&
         tensor_count(call->out[0]) == tensor_count(call->in[0])) {
@@ -219,7 +221,7 @@ static Status evaluate(Folder *folder, Node *node, Call *call) {
         return OK;
     }
     if (reads_inputs) {
-        TRY(load_inputs(call, ~setup.packed_inputs));
+        TRY(load_inputs(call, slots, ~setup.packed_inputs));
     }
     Constant **results =
         (Constant **)arena_alloc(&folder->arena, (uint64_t)node->output_count, sizeof(Constant *));
