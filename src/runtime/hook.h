@@ -15,8 +15,8 @@ typedef struct Hook {
     void (*after)(void *user, const Call *call);
 
     // Asked just when the operator's `run` would begin, and so not for a mere view. To take its
-    // place, set `*is_replaced` and do its work, under its rules but without pausing. Then no other
-    // hook is asked.
+    // place, set `*is_replaced` and make the outputs as it would. Then no other hook is asked. A
+    // replacement cannot pause, so work.h is not for it.
     Status (*replace)(void *user, Call *call, bool *is_replaced);
 
     void *user;

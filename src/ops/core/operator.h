@@ -1,15 +1,22 @@
-// What an operator is: one constant descriptor beside its code, with up to three hooks.
+// What an operator is: one constant descriptor beside its code. Its fields and flags are all that
+// the runtime knows of it. Its functions are called in this order:
 //
-//   prepare  Once, at load. Reads attributes and packs weights into `setup->op`.
+//   infer    Optional. At load, and again as passes rewrite the graph. Records what is certain
+//   about
+//            the outputs.
+//   expand   At load, instead of the next three. Rewrites the node as other operators.
+//   prepare  Optional. At load. Reads attributes and packs weights into `setup->op`.
 //   reshape  Whenever an input's type or shape has changed. Checks everything that it can, sets the
 //            outputs' types and shapes, and asks for scratch and tables. It sees no addresses, and
 //            no data but that of the descriptor's `shape_inputs`.
 //   run      Computes. It is skipped when every output is empty or a view, but see `runs_if_empty`.
 //            Threads and long loops go through work.h, which lets the run pause.
 //
+// An OP_VIEW has no `run`, and an OP_DATA_DEPENDENT operator no `reshape`. Constant folding calls
+// the last three too, with an `op` of its own.
+//
 // Many contexts share `op`, so after `prepare` it is read-only; what `reshape` works out goes in
 // `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.
-// Constant folding calls the same hooks.
 //
 // To add an operator, put its descriptor in its family's array, and its name in operator_list.h.
 #pragma once
