@@ -128,6 +128,11 @@ const graphs = {
   AdaptiveAvgPool: onOnes("ai.weft:AdaptiveAvgPool", [["float32", 1, 1, 250_000, 1]], {
     output_size: [1, 250_000],
   }),
+  LinearAttention: onOnes("LinearAttention", Array(3).fill(["float32", 1, 2000, 4000]), {
+    q_num_heads: 1,
+    kv_num_heads: 1,
+    update_rule: "linear",
+  }),
   Det: onOnes("Det", [["float32", 3000, 3000]]),
   TfIdfVectorizer: onOnes("TfIdfVectorizer", [["int64", 120_000]], {
     mode: "TF",

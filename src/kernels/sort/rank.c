@@ -11,51 +11,97 @@ SIMD_INLINE void insert_ranked(Ranked *items, size_t count, Ranked item) {
     items[place] = item;
 }
 
-static void sort_by_byte(Ranked *to, const Ranked *from, size_t count, int shift) {
-    uint32_t places[256] = {0};
-    SIMD_NO_UNROLL
-    for (size_t i = 0; i < count; i++) {
-        places[(from[i].key >> shift) & 0xFF]++;
-    }
-    uint32_t start = 0;
-    SIMD_NO_UNROLL
-    for (size_t byte = 0; byte < 256; byte++) {
-        uint32_t size = places[byte];
-        places[byte] = start;
-        start += size;
-    }
-    SIMD_NO_UNROLL
-    for (size_t i = 0; i < count; i++) {
-        to[places[(from[i].key >> shift) & 0xFF]++] = from[i];
+// A radix sort: each pass counts one byte of the keys, and then moves the items by it.
+enum { SURVEY, COUNT, MOVE, COPY_BACK, SORTED };
+
+SIMD_NOINLINE void ranked_sort_start(RankedSort *sort, Ranked *items, Ranked *spare, size_t count) {
+    enum { FEW = 64 };
+    sort->items = items;
+    sort->spare = spare;
+    sort->count = count;
+    sort->stage = count <= FEW ? SORTED : SURVEY;
+    sort->next = 0;
+    sort->is_in_spare = false;
+    sort->differing = 0;
+    for (size_t i = 1; count <= FEW && i < count; i++) {
+        insert_ranked(items, i, items[i]);
     }
 }
 
-SIMD_NOINLINE void ranked_sort(Ranked *items, Ranked *spare, size_t count) {
-    enum { FEW = 64 };
-    if (count <= FEW) {
-        for (size_t i = 1; i < count; i++) {
-            insert_ranked(items, i, items[i]);
+SIMD_INLINE void visit_items(RankedSort *sort, size_t begin, size_t end) {
+    const Ranked *from = sort->is_in_spare ? sort->spare : sort->items;
+    Ranked *to = sort->is_in_spare ? sort->items : sort->spare;
+    uint64_t differing = sort->differing;
+    int shift = differing ? __builtin_ctzll(differing) : 0;
+    if (sort->stage == SURVEY) {
+        // Keys from narrow types differ in only a few bits, and the others need no pass.
+        SIMD_NO_UNROLL
+        for (size_t i = begin; i < end; i++) {
+            differing |= from[i].key ^ from[0].key;
         }
-        return;
+        sort->differing = differing;
+    } else if (sort->stage == COUNT) {
+        SIMD_NO_UNROLL
+        for (size_t i = begin; i < end; i++) {
+            sort->places[(from[i].key >> shift) & 0xFF]++;
+        }
+    } else if (sort->stage == MOVE) {
+        SIMD_NO_UNROLL
+        for (size_t i = begin; i < end; i++) {
+            to[sort->places[(from[i].key >> shift) & 0xFF]++] = from[i];
+        }
+    } else {
+        memcpy(to + begin, from + begin, (end - begin) * sizeof *to);
     }
-    // Keys from narrow types differ in only a few bits, and the others need no pass.
-    uint64_t differing = 0;
-    SIMD_NO_UNROLL
-    for (size_t i = 1; i < count; i++) {
-        differing |= items[i].key ^ items[0].key;
+}
+
+SIMD_INLINE int next_stage(RankedSort *sort) {
+    if (sort->stage == COUNT) {
+        uint32_t start = 0;
+        SIMD_NO_UNROLL
+        for (size_t byte = 0; byte < 256; byte++) {
+            uint32_t size = sort->places[byte];
+            sort->places[byte] = start;
+            start += size;
+        }
+        return MOVE;
     }
-    Ranked *sorted = items;
-    while (differing != 0) {
-        int shift = __builtin_ctzll(differing);
-        differing &= ~((uint64_t)0xFF << shift);
-        sort_by_byte(spare, sorted, count, shift);
-        Ranked *stale = sorted;
-        sorted = spare;
-        spare = stale;
+    if (sort->stage == MOVE) {
+        sort->differing &= ~((uint64_t)0xFF << __builtin_ctzll(sort->differing));
     }
-    if (sorted != items) {
-        memcpy(items, sorted, count * sizeof *items);
+    sort->is_in_spare ^= sort->stage != SURVEY;
+    if (sort->differing != 0) {
+        memset(sort->places, 0, sizeof sort->places);
+        return COUNT;
     }
+    return sort->is_in_spare ? COPY_BACK : SORTED;
+}
+
+// Gives the visits that are left over.
+SIMD_NOINLINE static size_t spend_on_sort(RankedSort *sort, size_t visits) {
+    while (sort->stage != SORTED && visits > 0) {
+        size_t left = sort->count - sort->next;
+        size_t count = left < visits ? left : visits;
+        visit_items(sort, sort->next, sort->next + count);
+        visits -= count;
+        sort->next += count;
+        if (sort->next == sort->count) {
+            sort->next = 0;
+            sort->stage = next_stage(sort);
+        }
+    }
+    return visits;
+}
+
+bool ranked_sort_resume(RankedSort *sort, size_t visits) {
+    spend_on_sort(sort, visits);
+    return sort->stage == SORTED;
+}
+
+void ranked_sort(Ranked *items, Ranked *spare, size_t count) {
+    RankedSort sort;
+    ranked_sort_start(&sort, items, spare, count);
+    spend_on_sort(&sort, SIZE_MAX);
 }
 
 // Passes over whole blocks in which every value, times `sign`, is at most `bar`.
@@ -74,18 +120,21 @@ static size_t skip_beaten(const float *values, size_t next, size_t count, float 
 
 // A few items are kept in order as they come. More collect until `best` is full, and are then
 // sorted. Either way, the last that is kept sets the bar for the rest.
-void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, size_t k,
-             bool takes_largest) {
+SIMD_INLINE void collect(TopSearch *search, size_t stop, size_t capacity) {
     enum { FEW_KEPT = 16 };
-    size_t capacity = top_capacity(count, k);
-    float sign = takes_largest ? 1.0F : -1.0F;
-    uint64_t flip = takes_largest ? UINT64_MAX : 0;
-    float bar = NAN;
-    size_t held = 0;
-    for (size_t next = 0; next < count; next = skip_beaten(values, next, count, sign, bar)) {
-        size_t end = count - next < 8 ? count : next + 8;
+    const float *values = search->values;
+    Ranked *best = search->sort.items;
+    size_t k = search->k;
+    float sign = search->takes_largest ? 1.0F : -1.0F;
+    uint64_t flip = search->takes_largest ? UINT64_MAX : 0;
+    float bar = search->bar;
+    size_t held = search->held;
+    size_t next = search->next;
+    while (next < stop && held < capacity) {
+        next = skip_beaten(values, next, stop, sign, bar);
+        size_t end = stop - next < 8 ? stop : next + 8;
         SIMD_NO_UNROLL
-        for (; next < end; next++) {
+        for (; next < end && held < capacity; next++) {
             if (values[next] * sign <= bar) {
                 continue;
             }
@@ -94,15 +143,56 @@ void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, siz
                 insert_ranked(best, held, item);
                 held += held < k;
                 bar = held == k ? values[best[k - 1].index] * sign : NAN;
-                continue;
+            } else {
+                best[held++] = item;
             }
-            if (held == capacity) {
-                ranked_sort(best, spare, held);
-                held = k;
-                bar = values[best[k - 1].index] * sign;
-            }
-            best[held++] = item;
         }
     }
-    ranked_sort(best, spare, held);
+    search->bar = bar;
+    search->held = held;
+    search->next = next;
+}
+
+void f32_top_start(TopSearch *search, Ranked *best, Ranked *spare, const float *values,
+                   size_t count, size_t k, bool takes_largest) {
+    search->values = values;
+    search->count = count;
+    search->k = k;
+    search->takes_largest = takes_largest;
+    search->next = 0;
+    search->held = 0;
+    search->bar = NAN;
+    search->is_sorting = false;
+    search->sort.items = best;
+    search->sort.spare = spare;
+}
+
+bool f32_top_resume(TopSearch *search, size_t visits) {
+    RankedSort *sort = &search->sort;
+    size_t capacity = top_capacity(search->count, search->k);
+    while (visits > 0) {
+        if (!search->is_sorting) {
+            size_t first = search->next;
+            collect(search, search->count - first < visits ? search->count : first + visits,
+                    capacity);
+            visits -= search->next - first;
+            if (search->held < capacity && search->next < search->count) {
+                break;
+            }
+            ranked_sort_start(sort, sort->items, sort->spare, search->held);
+            search->is_sorting = true;
+        }
+        visits = spend_on_sort(sort, visits);
+        if (sort->stage != SORTED) {
+            break;
+        }
+        if (search->next == search->count) {
+            return true;
+        }
+        float last = search->values[sort->items[search->k - 1].index];
+        search->bar = search->takes_largest ? last : -last;
+        search->held = search->k;
+        search->is_sorting = false;
+    }
+    return false;
 }

@@ -28,12 +28,47 @@ static inline uint64_t float_key(double value) {
 // Sorts by rising key, and keeps equal keys in their order. `spare` has room for as many items.
 void ranked_sort(Ranked *items, Ranked *spare, size_t count);
 
+// The same sort, for a caller that must be able to stop part of the way.
+typedef struct {
+    Ranked *items;
+    Ranked *spare;
+    size_t count;
+
+    int stage;
+    size_t next; // Within the stage.
+    bool is_in_spare;
+    uint64_t differing; // The bits that the items are not yet in order of.
+    uint32_t places[256];
+} RankedSort;
+
+void ranked_sort_start(RankedSort *sort, Ranked *items, Ranked *spare, size_t count);
+// Goes on until it has visited about `visits` items, at least 1. Tells whether it is finished.
+bool ranked_sort_resume(RankedSort *sort, size_t visits);
+
+// What a visit costs, in multiply-adds.
+enum { RANK_VISIT_COST = 64 };
+
 // The items that `best` and `spare` each need room for.
 static inline size_t top_capacity(size_t count, size_t k) {
     return k > count / 2 || count - 2 * k < 16 ? count : 2 * k + 16;
 }
 
-// Leaves the `k` largest or smallest of `count` values at the start of `best`, best first and
-// earliest first among equals. `k` is from 1 to `count`.
-void f32_top(Ranked *best, Ranked *spare, const float *values, size_t count, size_t k,
-             bool takes_largest);
+// A search that leaves the `k` largest or smallest of `count` values at the start of `best`, best
+// first and earliest first among equals. `k` is from 1 to `count`.
+typedef struct {
+    const float *values;
+    size_t count;
+    size_t k;
+    bool takes_largest;
+
+    size_t next;
+    size_t held;
+    float bar;
+    bool is_sorting;
+    RankedSort sort;
+} TopSearch;
+
+void f32_top_start(TopSearch *search, Ranked *best, Ranked *spare, const float *values,
+                   size_t count, size_t k, bool takes_largest);
+// As ranked_sort_resume.
+bool f32_top_resume(TopSearch *search, size_t visits);

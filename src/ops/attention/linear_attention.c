@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/elementwise/cast_loops.h"
 #include "kernels/image/blend.h"
+#include "ops/core/elements.h"
+#include "ops/core/task_slots.h"
 #include "ops/core/work.h"
 #include "ops/product/adapters.h"
 
@@ -20,8 +21,8 @@ typedef struct {
     size_t tokens;
     size_t key_size;
     size_t value_size;
-    size_t worker_floats; // The matrix, and then one row.
-    size_t workers;       // Their offset in the scratch.
+    size_t slot_floats; // The matrix, and then one row.
+    size_t slots;       // Their offset in the scratch.
     InputAdapter inputs[INPUT_COUNT];
 } Plan;
 
@@ -80,8 +81,9 @@ static Status linear_attention_reshape(Call *call) {
         TRY(plan_input(call, i, WEFT_FLOAT32, false, &plan->inputs[i]));
     }
     uint64_t floats = (uint64_t)(key_size + 1) * (uint64_t)value_size;
-    TRY(reserve_scratch(call, floats * (uint64_t)thread_count(), sizeof(float), &plan->workers));
-    plan->worker_floats = (size_t)floats;
+    TRY(reserve_scratch(call, floats * task_slot_count(shape_span(state, 0, 2)), sizeof(float),
+                        &plan->slots));
+    plan->slot_floats = (size_t)floats;
     plan->tokens = (size_t)query->shape.dims[1];
     plan->key_size = (size_t)key_size;
     plan->value_size = (size_t)value_size;
@@ -91,73 +93,136 @@ static Status linear_attention_reshape(Call *call) {
                       is_present(call->in[IN_PAST]) ? call->in[IN_PAST]->type : query->type, state);
 }
 
+// A head's work is a series of sweeps over the rows of its matrix. The first loads the matrix and
+// the last stores it. Between them each token has these, with a READ for each of its queries.
+enum { DECAY, CORRECT, WRITE, READ };
+
+// Rows `begin` up to `end` of one sweep.
+typedef struct {
+    const Job *job;
+    const Plan *plan;
+    float *matrix;
+    float *row;
+    size_t begin;
+    size_t end;
+} Sweep;
+
+static size_t group_size(const LinearAttention *op) {
+    return (size_t)(op->query_heads / op->heads);
+}
+
+// A matrix without rows still has its sweeps, which give zeros.
+static size_t sweep_rows(const Plan *plan) {
+    return MAX(plan->key_size, 1);
+}
+
+static uint64_t head_rows(const Call *call) {
+    const Plan *plan = call->plan;
+    return ((uint64_t)plan->tokens * (READ + group_size(call->op)) + 2) * sweep_rows(plan);
+}
+
+static uint64_t row_cost(const Plan *plan) {
+    return ((uint64_t)plan->value_size + 32) * 2;
+}
+
 // Adds to `row` the matrix's rows, each times `scale` and its own weight.
-static void add_rows(const Plan *plan, float *row, const float *matrix, const float *weights,
-                     float scale) {
-    for (size_t k = 0; k < plan->key_size; k++) {
-        f32_merge_weighted(row, matrix + k * plan->value_size, weights[k] * scale, plan->value_size,
-                           false);
+static void add_rows(const Sweep *sweep, const float *weights, float scale) {
+    size_t width = sweep->plan->value_size;
+    for (size_t k = sweep->begin; k < sweep->end; k++) {
+        f32_merge_weighted(sweep->row, sweep->matrix + k * width, weights[k] * scale, width, false);
     }
 }
 
 // `token` counts through the whole batch.
-static void write_token(const Job *job, size_t token, size_t head, float *matrix, float *row) {
-    const Call *call = job->call;
-    const Plan *plan = call->plan;
+static void write_token(const Sweep *sweep, size_t token, size_t head, size_t stage) {
+    const Call *call = sweep->job->call;
+    const float *const *inputs = sweep->job->inputs;
+    const Plan *plan = sweep->plan;
     size_t heads = (size_t)((const LinearAttention *)call->op)->heads;
+    size_t width = plan->value_size;
     size_t place = token * heads + head;
-    const float *key = job->inputs[IN_KEY] + place * plan->key_size;
-    for (size_t k = 0; job->inputs[IN_DECAY] && k < plan->key_size; k++) {
-        size_t index = width_of(call, IN_DECAY) == heads ? place : place * plan->key_size + k;
-        Activation decay = {.kind = ACTIVATION_AFFINE, .alpha = expf(job->inputs[IN_DECAY][index])};
-        float *kept = matrix + k * plan->value_size;
-        f32_activate(&decay, kept, kept, plan->value_size);
-    }
-    memcpy(row, job->inputs[IN_VALUE] + place * plan->value_size, plan->value_size * sizeof(float));
-    float rate = 1;
-    if (job->inputs[IN_BETA]) {
-        add_rows(plan, row, matrix, key, -1);
-        rate = job->inputs[IN_BETA][width_of(call, IN_BETA) == heads ? place : token];
-    }
-    for (size_t k = 0; k < plan->key_size; k++) {
-        f32_merge_weighted(matrix + k * plan->value_size, row, key[k] * rate, plan->value_size,
-                           false);
-    }
-}
-
-static void store(const Tensor *output, size_t index, const float *values, size_t count) {
-    char *destination = (char *)output->data + index * count * dtype_size(output->type);
-    cast_elements(WEFT_FLOAT32, values, output->type, destination, count);
-}
-
-static void run_head(void *user, size_t index, int worker) {
-    const Job *job = user;
-    const Call *call = job->call;
-    const LinearAttention *op = call->op;
-    const Plan *plan = call->plan;
-    size_t heads = (size_t)op->heads;
-    size_t group = (size_t)op->query_heads / heads;
-    size_t matrix_size = plan->key_size * plan->value_size;
-    float scale = op->scale != 0 ? op->scale : 1 / sqrtf((float)plan->key_size);
-    float *matrix = (float *)scratch_at(call, plan->workers) + (size_t)worker * plan->worker_floats;
-    float *row = matrix + matrix_size;
-    memset(matrix, 0, matrix_size * sizeof(float));
-    if (job->inputs[IN_PAST]) {
-        memcpy(matrix, job->inputs[IN_PAST] + index * matrix_size, matrix_size * sizeof(float));
-    }
-    for (size_t step = 0; step < plan->tokens; step++) {
-        size_t token = index / heads * plan->tokens + step;
-        write_token(job, token, index % heads, matrix, row);
-        size_t first_reader = (token * heads + index % heads) * group;
-        for (size_t reader = first_reader; reader < first_reader + group; reader++) {
-            memset(row, 0, plan->value_size * sizeof(float));
-            add_rows(plan, row, matrix, job->inputs[IN_QUERY] + reader * plan->key_size, scale);
-            store(call->out[0], reader, row, plan->value_size);
+    const float *key = inputs[IN_KEY] + place * plan->key_size;
+    if (stage == DECAY) {
+        for (size_t k = sweep->begin; inputs[IN_DECAY] && k < sweep->end; k++) {
+            size_t index = width_of(call, IN_DECAY) == heads ? place : place * plan->key_size + k;
+            Activation decay = {.kind = ACTIVATION_AFFINE, .alpha = expf(inputs[IN_DECAY][index])};
+            float *kept = sweep->matrix + k * width;
+            f32_activate(&decay, kept, kept, width);
+        }
+    } else if (stage == CORRECT) {
+        if (sweep->begin == 0) {
+            memcpy(sweep->row, inputs[IN_VALUE] + place * width, width * sizeof(float));
+        }
+        if (inputs[IN_BETA]) {
+            add_rows(sweep, key, -1);
+        }
+    } else {
+        const float *rates = inputs[IN_BETA];
+        float rate = rates ? rates[width_of(call, IN_BETA) == heads ? place : token] : 1;
+        for (size_t k = sweep->begin; k < sweep->end; k++) {
+            f32_merge_weighted(sweep->matrix + k * width, sweep->row, key[k] * rate, width, false);
         }
     }
-    if (wants_output(call, 1)) {
-        store(call->out[1], index, matrix, matrix_size);
+}
+
+static void read_query(const Sweep *sweep, size_t reader) {
+    const Call *call = sweep->job->call;
+    const LinearAttention *op = call->op;
+    const Plan *plan = sweep->plan;
+    if (sweep->begin == 0) {
+        memset(sweep->row, 0, plan->value_size * sizeof(float));
     }
+    add_rows(sweep, sweep->job->inputs[IN_QUERY] + reader * plan->key_size,
+             op->scale != 0 ? op->scale : 1 / sqrtf((float)plan->key_size));
+    if (sweep->end == plan->key_size) {
+        store_floats(call->out[0], reader * plan->value_size, plan->value_size, sweep->row);
+    }
+}
+
+// `index` counts heads through the whole batch.
+static void run_sweep(const Sweep *sweep, size_t index, uint64_t number) {
+    const Call *call = sweep->job->call;
+    const LinearAttention *op = call->op;
+    const Plan *plan = sweep->plan;
+    size_t heads = (size_t)op->heads;
+    size_t stages = READ + group_size(op);
+    float *rows = sweep->matrix + sweep->begin * plan->value_size;
+    size_t first = (index * plan->key_size + sweep->begin) * plan->value_size;
+    size_t count = (sweep->end - sweep->begin) * plan->value_size;
+    if (number == 0 && sweep->job->inputs[IN_PAST]) {
+        memcpy(rows, sweep->job->inputs[IN_PAST] + first, count * sizeof(float));
+    } else if (number == 0) {
+        memset(rows, 0, count * sizeof(float));
+    } else if (number <= (uint64_t)plan->tokens * stages) {
+        size_t token = index / heads * plan->tokens + (size_t)((number - 1) / stages);
+        size_t stage = (size_t)((number - 1) % stages);
+        if (stage < READ) {
+            write_token(sweep, token, index % heads, stage);
+        } else {
+            read_query(sweep, (token * heads + index % heads) * (stages - READ) + stage - READ);
+        }
+    } else if (wants_output(call, 1)) {
+        store_floats(call->out[1], first, count, rows);
+    }
+}
+
+// The progress counts rows, through all sweeps.
+static bool run_head(void *user, Piece *piece) {
+    const Job *job = user;
+    const Plan *plan = job->call->plan;
+    float *matrix = (float *)scratch_at(job->call, plan->slots) + piece->slot * plan->slot_floats;
+    Sweep sweep = {job, plan, matrix, .row = matrix + plan->key_size * plan->value_size};
+    uint64_t total = head_rows(job->call);
+    uint64_t stop = MIN(total, piece->progress + piece->budget / row_cost(plan) + 1);
+    uint64_t number = piece->progress / sweep_rows(plan);
+    for (sweep.begin = (size_t)(piece->progress % sweep_rows(plan)); piece->progress < stop;
+         sweep.begin = 0) {
+        size_t rows = (size_t)MIN(sweep_rows(plan) - sweep.begin, stop - piece->progress);
+        sweep.end = MIN(sweep.begin + rows, plan->key_size);
+        run_sweep(&sweep, piece->task, number++);
+        piece->progress += rows;
+    }
+    return stop == total;
 }
 
 static Status linear_attention_run(Call *call) {
@@ -169,8 +234,7 @@ static Status linear_attention_run(Call *call) {
         job.inputs[i] = input;
     }
     int64_t heads = call->in[IN_QUERY]->shape.dims[0] * ((const LinearAttention *)call->op)->heads;
-    return work_tasks(call, (size_t)heads, (uint64_t)plan->tokens * plan->worker_floats * 4,
-                      run_head, &job);
+    return work_long_tasks(call, (size_t)heads, head_rows(call) * row_cost(plan), run_head, &job);
 }
 
 const Operator linear_attention_operators[] = {

@@ -19,6 +19,7 @@ void pace_begin(Pace *pace) {
     if (!pace->is_paused) {
         pace->spent = 0;
         pace->places[0].call = 0;
+        pace->is_in_wave = false;
     }
     // A resumed operator always gets somewhere.
     pace->next_look = pace->spent + (pauses_always ? pace->is_paused : STRETCH_COST);
@@ -45,6 +46,14 @@ static size_t items_due(Pace *pace, size_t count, double cost, int threads) {
     }
     size_t each = (size_t)(STRETCH_COST / cost);
     return MIN(count, MAX(each, 1) * (size_t)threads);
+}
+
+uint64_t pace_budget(const Pace *pace, uint64_t cost) {
+    if (pauses_always && pace->allowance == 0) {
+        return (cost / 4) + 1;
+    }
+    // Whole tasks share out better among the threads, so only long ones are cut.
+    return pace->deadline != 0 && cost > (uint64_t)4 * STRETCH_COST ? STRETCH_COST : cost;
 }
 
 size_t pace_take(Pace *pace, size_t count, uint64_t cost, int threads) {

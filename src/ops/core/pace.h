@@ -1,6 +1,7 @@
 // When a run must pause, and how far its operator has come. Operators see this only through work.h.
 #pragma once
 
+#include "base/limits.h"
 #include "base/status.h"
 
 // Turns may hold turns, up to this depth.
@@ -29,6 +30,10 @@ typedef struct {
     int depth;
     WorkPlace places[MAX_WORK_DEPTH];
 
+    // Long tasks that are under way together, one on each thread.
+    bool is_in_wave;
+    uint64_t progress[MAX_THREADS];
+
     // From a pause until `run` has caught up.
     bool is_paused;
     int paused_depth;
@@ -45,6 +50,9 @@ bool pace_is_overdue(const Pace *pace);
 void pace_begin(Pace *pace);
 // Pays for as many of `count` items as `threads` may do before asking again. None means a pause.
 size_t pace_take(Pace *pace, size_t count, uint64_t cost, int threads);
+
+// How much of a task that can stop part of the way to do at once. It may be all.
+uint64_t pace_budget(const Pace *pace, uint64_t cost);
 
 // For tests: makes every operator pause as often as it can, without a deadline.
 void pace_pause_always(bool is_on);

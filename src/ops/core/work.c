@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "kernels/elementwise/cast_loops.h"
+#include "ops/core/task_slots.h"
 #include "threads/pool.h"
 
 enum {
@@ -135,6 +136,79 @@ Status work_turns(const Call *call, size_t count, Turn *turn, void *job) {
     return OK;
 }
 
+#define FINISHED UINT64_MAX
+
+typedef struct {
+    Pace *pace;
+    LongTask *task;
+    void *job;
+    size_t count;
+    size_t first;
+    uint64_t budget;
+} LongLoop;
+
+static void run_whole_tasks(void *job, size_t begin, size_t end, int worker) {
+    const LongLoop *loop = job;
+    Piece piece = {.task = loop->first + begin, .budget = INT32_MAX};
+    piece.slot = task_slot(loop->count, piece.task, worker);
+    while (piece.task < loop->first + end) {
+        if (loop->task(loop->job, &piece)) {
+            piece.task++;
+            piece.progress = 0;
+        }
+    }
+}
+
+static void run_piece(void *job, size_t slot, int worker) {
+    (void)worker;
+    const LongLoop *loop = job;
+    uint64_t *progress = &loop->pace->progress[slot];
+    Piece piece = {loop->first + slot, slot, loop->budget, loop->pace->is_in_wave ? *progress : 0};
+    if (piece.progress != FINISHED) {
+        *progress = loop->task(loop->job, &piece) ? FINISHED : piece.progress;
+    }
+}
+
+Status work_long_tasks(const Call *call, size_t count, uint64_t cost, LongTask *task, void *job) {
+    Pace *pace = &call->workspace->pace;
+    WorkPlace *place = arrive(pace, count, (AnyTask *)task);
+    if (!place) {
+        return OK;
+    }
+    while (place->item < count) {
+        LongLoop loop = {pace, task, job, count, place->item, pace_budget(pace, cost)};
+        bool is_cut = loop.budget < cost || pace->is_in_wave;
+        size_t left = count - place->item;
+        size_t items = pace_take(pace, is_cut ? 1 : left, loop.budget, thread_count());
+        if (items == 0) {
+            return WEFT_PENDING;
+        }
+        if (is_cut) {
+            items = task_slot_count(left);
+            parallel_for(items, loop.budget, run_piece, &loop);
+            pace->is_in_wave = false;
+            for (size_t slot = 0; slot < items; slot++) {
+                pace->is_in_wave |= pace->progress[slot] != FINISHED;
+            }
+        } else {
+            parallel_ranges(items, cost, run_whole_tasks, &loop);
+        }
+        place->item += pace->is_in_wave ? 0 : items;
+    }
+    place->call++;
+    return OK;
+}
+
+ItemRange piece_items(Piece *piece, size_t before, size_t count, uint64_t cost) {
+    size_t begin = (size_t)MIN(piece->progress - before, count);
+    size_t items = count - begin;
+    if (items * cost > piece->budget) {
+        items = (size_t)(piece->budget / cost) + 1;
+    }
+    piece->progress += items;
+    return (ItemRange){begin, begin + items};
+}
+
 typedef struct {
     DType from;
     const char *input;
@@ -170,10 +244,22 @@ static void move_bytes(void *job, size_t begin, size_t end, int worker) {
     }
 }
 
+static Status work_on_bytes(const Call *call, size_t count, Bytes *bytes) {
+    // Shapes and their like are many, and take less time to move than to count.
+    enum { FEW_BYTES = 64 };
+    if (count > FEW_BYTES) {
+        return work_ranges(call, count, BYTE_COST, move_bytes, bytes);
+    }
+    if (count > 0 && work_is_new(call)) {
+        move_bytes(bytes, 0, count, 0);
+    }
+    return OK;
+}
+
 Status work_copy(const Call *call, void *to, const void *from, size_t bytes) {
-    return work_ranges(call, bytes, BYTE_COST, move_bytes, &(Bytes){.to = to, .from = from});
+    return work_on_bytes(call, bytes, &(Bytes){.to = to, .from = from});
 }
 
 Status work_fill(const Call *call, void *to, int byte, size_t bytes) {
-    return work_ranges(call, bytes, BYTE_COST, move_bytes, &(Bytes){.to = to, .byte = byte});
+    return work_on_bytes(call, bytes, &(Bytes){.to = to, .byte = byte});
 }

@@ -31,6 +31,28 @@ Status work_tasks(const Call *call, size_t count, uint64_t cost, Task *task, voi
 // The same for many small items, which it groups into ranges.
 Status work_ranges(const Call *call, size_t count, uint64_t cost, RangeTask *task, void *job);
 
+// One of the pieces in which a long task is done.
+typedef struct {
+    size_t task;
+    size_t slot;       // As in task_slots.h. The task keeps it from one piece to the next.
+    uint64_t budget;   // About what each part of this piece may cost.
+    uint64_t progress; // The task's own. It starts at 0, and is kept from one piece to the next.
+} Piece;
+
+// Gets at least a little further, and tells whether the task is finished.
+typedef bool LongTask(void *job, Piece *piece);
+// For tasks of which even one may be too long to wait for. The cost is that of a whole task.
+Status work_long_tasks(const Call *call, size_t count, uint64_t cost, LongTask *task, void *job);
+
+typedef struct {
+    size_t begin;
+    size_t end;
+} ItemRange;
+
+// For a task that goes through loops in turn: the items of one that are due in this piece. Earlier
+// loops had `before` items, which are done. The task must stop if the range ends before `count`.
+ItemRange piece_items(Piece *piece, size_t before, size_t count, uint64_t cost);
+
 // memcpy, memset and cast_elements.
 Status work_copy(const Call *call, void *to, const void *from, size_t bytes);
 Status work_fill(const Call *call, void *to, int byte, size_t bytes);

@@ -1,7 +1,6 @@
 // NonMaxSuppression. Each class of each image is a task of its own.
 //
-// Each candidate is compared with all the boxes kept so far. Where that could take long, a task is
-// done in rounds, with a pause allowed between them.
+// A task sorts its candidates, and then compares each with all the boxes kept so far.
 #include <string.h>
 
 #include "kernels/image/overlap.h"
@@ -10,7 +9,7 @@
 #include "ops/core/task_slots.h"
 #include "ops/core/work.h"
 
-enum { ROUND_COMPARISONS = 1 << 27, COST_PER_BOX = 32 };
+enum { COST_PER_BOX = 256 };
 
 typedef struct {
     const float *boxes;
@@ -24,15 +23,9 @@ typedef struct {
     bool has_score_threshold;
     float score_threshold;
 
-    // The tasks that are under way together, and the candidates of the round that they are in.
-    size_t first_task;
-    size_t wave;
-    size_t first_candidate;
-    size_t round;
-
-    // For each slot: two lists of candidates, how many there are, and the boxes kept so far.
+    // For each slot: two lists of candidates, their sort, and the boxes kept so far.
     Ranked *candidates;
-    size_t *candidate_counts;
+    RankedSort *sorts;
     float *kept_groups;
     size_t kept_floats;
 
@@ -52,33 +45,42 @@ static void read_box(const Suppression *job, const float *numbers, float box[BOX
     box[BOX_AREA] = (box[BOX_BOTTOM] - box[BOX_TOP]) * (box[BOX_RIGHT] - box[BOX_LEFT]);
 }
 
-static size_t rank_candidates(const Suppression *job, const float *scores, Ranked *candidates) {
-    size_t count = 0;
-    for (size_t i = 0; i < job->box_count; i++) {
+// Tells whether the candidates are in order. Until their sort starts, it only counts them.
+static bool rank_candidates(const Suppression *job, Piece *piece, Ranked *candidates) {
+    const float *scores = job->scores + piece->task * job->box_count;
+    RankedSort *sort = &job->sorts[piece->slot];
+    ItemRange due = piece_items(piece, 0, job->box_count, COST_PER_BOX);
+    size_t count = due.begin > 0 ? sort->count : 0;
+    for (size_t i = due.begin; i < due.end; i++) {
         if (scores[i] > job->score_threshold || !job->has_score_threshold) {
             candidates[count++] = (Ranked){~float_key(scores[i]), i};
         }
     }
-    ranked_sort(candidates, candidates + job->box_count, count);
-    return count;
+    sort->count = count;
+    if (due.end < job->box_count) {
+        return false;
+    }
+    if (due.begin < due.end) {
+        ranked_sort_start(sort, candidates, candidates + job->box_count, count);
+    }
+    return ranked_sort_resume(sort, (size_t)(piece->budget / RANK_VISIT_COST) + 1);
 }
 
-static void suppress_class(void *context, size_t index, int worker) {
+static bool suppress_class(void *context, Piece *piece) {
     const Suppression *job = context;
-    size_t task = job->first_task + index;
-    size_t slot = task_slot(job->wave, index, worker);
+    size_t task = piece->task;
+    size_t slot = piece->slot;
     Ranked *candidates = job->candidates + slot * 2 * job->box_count;
     float *groups = job->kept_groups + slot * job->kept_floats;
     int32_t *result = job->results + task * (job->most_kept + 1);
     const float *boxes = job->boxes + task / job->class_count * job->box_count * 4;
-    if (job->first_candidate == 0) {
-        job->candidate_counts[slot] =
-            rank_candidates(job, job->scores + task * job->box_count, candidates);
-        result[0] = 0;
+    if (!rank_candidates(job, piece, candidates)) {
+        return false;
     }
-    size_t end = MIN(job->candidate_counts[slot], job->first_candidate + job->round);
-    size_t kept = (size_t)result[0];
-    for (size_t i = job->first_candidate; i < end && kept < job->most_kept; i++) {
+    size_t count = job->sorts[slot].count;
+    ItemRange due = piece_items(piece, job->box_count, count, job->most_kept + COST_PER_BOX);
+    size_t kept = due.begin > 0 ? (size_t)result[0] : 0;
+    for (size_t i = due.begin; i < due.end && kept < job->most_kept; i++) {
         float box[BOX_FIELDS];
         read_box(job, boxes + candidates[i].index * 4, box);
         if (f32_box_overlaps(box, groups, divide_up(kept, BOX_GROUP), job->overlap_threshold)) {
@@ -94,6 +96,7 @@ static void suppress_class(void *context, size_t index, int worker) {
         result[++kept] = (int32_t)candidates[i].index;
     }
     result[0] = (int32_t)kept;
+    return due.end == count || kept == job->most_kept;
 }
 
 static Status read_inputs(const Call *call, Suppression *job) {
@@ -154,32 +157,19 @@ static Status start_job(Call *call, Suppression *job) {
     TRY(read_inputs(call, job));
     uint64_t slots = task_slot_count(job->task_count);
     uint64_t results = (uint64_t)job->task_count * (job->most_kept + 1);
-    job->round = MIN(job->box_count, divide_up(ROUND_COMPARISONS, job->most_kept + 1));
-    // A task of several rounds keeps its slot through them all.
-    job->wave = job->round < job->box_count ? (size_t)slots : job->task_count;
+
     TRY_ALLOC(job->candidates = call_temporary(call, slots * 2 * job->box_count, sizeof(Ranked)));
-    TRY_ALLOC(job->candidate_counts = call_temporary(call, slots, sizeof(size_t)));
+    TRY_ALLOC(job->sorts = call_temporary(call, slots, sizeof(RankedSort)));
     TRY_ALLOC(job->kept_groups = call_temporary(call, slots * job->kept_floats, sizeof(float)));
     TRY_ALLOC(job->results = call_temporary(call, results, sizeof(int32_t)));
     return OK;
 }
 
-static Status run_round(const Call *call, void *context, size_t index) {
-    Suppression *job = context;
-    size_t rounds = divide_up(job->box_count, job->round);
-    job->first_task = index / rounds * job->wave;
-    job->first_candidate = index % rounds * job->round;
-    return work_tasks(call, MIN(job->wave, job->task_count - job->first_task),
-                      (uint64_t)job->round * (job->most_kept + COST_PER_BOX), suppress_class, job);
-}
-
 static Status suppression_run(Call *call) {
     Suppression job;
     TRY(start_job(call, &job));
-    if (job.task_count > 0) {
-        size_t rounds = divide_up(job.task_count, job.wave) * divide_up(job.box_count, job.round);
-        TRY(work_turns(call, rounds, run_round, &job));
-    }
+    uint64_t cost = (uint64_t)job.box_count * (job.most_kept + COST_PER_BOX);
+    TRY(work_long_tasks(call, job.task_count, cost, suppress_class, &job));
     return output_kept(call, &job);
 }
 

@@ -1,8 +1,8 @@
 // Unique. It sorts the slices along the axis, so that equal ones meet. All NaNs count as equal.
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/convert.h"
+#include "kernels/sort/rank.h"
 #include "ops/core/operator.h"
 #include "ops/core/work.h"
 #include "ops/indexing/indices.h"
@@ -15,18 +15,36 @@ typedef struct {
     bool is_sorted;
 } Unique;
 
-// The input with the axis moved first, so that each slice is `width` keys or strings side by side.
+// Of one slice in one pass, most of which go through memory out of order.
+enum { SLICE_COST = 256 };
+
+// What the passes keep from one range to the next.
 typedef struct {
+    size_t left; // The next slices of two runs that are being merged.
+    size_t right;
+    size_t groups;
+    int32_t next_number;
+} UniquePlan;
+
+typedef struct {
+    // The input with the axis moved first, so that each slice is `width` elements side by side.
     const void *elements;
+    uint64_t *keys; // NULL for strings. For slices of one, they last only until `order` has them.
+    size_t count;
     size_t width;
-    bool has_strings;
+
+    // Each item has the first key of its slice.
+    Ranked *order;
+    Ranked *spare;
+    size_t run; // How many neighbours in `order` are sorted so far.
+
+    // Equal slices form a group. These lists take the place of `spare`.
+    int32_t *firsts;   // For each group, its first slice.
+    int32_t *of_slice; // For each slice, its group.
+    int32_t *firsts_by_appearance;
 } Slices;
 
-// qsort passes its comparison no context, so each item carries it.
-typedef struct {
-    const Slices *slices;
-    size_t index;
-} Slice;
+// ---- Sorting ----
 
 static int compare_strings(String a, String b) {
     size_t common = MIN(a.size, b.size);
@@ -34,94 +52,171 @@ static int compare_strings(String a, String b) {
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static int compare_contents(const Slice *a, const Slice *b) {
-    const Slices *slices = a->slices;
+static int compare_slices(const Slices *slices, const Ranked *a, const Ranked *b) {
     const String *strings = slices->elements;
-    const uint64_t *keys = slices->elements;
-    int order = 0;
-    for (size_t i = 0; i < slices->width && order == 0; i++) {
+    const uint64_t *keys = slices->keys;
+    int order = (a->key > b->key) - (a->key < b->key);
+    for (size_t i = keys ? 1 : 0; i < slices->width && order == 0; i++) {
         size_t left = a->index * slices->width + i;
         size_t right = b->index * slices->width + i;
-        order = slices->has_strings ? compare_strings(strings[left], strings[right])
-                                    : (keys[left] > keys[right]) - (keys[left] < keys[right]);
+        order = keys ? (keys[left] > keys[right]) - (keys[left] < keys[right])
+                     : compare_strings(strings[left], strings[right]);
     }
     return order;
 }
 
-static int compare_slices(const void *left, const void *right) {
-    const Slice *a = left;
-    const Slice *b = right;
-    int order = compare_contents(a, b);
-    return order != 0 ? order : (a->index > b->index) - (a->index < b->index);
+static uint64_t comparison_cost(const Slices *slices) {
+    return (uint64_t)SLICE_COST + (uint64_t)slices->width * 16;
+}
+
+static Status make_keys(const Call *call, void *job, size_t begin, size_t end) {
+    const Slices *slices = job;
+    DType type = call->in[0]->type;
+    convert_to_keys(type, (const char *)slices->elements + begin * dtype_size(type),
+                    slices->keys + begin, end - begin);
+    return OK;
+}
+
+static Status list_slices(const Call *call, void *job, size_t begin, size_t end) {
+    (void)call;
+    const Slices *slices = job;
+    for (size_t i = begin; i < end; i++) {
+        slices->order[i] = (Ranked){slices->keys ? slices->keys[i * slices->width] : 0, i};
+    }
+    return OK;
 }
 
 static Status collect_slices(Call *call, const Tensor *input, int axis, Slices *slices) {
-    size_t count = tensor_count(input);
-    View view = view_of(input);
-    for (ViewAxis moved = view.axes[axis]; axis > 0; axis--) {
-        view.axes[axis] = view.axes[axis - 1];
-        view.axes[axis - 1] = moved;
+    size_t total = tensor_count(input);
+    size_t count = (size_t)input->shape.dims[axis];
+    *slices = (Slices){.elements = input->data, .count = count, .width = total / MAX(count, 1)};
+    TRY_ALLOC(slices->order = call_temporary(call, count, sizeof(Ranked)));
+    TRY_ALLOC(slices->spare = call_temporary(call, count, sizeof(Ranked)));
+    if (axis > 0) {
+        View view = view_of(input);
+        for (ViewAxis moved = view.axes[axis]; axis > 0; axis--) {
+            view.axes[axis] = view.axes[axis - 1];
+            view.axes[axis - 1] = moved;
+        }
+        void *moved = call_temporary(call, total, view.element_size);
+        TRY_ALLOC(moved);
+        TRY(view_read(call, moved, input->data, &view));
+        slices->elements = moved;
     }
-    void *moved = call_temporary(call, count, view.element_size);
-    TRY_ALLOC(moved);
-    TRY(view_read(call, moved, input->data, &view));
-    *slices =
-        (Slices){moved, count / (size_t)MAX(view.axes[0].count, 1), input->type == WEFT_STRING};
-    if (!slices->has_strings) {
-        uint64_t *keys = call_temporary(call, count, sizeof *keys);
-        TRY_ALLOC(keys);
+    if (input->type != WEFT_STRING) {
+        TRY_ALLOC(slices->keys = slices->width == 1
+                                     ? slices->spare
+                                     : call_temporary(call, total, sizeof(uint64_t)));
+        TRY(work_in_order(call, total, SLICE_COST, make_keys, slices));
+    }
+    return work_in_order(call, count, SLICE_COST, list_slices, slices);
+}
+
+static bool sort_by_keys(void *sort, Piece *piece) {
+    return ranked_sort_resume(sort, (size_t)(piece->budget / RANK_VISIT_COST) + 1);
+}
+
+// Merges pairs of runs into `spare`.
+static Status merge_runs(const Call *call, void *job, size_t begin, size_t end) {
+    const Slices *slices = job;
+    UniquePlan *plan = call->plan;
+    const Ranked *from = slices->order;
+    for (size_t i = begin; i < end; i++) {
+        size_t start = i & ~(2 * slices->run - 1);
+        size_t middle = MIN(start + slices->run, slices->count);
+        size_t stop = MIN(middle + slices->run, slices->count);
+        if (i == start) {
+            plan->left = start;
+            plan->right = middle;
+        }
+        bool takes_left = plan->right == stop ||
+                          (plan->left < middle &&
+                           compare_slices(slices, &from[plan->left], &from[plan->right]) <= 0);
+        slices->spare[i] = from[takes_left ? plan->left++ : plan->right++];
+    }
+    return OK;
+}
+
+// Equal slices stay in their order.
+static Status sort_slices(Call *call, Slices *slices) {
+    if (slices->keys && slices->width == 1) {
+        RankedSort *sort = call_temporary(call, 1, sizeof(RankedSort));
+        TRY_ALLOC(sort);
         if (work_is_new(call)) {
-            convert_to_keys(input->type, moved, keys, count);
+            ranked_sort_start(sort, slices->order, slices->spare, slices->count);
         }
-        slices->elements = keys;
+        return work_long_tasks(call, 1, (uint64_t)slices->count * 8 * RANK_VISIT_COST, sort_by_keys,
+                               sort);
+    }
+    for (slices->run = 1; slices->run < slices->count; slices->run *= 2) {
+        TRY(work_in_order(call, slices->count, comparison_cost(slices), merge_runs, slices));
+        Ranked *merged = slices->spare;
+        slices->spare = slices->order;
+        slices->order = merged;
     }
     return OK;
 }
 
-// Equal slices form a group.
-typedef struct {
-    size_t count;
-    int32_t *firsts;   // For each group, its first slice.
-    int32_t *of_slice; // For each slice, its group.
-} Groups;
+// ---- Grouping ----
 
-static Status group_slices(Call *call, const Slices *slices, size_t count, Groups *groups) {
-    Slice *order = NULL;
-    TRY_ALLOC(order = call_temporary(call, count, sizeof *order));
-    TRY_ALLOC(groups->firsts = call_temporary(call, count, sizeof(int32_t)));
-    TRY_ALLOC(groups->of_slice = call_temporary(call, count, sizeof(int32_t)));
-    if (!work_is_new(call)) {
-        return OK;
-    }
-    for (size_t i = 0; i < count; i++) {
-        order[i] = (Slice){slices, i};
-    }
-    qsort(order, count, sizeof *order, compare_slices);
-    groups->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || compare_contents(&order[i - 1], &order[i]) != 0) {
-            groups->firsts[groups->count++] = (int32_t)order[i].index;
+static Status find_groups(const Call *call, void *job, size_t begin, size_t end) {
+    const Slices *slices = job;
+    UniquePlan *plan = call->plan;
+    const Ranked *order = slices->order;
+    for (size_t i = begin; i < end; i++) {
+        if (i == 0 || compare_slices(slices, &order[i - 1], &order[i]) != 0) {
+            slices->firsts[plan->groups++] = (int32_t)order[i].index;
         }
-        groups->of_slice[order[i].index] = (int32_t)groups->count - 1;
+        slices->of_slice[order[i].index] = (int32_t)plan->groups - 1;
     }
     return OK;
 }
 
-static void number_by_appearance(Groups *groups, size_t count) {
-    int32_t next = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t first = (size_t)groups->firsts[groups->of_slice[i]];
-        groups->of_slice[i] = first == i ? next++ : groups->of_slice[first];
+static Status number_by_appearance(const Call *call, void *job, size_t begin, size_t end) {
+    const Slices *slices = job;
+    UniquePlan *plan = call->plan;
+    for (size_t i = begin; i < end; i++) {
+        size_t first = (size_t)slices->firsts[slices->of_slice[i]];
+        if (first == i) {
+            slices->firsts_by_appearance[plan->next_number] = (int32_t)i;
+        }
+        slices->of_slice[i] = first == i ? plan->next_number++ : slices->of_slice[first];
     }
-    for (size_t i = count; i-- > 0;) {
-        groups->firsts[groups->of_slice[i]] = (int32_t)i;
-    }
+    return OK;
 }
+
+static Status group_slices(const Call *call, Slices *slices) {
+    _Static_assert(sizeof(Ranked) >= 3 * sizeof(int32_t), "the lists must fit in `spare`");
+    slices->firsts = (int32_t *)slices->spare;
+    slices->of_slice = slices->firsts + slices->count;
+    slices->firsts_by_appearance = slices->of_slice + slices->count;
+    TRY(work_in_order(call, slices->count, comparison_cost(slices), find_groups, slices));
+    if (!((const Unique *)call->op)->is_sorted) {
+        TRY(work_in_order(call, slices->count, (uint64_t)2 * SLICE_COST, number_by_appearance,
+                          slices));
+        slices->firsts = slices->firsts_by_appearance;
+    }
+    return OK;
+}
+
+// ---- Outputs ----
 
 static Status output_list(Call *call, int index, const int32_t *list, size_t count) {
     TRY(create_output(call, index, WEFT_INT64, SHAPE((int64_t)count)));
-    if (wants_output(call, index)) {
-        convert(WEFT_INT32, list, WEFT_INT64, call->out[index]->data, count);
+    return work_cast(call, WEFT_INT32, list, WEFT_INT64, call->out[index]->data,
+                     wants_output(call, index) ? count : 0);
+}
+
+static Status output_zeros(Call *call, int index, size_t count) {
+    TRY(create_output(call, index, WEFT_INT64, SHAPE((int64_t)count)));
+    return work_fill(call, call->out[index]->data, 0,
+                     wants_output(call, index) ? count * sizeof(int64_t) : 0);
+}
+
+static Status count_members(const Call *call, void *of_slice, size_t begin, size_t end) {
+    int64_t *sizes = call->out[3]->data;
+    for (size_t i = begin; i < end; i++) {
+        sizes[((const int32_t *)of_slice)[i]]++;
     }
     return OK;
 }
@@ -132,10 +227,7 @@ static Status output_one_group(Call *call, const Tensor *input, int axis) {
     int32_t size = (int32_t)input->shape.dims[axis];
     TRY(output_gathered(call, input, axis, &first, 1));
     TRY(output_list(call, 1, &first, 1));
-    TRY(create_output(call, 2, WEFT_INT64, SHAPE(size)));
-    if (wants_output(call, 2)) {
-        memset(call->out[2]->data, 0, tensor_bytes(call->out[2]));
-    }
+    TRY(output_zeros(call, 2, (size_t)size));
     return output_list(call, 3, &size, 1);
 }
 
@@ -149,31 +241,29 @@ static Status unique_prepare(Setup *setup) {
 
 static Status unique_run(Call *call) {
     const Unique *op = call->op;
+    UniquePlan *plan = call->plan;
     Tensor input = *call->in[0];
     if (!op->has_axis) {
         input.shape = *SHAPE((int64_t)tensor_count(&input));
     }
     int axis = 0;
-    Slices slices;
-    Groups *groups = call->plan;
     TRY(resolve_axis(op->axis, input.shape.rank, &axis));
-    size_t count = (size_t)input.shape.dims[axis];
-    if (count > 0 && tensor_count(&input) == 0) {
+    if (input.shape.dims[axis] > 0 && tensor_count(&input) == 0) {
         return output_one_group(call, &input, axis);
     }
+    if (work_is_new(call)) {
+        *plan = (UniquePlan){0};
+    }
+    Slices slices;
     TRY(collect_slices(call, &input, axis, &slices));
-    TRY(group_slices(call, &slices, count, groups));
-    if (!op->is_sorted && work_is_new(call)) {
-        number_by_appearance(groups, count);
-    }
-    TRY(output_gathered(call, &input, axis, groups->firsts, groups->count));
-    TRY(output_list(call, 1, groups->firsts, groups->count));
-    TRY(output_list(call, 2, groups->of_slice, count));
-    int32_t *sizes = memset(groups->firsts, 0, groups->count * sizeof *sizes);
-    for (size_t i = 0; i < count; i++) {
-        sizes[groups->of_slice[i]]++;
-    }
-    return output_list(call, 3, sizes, groups->count);
+    TRY(sort_slices(call, &slices));
+    TRY(group_slices(call, &slices));
+    TRY(output_gathered(call, &input, axis, slices.firsts, plan->groups));
+    TRY(output_list(call, 1, slices.firsts, plan->groups));
+    TRY(output_list(call, 2, slices.of_slice, slices.count));
+    TRY(output_zeros(call, 3, plan->groups));
+    return work_in_order(call, wants_output(call, 3) ? slices.count : 0, SLICE_COST, count_members,
+                         slices.of_slice);
 }
 
 const Operator unique_operators[] = {
@@ -183,7 +273,7 @@ const Operator unique_operators[] = {
      .outputs = {1, 4},
      .flags = OP_DATA_DEPENDENT,
      .op_size = sizeof(Unique),
-     .plan_size = sizeof(Groups),
+     .plan_size = sizeof(UniquePlan),
      .prepare = unique_prepare,
      .run = unique_run},
     {0},

@@ -8,7 +8,8 @@
 
 static Random generator = {2};
 
-static void test_sort(size_t count, uint64_t key_mask) {
+// With no `visits`, the sort is done in one call.
+static void test_sort(size_t count, uint64_t key_mask, size_t visits) {
     Ranked *items = malloc(count * sizeof *items);
     Ranked *spare = malloc(count * sizeof *spare);
     uint64_t *keys = malloc(count * sizeof *keys);
@@ -16,7 +17,17 @@ static void test_sort(size_t count, uint64_t key_mask) {
     for (size_t i = 0; i < count; i++) {
         items[i] = (Ranked){keys[i] & key_mask, i};
     }
-    ranked_sort(items, spare, count);
+    if (visits == 0) {
+        ranked_sort(items, spare, count);
+    } else {
+        RankedSort sort;
+        size_t calls = 1;
+        ranked_sort_start(&sort, items, spare, count);
+        while (!ranked_sort_resume(&sort, visits)) {
+            calls++;
+        }
+        CHECK(count <= 64 || calls * visits >= count);
+    }
     for (size_t i = 0; i < count; i++) {
         CHECK(items[i].key == (keys[items[i].index] & key_mask));
         CHECK(i == 0 || items[i - 1].key < items[i].key ||
@@ -41,7 +52,7 @@ static size_t place_of(const float *values, size_t count, size_t index, bool tak
     return place;
 }
 
-static void test_top(size_t count, size_t k, bool takes_largest) {
+static void test_top(size_t count, size_t k, bool takes_largest, size_t visits) {
     const float specials[] = {NAN, INFINITY, -INFINITY, -0.0F};
     float *values = malloc(count * sizeof *values);
     Ranked *best = malloc(top_capacity(count, k) * sizeof *best);
@@ -50,7 +61,13 @@ static void test_top(size_t count, size_t k, bool takes_largest) {
         int32_t pick = random_int(&generator, 0, 100);
         values[i] = pick < 4 ? specials[pick] : (float)random_int(&generator, -30, 30) / 7;
     }
-    f32_top(best, spare, values, count, k, takes_largest);
+    TopSearch search;
+    size_t calls = 1;
+    f32_top_start(&search, best, spare, values, count, k, takes_largest);
+    while (!f32_top_resume(&search, visits)) {
+        calls++;
+    }
+    CHECK(calls * visits >= count);
     for (size_t i = 0; i < k; i++) {
         CHECK_EQUAL(place_of(values, count, best[i].index, takes_largest), i);
     }
@@ -61,11 +78,15 @@ static void test_top(size_t count, size_t k, bool takes_largest) {
 
 int main(void) {
     for (size_t count = 1; count < 400; count += count < 70 ? 1 : 47) {
-        test_sort(count, UINT64_MAX);
-        test_sort(count, 0x8000000000300001);
+        for (size_t visits = 0; visits < 500; visits = 7 * visits + 1) {
+            test_sort(count, UINT64_MAX, visits);
+            test_sort(count, 0x8000000000300001, visits);
+        }
         for (size_t k = 1; k <= count; k = 2 * k + count % 2) {
-            test_top(count, k, true);
-            test_top(count, k, false);
+            for (size_t visits = 1; visits < 200000; visits *= 50) {
+                test_top(count, k, true, visits);
+                test_top(count, k, false, visits);
+            }
         }
     }
     return 0;

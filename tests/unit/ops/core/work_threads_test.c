@@ -60,6 +60,13 @@ static const char *const cases[][2] = {
     {"70,90", "r = Round(x); y = Unique(r) axis=1 sorted=0"},
     {"70,90", "s = SplitToSequence(x) axis=1; y = ConcatFromSequence(s) axis=0"},
     {"2,6,30,30", "const s float32[6]; n = Neg(x); y = InstanceNormalization(n, s, s)"},
+    // Single tasks that stop part of the way.
+    {"70,90", "y = Unique(x)"},
+    {"70,90", "r = Round(x); _, _, y = Unique(r) sorted=0"},
+    {"1,9000", "const k int64[1] = 200; _, y = TopK(x, k)"},
+    {"900,5", "const k int64[1] = 800; d = Cast(x) to=11; y, i = TopK(d, k) axis=0"},
+    {"1,30,24", "const b float32[1,30,2]; g = Neg(b); y, s = LinearAttention(x, x, x, _, g, b) "
+                "q_num_heads=2 kv_num_heads=2"},
     // The product needs only the shape, so the walk computes it.
     {"150,96", "s = Shape(x); a = ConstantOfShape(s) value=tensor float32[1] = 0.5;"
                "const w float32[96,700]; p = MatMul(a, w); q = MatMul(x, w); y = Add(p, q)"},
@@ -93,7 +100,7 @@ static void pause_after(weft_context *context, const weft_value *input, int paus
 
 static void check_case(const char *shape, const char *statements) {
     const char *text =
-        formatted("opset 23; opset com.microsoft 1; opset ai.weft 1; opset ai.onnx.ml 3;"
+        formatted("opset 27; opset com.microsoft 1; opset ai.weft 1; opset ai.onnx.ml 3;"
                   "input x float32[n%s]; %s; output y;",
                   strchr(shape, ','), statements);
     weft_value input = value_of(formatted("float32[%s]", shape));
