@@ -36,7 +36,13 @@ export async function enter(task, read) {
   await confirmThreads(runtime, side.threads);
   const workload = workloads[/** @type {keyof typeof workloads} */ (work.kind)];
   return {
-    sample: await workload({ runtime, loaded, caseName: work.caseName, context: work.context }),
+    sample: await workload({
+      runtime,
+      loaded,
+      caseName: work.caseName,
+      context: work.context,
+      length: work.length,
+    }),
     traces: () => Promise.all(loaded.map(async ({ session }) => `${await session.endProfiling()}`)),
   };
 }

@@ -7,6 +7,7 @@
  * @property {string[]} models
  * @property {string} [caseName] The model's first case, if left out.
  * @property {number} [context] Tokens in a KV cache, which Weft keeps as `state`.
+ * @property {number} [length] The value of the model's input `length`, in the runs that are timed.
  */
 
 /**
@@ -65,6 +66,20 @@ function token(model, context) {
   /** @type {Work} */
   const work = { kind: "token", models: [model], caseName: "decode after 16", context };
   return { name: `${model}/token/${context}`, work, sides: againstOnnxRuntime };
+}
+
+/**
+ * Aborts at any point of a run that is mostly one operator.
+ * @param {string} model
+ * @param {number} length
+ * @returns {Row}
+ */
+function abortAnywhere(model, length) {
+  return {
+    name: `abort/${model}`,
+    work: { kind: "abortAnywhere", models: [model], length },
+    sides: alone,
+  };
 }
 
 /**
@@ -176,6 +191,8 @@ export const allRows = [
   ...[run("resnet18"), minilm].map(underWasmtime),
   { ...workload("abort/resnet50", "abort", "resnet50"), sides: alone },
   { ...workload("abort/loop", "abortLoop", "long-loop"), sides: alone },
+  abortAnywhere("unique", 2 ** 24),
+  abortAnywhere("linear-attention", 400),
   { ...workload("start/one-node", "start", "one-node"), nodeOnly: true },
   { ...workload("start/mobilenetv2", "start", "mobilenetv2"), nodeOnly: true },
   { ...workload("memory/minilm", "memory", "minilm"), nodeOnly: true },

@@ -15,6 +15,7 @@ import { toFeeds } from "../models/model.mjs";
  * @property {{ model: Model, session: Session }[]} loaded
  * @property {string} [caseName]
  * @property {number} [context]
+ * @property {number} [length]
  */
 
 /** @typedef {() => Promise<number>} Sampler Gives one figure, in milliseconds. */
@@ -22,6 +23,7 @@ import { toFeeds } from "../models/model.mjs";
 const BURST_MILLISECONDS = 100;
 const TIMED_TOKENS = 4;
 const LONGEST_ABORT_DELAY_MILLISECONDS = 20;
+const ABORTS_IN_A_SAMPLE = 4;
 
 /**
  * Samples the mean time of `step` over a short burst.
@@ -121,6 +123,36 @@ export const workloads = {
     const { session, feeds } = await checkedCase(stage);
     const turns = new stage.runtime.Tensor("int64", [2n ** 62n], []);
     return abortsOf(session, { ...feeds, turns });
+  },
+
+  /**
+   * The worst of one abort in each part of a whole run, so that no stage of it is missed. A run that
+   * ends late without heeding its signal counts with that delay.
+   */
+  async abortAnywhere(stage) {
+    const { session, feeds } = await checkedCase(stage);
+    const length = new stage.runtime.Tensor("int64", [BigInt(stage.length ?? 0)], []);
+    const run = (/** @type {AbortSignal} */ signal) =>
+      session.run({ ...feeds, length }, { signal });
+    await run(new AbortController().signal);
+    const start = performance.now();
+    await run(new AbortController().signal);
+    const part = (performance.now() - start) / ABORTS_IN_A_SAMPLE;
+    return async () => {
+      let worst = 0;
+      for (let index = 0; index < ABORTS_IN_A_SAMPLE; index++) {
+        const delay = Math.ceil((index + Math.random()) * part);
+        const due = performance.now() + delay;
+        const signal = AbortSignal.timeout(delay);
+        await run(signal).catch((reason) => {
+          if (reason !== signal.reason) {
+            throw reason;
+          }
+        });
+        worst = Math.max(worst, performance.now() - due);
+      }
+      return worst;
+    };
   },
 
   /** One of the next few tokens. The step that takes in the whole cache is not timed. */

@@ -11,7 +11,8 @@ from onnx import numpy_helper
 from catalogue.quantize import quantize_q4
 from catalogue.suite import MODEL, Feeds, Suite
 
-HEADER = '<ir_version: 8, opset_import: ["": 17]>'
+# The side of a LinearAttention state that fits no cache.
+HEAD = 2048
 
 # The shapes of the seven products in each of SmolLM2-135M's layers.
 LAYERS = 30
@@ -44,6 +45,53 @@ def long_loop(folder: Path) -> Suite:
     _save(folder, graph, {})
     feeds: Feeds = {"turns": np.array(1000, np.int64), "x": _normal(4)}
     return Suite("a Loop with as many turns as it is told", {"1000 turns": feeds})
+
+
+def unique(folder: Path) -> Suite:
+    """The values are made and the results cut inside the graph, so that no large copy is timed."""
+    graph = """
+        graph (int64 length)
+        => (int64[?] values, int64[?] firsts, int64[?] groups, int64[?] sizes) {
+            positions = Range(zero, length, one)
+            squares = Mul(positions, positions)
+            scattered = Mod(squares, prime)
+            all_values, all_firsts, all_groups, all_sizes = Unique(scattered)
+            values = Slice(all_values, start, end)
+            firsts = Slice(all_firsts, start, end)
+            groups = Slice(all_groups, start, end)
+            sizes = Slice(all_sizes, start, end)
+        }"""
+    numbers = {"zero": 0, "one": 1, "prime": 16_777_213, "start": [0], "end": [1000]}
+    _save(folder, graph, {name: np.array(value, np.int64) for name, value in numbers.items()})
+    feeds: Feeds = {"length": np.array(100_000, np.int64)}
+    return Suite("Unique of as many scattered integers as it is told", {"100,000 values": feeds})
+
+
+def linear_attention(folder: Path) -> Suite:
+    """One head. Without a decay, its stand-in is attention with a causal mask and no softmax."""
+    start = f"""
+        graph (int64 length, float[1,{HEAD},{HEAD}] table) => (float[1,{HEAD}] y) {{
+            positions = Range(zero, length, one)
+            rows = Mod(positions, size)
+            x = Gather<axis = 1>(table, rows)"""
+    constants = {"zero": 0, "one": 1, "size": HEAD, "last": -1}
+    weights = {name: np.array(value, np.int64) for name, value in constants.items()}
+    plain = """
+            turned = Transpose<perm = [0, 2, 1]>(x)
+            scores = MatMul(x, turned)
+            seen = Trilu<upper = 0>(scores)
+            read = MatMul(seen, x)"""
+    fused = """
+            read, state = LinearAttention<
+                q_num_heads = 1, kv_num_heads = 1, update_rule = "linear", scale = 1.0
+            >(x, x, x)"""
+    end = " y = Gather<axis = 1>(read, last) }"
+    _save(folder, start + plain + end, weights)
+    stand_in = (folder / MODEL).read_bytes()
+    _save(folder, start + fused + end, weights, opset=27)
+    feeds: Feeds = {"length": np.array(20, np.int64), "table": _normal(1, HEAD, HEAD)}
+    source = f"one LinearAttention head of {HEAD}x{HEAD}, on as many tokens as it is told"
+    return Suite(source, {"20 tokens": feeds}, stand_in=stand_in)
 
 
 def nodes_10k(folder: Path) -> Suite:
@@ -114,8 +162,8 @@ def _save_kernel(folder: Path, graph: str, weights: NDArray[np.float32]) -> None
     onnx.save_tensor(numpy_helper.from_array(weights, "weights"), folder / "weights.pb")
 
 
-def _save(folder: Path, graph: str, weights: Feeds) -> None:
-    model = onnx.parser.parse_model(HEADER + graph)
+def _save(folder: Path, graph: str, weights: Feeds, opset: int = 17) -> None:
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]>{graph}')
     model.graph.initializer.extend(numpy_helper.from_array(weights[name], name) for name in weights)
     onnx.save(model, folder / MODEL)
 
