@@ -1,7 +1,5 @@
 #include "graph/graph.h"
 
-#include <string.h>
-
 #include "graph/module.h"
 #include "graph/registry.h"
 
@@ -81,15 +79,6 @@ Attribute *next_with_body(Attribute *attribute) {
 
 bool graph_may_have_bodies(const Graph *graph) {
     return graph->body_count > 0;
-}
-
-static uint32_t type_bit(const char *type) {
-    return hash_bytes(type, strlen(type)) % (TYPE_WORDS * 32);
-}
-
-bool graph_may_have(const Graph *graph, const char *type) {
-    uint32_t bit = type_bit(type);
-    return graph->module->type_bits[bit / 32] >> bit % 32 & 1;
 }
 
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user) {
@@ -212,8 +201,6 @@ Node *graph_add_node(Graph *graph, Node *before, const char *type, int inputs, i
     node->output_count = outputs;
     node->id = graph->node_ids++;
     graph->module->node_count++;
-    uint32_t bit = type_bit(type);
-    graph->module->type_bits[bit / 32] |= 1U << bit % 32;
     if (before) {
         link_before(node, before);
     }

@@ -155,9 +155,8 @@ Node *graph_live_node(Node *node);
 
 Attribute *next_with_body(Attribute *attribute);
 
-// False spares a search of its nodes, as it does for most graphs and types.
+// False spares a search of its nodes, as it does for most graphs.
 bool graph_may_have_bodies(const Graph *graph);
-bool graph_may_have(const Graph *graph, const char *type);
 // Calls `visit` on a graph and then, in turn, on each body that it has by then.
 Status graph_visit(Graph *graph, Status (*visit)(Graph *graph, void *user), void *user);
 

@@ -22,7 +22,7 @@ typedef struct OpenSource {
     struct OpenSource *next;
 } OpenSource;
 
-enum { TYPE_WORDS = 128 };
+enum { MAX_OPERATOR_IDS = 512 };
 
 struct Module {
     Arena arena;
@@ -40,7 +40,7 @@ struct Module {
     size_t opset_count;
     int64_t ir_version;
     const char *producer;
-    uint32_t type_bits[TYPE_WORDS]; // A bit, by its hash, for each type that a node has had.
+    bool has_bound[MAX_OPERATOR_IDS]; // By operator id: whether a node has ever had it.
     size_t edits;      // Changes to its graphs, so that a driver can tell when there were none.
     size_t node_count; // Ever made, for the limit.
     uint64_t inlined;  // Operands and values ever inlined, for the limit.

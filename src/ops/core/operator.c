@@ -1,5 +1,7 @@
 #include "ops/core/operator.h"
 
+#include "graph/module.h"
+
 #define OP(domain, name)
 #define FAMILY(name) extern const Operator name##_operators[];
 #include "ops/core/operator_list.h"
@@ -57,8 +59,15 @@ Status node_bind(Node *node, const Operator *op) {
         }
     }
     node->op = op;
+    node->graph->module->has_bound[op->id] = true;
     node->has_side_effect = (op->flags & OP_SIDE_EFFECT) != 0;
     return OK;
+}
+
+_Static_assert((int)OPERATOR_ID_COUNT <= MAX_OPERATOR_IDS, "a module must have room for every id");
+
+bool module_has_bound(const Module *module, OperatorId id) {
+    return module->has_bound[id];
 }
 
 Status operator_prepare(Setup *setup) {

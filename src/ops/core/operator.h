@@ -144,5 +144,7 @@ const Operator *operator_find(OperatorId id, int opset);
 
 // Makes `op` the node's operator, if its inputs and outputs suit it.
 Status node_bind(Node *node, const Operator *op);
+// Whether any node of the module has ever been bound to this operator.
+bool module_has_bound(const Module *module, OperatorId id);
 // Calls `prepare`, filling in `setup->op`.
 Status operator_prepare(Setup *setup);

@@ -1,5 +1,25 @@
 #include "passes/core/pass.h"
 
+Node *first_node_of(const Graph *graph, const uint16_t *ids) {
+    for (const uint16_t *id = ids; *id; id++) {
+        if (module_has_bound(graph->module, (OperatorId)*id)) {
+            return next_node_of(graph->first, ids);
+        }
+    }
+    return NULL;
+}
+
+Node *next_node_of(Node *node, const uint16_t *ids) {
+    for (node = graph_live_node(node); node->next; node = node->next) {
+        for (const uint16_t *id = ids; *id; id++) {
+            if (node->op->id == *id) {
+                return node;
+            }
+        }
+    }
+    return NULL;
+}
+
 Node *producer_of(const Value *value, OperatorId id) {
     return value && value->role == VALUE_RESULT && node_is(value->producer, id) ? value->producer
                                                                                 : NULL;

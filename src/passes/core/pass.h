@@ -13,6 +13,17 @@
 #include "passes/core/pipeline.h"
 #undef PASS
 
+// FOR_EACH_NODE, over only the nodes that run one of the listed operators. It costs nothing if the
+// model has none of them, so a pass should start from the rarest node of its pattern.
+#define FOR_EACH_NODE_OF(node, graph, ...)                                          \
+    for (Node * (node) = first_node_of((graph), OPERATOR_IDS(__VA_ARGS__)); (node); \
+         (node) = next_node_of((node)->next, OPERATOR_IDS(__VA_ARGS__)))
+
+#define OPERATOR_IDS(...) ((const uint16_t[]){__VA_ARGS__, NO_OPERATOR})
+Node *first_node_of(const Graph *graph, const uint16_t *ids);
+// The search includes `node` itself. Both give NULL if there is none.
+Node *next_node_of(Node *node, const uint16_t *ids);
+
 // The node that makes `value` with the operator `id`, or NULL. `value` may be NULL.
 Node *producer_of(const Value *value, OperatorId id);
 // The only node that uses `value`, if it runs the operator `id`; else NULL.

@@ -54,11 +54,8 @@ static bool joined_pads(Node *conv, Node *pad, int rank, int64_t *pads) {
 }
 
 Status fold_pads(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_Pad))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
-        Node *pad = node_is(node, ONNX_Conv) ? producer_of(node_input(node, 0), ONNX_Pad) : NULL;
+    FOR_EACH_NODE_OF (node, graph, ONNX_Conv) {
+        Node *pad = producer_of(node_input(node, 0), ONNX_Pad);
         int rank = pad ? input_fact(node, 1)->shape.rank : UNKNOWN;
         int64_t pads[2 * MAX_SPATIAL_RANK] = {0};
         if (!pad || !joined_pads(node, pad, rank, pads)) {

@@ -191,13 +191,10 @@ static Status fold_from(Node *node, Folding *folding) {
 }
 
 Status fold_scales(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_Conv)) &&
-        !graph_may_have(graph, operator_name(ONNX_ConvTranspose))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (convolution, graph, ONNX_Conv, ONNX_ConvTranspose) {
+        Node *node = value_sole_user(node_output(convolution, 0));
         Folding folding = {0};
-        if (!find_convolution(node, &folding)) {
+        if (!node || !find_convolution(node, &folding)) {
             continue;
         }
         folding.channels = (size_t)node_input(node, folding.index)->fact.shape.dims[1];

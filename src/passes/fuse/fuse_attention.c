@@ -305,7 +305,7 @@ static bool match_stacked(Match *match) {
 }
 
 static bool match_attention(Node *softmax, Match *match) {
-    if (!node_is(softmax, ONNX_Softmax) || !match_products(softmax, match)) {
+    if (!match_products(softmax, match)) {
         return false;
     }
     if (match_stacked(match)) {
@@ -395,29 +395,30 @@ static Status rewrite(const Match *match) {
 
 // A mask that is expanded to the shape of the scores would be broadcast anyway, and its Shape node
 // is one more use of them.
-static void drop_mask_expansion(Node *node) {
-    for (int i = 0; (node_is(node, ONNX_Where) || node_is(node, ONNX_Add)) && i < node->input_count;
-         i++) {
-        const Node *expand = producer_of(node_input(node, i), ONNX_Expand);
-        for (int other = 0; expand && other < node->input_count; other++) {
-            if (is_shape_of(node_input(expand, 1), node_input(node, other))) {
-                node_set_operand(node, i, node_input(expand, 0));
+static void drop_mask_expansion(const Node *expand) {
+    Use *next = NULL;
+    for (Use *use = node_output(expand, 0)->uses; use; use = next) {
+        Node *user = use->node;
+        bool may_mask = node_is(user, ONNX_Where) || node_is(user, ONNX_Add);
+        next = use->next;
+        for (int i = 0; may_mask && i < user->input_count; i++) {
+            if (is_shape_of(node_input(expand, 1), node_input(user, i))) {
+                node_set_operand(user, use_index(use), node_input(expand, 0));
             }
         }
     }
 }
 
 Status fuse_attention(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_Softmax)) &&
-        !graph_may_have(graph, operator_name(ONNX_Expand))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
+    size_t edits = graph->module->edits;
+    FOR_EACH_NODE_OF (node, graph, ONNX_Expand) {
         drop_mask_expansion(node);
     }
-    remove_dead_nodes(graph);
+    if (graph->module->edits != edits) {
+        remove_dead_nodes(graph);
+    }
     bool has_fused = false;
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (node, graph, ONNX_Softmax) {
         Match match;
         if (match_attention(node, &match)) {
             TRY(rewrite(&match));

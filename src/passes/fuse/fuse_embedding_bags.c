@@ -138,14 +138,7 @@ static bool fuse(LoopMatch *match, BagStyle style, Node *node) {
 }
 
 Status fuse_embedding_bags(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_Loop)) &&
-        !graph_may_have(graph, operator_name(ONNX_ConcatFromSequence))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
-        if (!node_is(node, ONNX_Loop) && !node_is(node, ONNX_ConcatFromSequence)) {
-            continue;
-        }
+    FOR_EACH_NODE_OF (node, graph, ONNX_Loop, ONNX_ConcatFromSequence) {
         Builder builder = builder_before(node);
         for (size_t i = 0; i < COUNT_OF(exports); i++) {
             LoopMatch match = {.builder = &builder,

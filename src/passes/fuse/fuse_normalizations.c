@@ -181,11 +181,7 @@ static Status fuse_from_root(Node *root) {
 }
 
 Status fuse_normalizations(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_Sqrt)) &&
-        !graph_may_have(graph, operator_name(ONNX_Pow))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (node, graph, ONNX_Sqrt, ONNX_Pow) {
         TRY(fuse_from_root(node));
     }
     return OK;

@@ -139,16 +139,8 @@ static Status fuse_rows(Node *batch) {
 }
 
 Status fuse_reshaped_norms(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_InstanceNormalization)) &&
-        !graph_may_have(graph, operator_name(ONNX_BatchNormalization))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, ONNX_InstanceNormalization)) {
-            TRY(fuse_groups(node));
-        } else if (node_is(node, ONNX_BatchNormalization)) {
-            TRY(fuse_rows(node));
-        }
+    FOR_EACH_NODE_OF (node, graph, ONNX_InstanceNormalization, ONNX_BatchNormalization) {
+        TRY(node_is(node, ONNX_InstanceNormalization) ? fuse_groups(node) : fuse_rows(node));
     }
     return OK;
 }

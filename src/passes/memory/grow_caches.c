@@ -44,15 +44,10 @@ static void share_heads(Node *node) {
 }
 
 Status grow_caches(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(INTERNAL_Attention))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, INTERNAL_Attention)) {
-            share_heads(node);
-            TRY(append_in_place(node_input(node, ATTENTION_KEY)));
-            TRY(append_in_place(node_input(node, ATTENTION_VALUE)));
-        }
+    FOR_EACH_NODE_OF (node, graph, INTERNAL_Attention) {
+        share_heads(node);
+        TRY(append_in_place(node_input(node, ATTENTION_KEY)));
+        TRY(append_in_place(node_input(node, ATTENTION_VALUE)));
     }
     return OK;
 }

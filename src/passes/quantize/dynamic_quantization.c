@@ -16,9 +16,6 @@ typedef struct {
 
 static bool match_layer(Node *node, Layer *layer) {
     bool is_conv = node_is(node, INTERNAL_QuantizedConv);
-    if (!is_conv && !node_is(node, INTERNAL_QuantizedMatMul)) {
-        return false;
-    }
     const Shape *weights = &input_fact(node, INT8_WEIGHTS)->shape;
     if (!node_constant(node, INT8_WEIGHTS) || weights->rank < 2 ||
         node_flag(node, "channels_last", false) || node_input(node, INT8_BIAS) ||
@@ -141,26 +138,21 @@ static Status absorb_transpose(Node *product) {
 }
 
 Status fuse_dynamic_quantization(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(INTERNAL_QuantizedMatMul)) &&
-        !graph_may_have(graph, operator_name(INTERNAL_QuantizedConv))) {
-        return OK;
+    size_t edits = graph->module->edits;
+    FOR_EACH_NODE_OF (node, graph, INTERNAL_QuantizedMatMul) {
+        TRY(absorb_transpose(node));
     }
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, INTERNAL_QuantizedMatMul)) {
-            TRY(absorb_transpose(node));
-        }
-    }
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (node, graph, INTERNAL_QuantizedMatMul, INTERNAL_QuantizedConv) {
         Layer layer;
         if (match_layer(node, &layer)) {
             TRY(fuse_scales_and_bias(&layer));
         }
     }
-    remove_dead_nodes(graph);
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, ONNX_DynamicQuantizeLinear)) {
-            TRY(fuse_quantizer(node));
-        }
+    if (graph->module->edits != edits) {
+        remove_dead_nodes(graph);
+    }
+    FOR_EACH_NODE_OF (node, graph, ONNX_DynamicQuantizeLinear) {
+        TRY(fuse_quantizer(node));
     }
     return OK;
 }

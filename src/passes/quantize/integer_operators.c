@@ -68,10 +68,12 @@ static Status replace_ending(Builder *builder, const Node *node, Value *result) 
 static Status fuse_add(Node *add) {
     Dequantized a;
     Dequantized b;
+    if (!match_dequantized_bytes(node_input(add, 0), &a) ||
+        !match_dequantized_bytes(node_input(add, 1), &b)) {
+        return OK;
+    }
     Ending ending = find_ending(add);
-    if (!ending.scale || !match_dequantized_bytes(node_input(add, 0), &a) ||
-        !match_dequantized_bytes(node_input(add, 1), &b) ||
-        a.codes->fact.type != b.codes->fact.type ||
+    if (!ending.scale || a.codes->fact.type != b.codes->fact.type ||
         a.codes->fact.type != node_output(ending.last, 0)->fact.type) {
         return OK;
     }
@@ -201,16 +203,8 @@ static Status fuse_product(Node *node) {
 }
 
 Status make_integer_operators(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_DequantizeLinear))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, ONNX_Add)) {
-            TRY(fuse_add(node));
-        } else if (node_is(node, ONNX_Conv) || node_is(node, ONNX_MatMul) ||
-                   node_is(node, ONNX_Gemm)) {
-            TRY(fuse_product(node));
-        }
+    FOR_EACH_NODE_OF (node, graph, ONNX_Add, ONNX_Conv, ONNX_MatMul, ONNX_Gemm) {
+        TRY(node_is(node, ONNX_Add) ? fuse_add(node) : fuse_product(node));
     }
     return OK;
 }

@@ -127,11 +127,7 @@ static Status hoist_quantize(Node *quantize) {
 }
 
 Status move_codes(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(ONNX_QuantizeLinear)) &&
-        !graph_may_have(graph, operator_name(ONNX_DequantizeLinear))) {
-        return OK;
-    }
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (node, graph, ONNX_Gather, ONNX_QuantizeLinear) {
         TRY(node_is(node, ONNX_Gather) ? gather_codes(node) : hoist_quantize(node));
     }
     return OK;

@@ -84,27 +84,20 @@ static Status share_bytes(const Table *products, Node *node) {
 }
 
 static Status share_with_products(Graph *graph, Table *products) {
-    FOR_EACH_NODE (node, graph) {
+    FOR_EACH_NODE_OF (node, graph, MS_MatMulNBits, INTERNAL_DequantizedMatMul) {
         const Constant *codes = node_constant(node, 1);
-        if (codes && (node_is(node, MS_MatMulNBits) || node_is(node, INTERNAL_DequantizedMatMul))) {
+        if (codes) {
             TRY(table_put(products, &codes->offset, sizeof codes->offset, node));
         }
     }
-    FOR_EACH_NODE (node, graph) {
-        if (node_is(node, MS_GatherBlockQuantized)) {
-            TRY(share_blocks(products, node));
-        } else if (node_is(node, ONNX_DequantizeLinear)) {
-            TRY(share_bytes(products, node));
-        }
+    FOR_EACH_NODE_OF (node, graph, MS_GatherBlockQuantized, ONNX_DequantizeLinear) {
+        TRY(node_is(node, ONNX_DequantizeLinear) ? share_bytes(products, node)
+                                                 : share_blocks(products, node));
     }
     return OK;
 }
 
 Status share_tables(Graph *graph) {
-    if (!graph_may_have(graph, operator_name(MS_MatMulNBits)) &&
-        !graph_may_have(graph, operator_name(INTERNAL_DequantizedMatMul))) {
-        return OK;
-    }
     Table products = {0};
     Status status = share_with_products(graph, &products);
     table_free(&products);
