@@ -18,6 +18,14 @@ static const Pass passes[] = {
 #undef PASS
 };
 
+static bool is_first_of_its_name(size_t index) {
+    size_t first = 0;
+    while (strcmp(passes[first].name, passes[index].name) != 0) {
+        first++;
+    }
+    return first == index;
+}
+
 // Marks each pass that the list names. Several passes may go by one name.
 static Status parse_disabled(const char *list, bool *is_disabled) {
     while (list && *list) {
@@ -33,7 +41,9 @@ static Status parse_disabled(const char *list, bool *is_disabled) {
         if (!is_known) {
             set_error("there is no pass '%.*s'; the names are all", (int)length, list);
             for (size_t i = 0; i < COUNT_OF(passes); i++) {
-                append_error(", %s", passes[i].name);
+                if (is_first_of_its_name(i)) {
+                    append_error(", %s", passes[i].name);
+                }
             }
             return WEFT_INVALID;
         }

@@ -191,6 +191,8 @@ static void test_bad_options_are_named(void) {
                       "constant 'w': it has shape [2], but the model needs [1]");
     check_bad_options(text, (weft_options){.disabled_passes = "fold-constants,speed"},
                       "no pass 'speed'");
+    const char *shared_name = strstr(weft_error(), ", fold-constants");
+    CHECK(shared_name && !strstr(shared_name + 1, ", fold-constants"));
 }
 
 static void test_bad_inputs_are_named(void) {
