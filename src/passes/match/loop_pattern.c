@@ -1,5 +1,6 @@
 #include "passes/match/loop_pattern.h"
 
+#include <assert.h>
 #include <string.h>
 
 // A body that the match has entered. NULL stands for the graph that it started in.
@@ -201,7 +202,26 @@ static bool match_term(Cursor *cursor, Term term) {
     return first >= 'A' ? match_node(cursor, term) : is_number(term, take_number(cursor));
 }
 
+#ifndef NDEBUG
+// A misspelt name would merely never match, and most matches end long before their pattern does.
+static bool names_only_operators(const char *pattern) {
+    for (const char *next = pattern; *next; next++) {
+        if (*next >= 'A' && *next <= 'Z') {
+            char name[64] = {0};
+            size_t size = strcspn(next, ".(");
+            memcpy(name, next, MIN(size, sizeof name - 1));
+            if (strcmp(name, "Reduce") != 0 && operator_named(name) == NO_OPERATOR) {
+                return false;
+            }
+            next += size - 1;
+        }
+    }
+    return true;
+}
+#endif
+
 bool match_loop_pattern(LoopMatch *match, const char *pattern, Value *value) {
+    assert(names_only_operators(pattern));
     Cursor cursor = {match, pattern};
     return match_term(&cursor, (Term){value, NULL});
 }

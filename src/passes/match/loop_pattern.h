@@ -12,7 +12,7 @@
 //
 // `Reduce` is any of ReduceSum, ReduceMean and ReduceMax. A Slice has three inputs in a pattern,
 // and must take every element along axis 0. Every integer attribute must be 0, but for a Cast's and
-// for `keepdims`.
+// for `keepdims`. Debug builds assert that every name in a pattern is an operator's.
 #pragma once
 
 #include "ops/core/builder.h"
