@@ -12,6 +12,10 @@ int64_t known_count(const Fact *fact) {
     return count;
 }
 
+int64_t known_length(const Value *value) {
+    return value && value->fact.shape.rank == 1 ? known_count(&value->fact) : UNKNOWN;
+}
+
 Span slice_span(int64_t dim, int64_t start, int64_t end, int64_t step) {
     start = start < 0 ? start + dim : start;
     end = end < 0 ? end + dim : end;

@@ -5,6 +5,8 @@
 
 // The elements in a value with these facts, or UNKNOWN.
 int64_t known_count(const Fact *fact);
+// The same for a list: UNKNOWN unless `value`, which may be NULL, has rank 1.
+int64_t known_length(const Value *value);
 
 typedef struct {
     int64_t start;

@@ -246,10 +246,10 @@ static bool match_products(Node *softmax, Match *match) {
 static bool repeat_alike(const Operand *key, const Operand *value) {
     return key->repeats == value->repeats &&
            (!key->stretch || !value->stretch ||
-            extents_equal(element_extent(key->stretch, 0), element_extent(value->stretch, 0)));
+            symbolic_equal(nonempty_element(key->stretch, 0), nonempty_element(value->stretch, 0)));
 }
 
-static bool follow_operands(Match *match, const Extent *stack, bool takes_repeats) {
+static bool follow_operands(Match *match, const Symbolic *stack, bool takes_repeats) {
     Operand *operands = match->operands;
     bool is_found = true;
     for (int i = 0; i < OPERAND_COUNT; i++) {
@@ -265,13 +265,13 @@ static bool follow_operands(Match *match, const Extent *stack, bool takes_repeat
 }
 
 // Whether the scores' Reshapes only part the stack and join it again, and the masks suit it apart.
-static bool parts_scores(const Match *match, const Extent *stack) {
+static bool parts_scores(const Match *match, const Symbolic *stack) {
     const Scores *scores = &match->scores;
-    Extent matrix[] = {padded_extent(node_input(scores->product, 0), 2),
-                       padded_extent(node_input(scores->product, 1), 3)};
+    Symbolic matrix[] = {padded_dimension(node_input(scores->product, 0), 2),
+                         padded_dimension(node_input(scores->product, 1), 3)};
     for (int i = 0; i < scores->mask_count; i++) {
         const Value *mask = scores->masks[i].value;
-        if (!scores->masks[i].is_parted && extent_number(padded_extent(mask, HEAD_AXIS)) != 1) {
+        if (!scores->masks[i].is_parted && known_size(padded_dimension(mask, HEAD_AXIS)) != 1) {
             return false;
         }
     }
@@ -280,8 +280,8 @@ static bool parts_scores(const Match *match, const Extent *stack) {
     }
     const Value *joined = scores->reshaped[0];
     const Value *parted = scores->reshaped[1];
-    return scores->reshape_count == 2 && has_extents(parted, 0, stack) &&
-           has_extents(parted, 2, matrix) && has_extents(joined, 2, matrix);
+    return scores->reshape_count == 2 && has_dimensions(parted, 0, stack) &&
+           has_dimensions(parted, 2, matrix) && has_dimensions(joined, 2, matrix);
 }
 
 // Matches products of rank 3 whose result is reshaped to [batch, head, position, feature].
@@ -293,10 +293,11 @@ static bool match_stacked(Match *match) {
         parted->fact.shape.rank != HEADS_RANK) {
         return false;
     }
-    Extent stack[] = {dimension_extent(parted, BATCH_AXIS), dimension_extent(parted, HEAD_AXIS)};
-    Extent matrix[] = {padded_extent(node_input(match->scores.product, 0), 2),
-                       padded_extent(node_input(match->weighing, 1), 3)};
-    if (!has_extents(parted, 2, matrix) || !parts_scores(match, stack) ||
+    Symbolic stack[] = {nonempty_dimension(parted, BATCH_AXIS),
+                        nonempty_dimension(parted, HEAD_AXIS)};
+    Symbolic matrix[] = {padded_dimension(node_input(match->scores.product, 0), 2),
+                         padded_dimension(node_input(match->weighing, 1), 3)};
+    if (!has_dimensions(parted, 2, matrix) || !parts_scores(match, stack) ||
         !follow_operands(match, stack, true)) {
         return false;
     }

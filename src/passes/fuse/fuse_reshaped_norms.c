@@ -11,7 +11,7 @@ static bool restores_shape(Node *reshape, const Value *x) {
     for (int axis = 0; axis < result->rank; axis++) {
         Symbolic dim = result->dims[axis] == UNKNOWN
                            ? symbolic_element(node_input(reshape, 1), axis)
-                           : (Symbolic){.is_known = true, .number = result->dims[axis]};
+                           : known_number(result->dims[axis]);
         if (!symbolic_equal(dim, symbolic_dimension(x, axis))) {
             return false;
         }

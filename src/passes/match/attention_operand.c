@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "ops/analysis/symbolic.h"
 #include "passes/match/affine.h"
 #include "passes/match/transposes.h"
 
@@ -11,18 +10,19 @@ enum { LONGEST_PATH = 16 };
 
 typedef struct {
     Operand operand;
-    Extent stack[2]; // The batches and heads that attention has to see.
+    Symbolic stack[2]; // The batches and heads that attention has to see.
     bool has_stack;
     bool is_usable; // Whether the operand is stacked that way.
 } Path;
 
-Extent padded_extent(const Value *value, int axis) {
-    return dimension_extent(value, axis - (HEADS_RANK - value->fact.shape.rank));
+Symbolic padded_dimension(const Value *value, int axis) {
+    int own_axis = axis - (HEADS_RANK - value->fact.shape.rank);
+    return own_axis < 0 ? known_number(1) : nonempty_dimension(value, own_axis);
 }
 
-bool has_extents(const Value *value, int first, const Extent *extents) {
-    return extents_equal(padded_extent(value, first), extents[0]) &&
-           extents_equal(padded_extent(value, first + 1), extents[1]);
+bool has_dimensions(const Value *value, int first, const Symbolic *dimensions) {
+    return symbolic_equal(padded_dimension(value, first), dimensions[0]) &&
+           symbolic_equal(padded_dimension(value, first + 1), dimensions[1]);
 }
 
 Value *unscaled(const Value *value, double *scale) {
@@ -62,14 +62,15 @@ static Value *unstacked(Path *path, const Node *reshape) {
     Value *source = node_input(reshape, 0);
     int rank = source->fact.shape.rank;
     if (rank < 2 || rank > HEADS_RANK ||
-        !has_extents(source, 2, (Extent[]){padded_extent(value, 2), padded_extent(value, 3)})) {
+        !has_dimensions(source, 2,
+                        (Symbolic[]){padded_dimension(value, 2), padded_dimension(value, 3)})) {
         return NULL;
     }
     for (int i = 0; i < 2 && !path->has_stack; i++) {
-        path->stack[i] = padded_extent(value, i);
+        path->stack[i] = padded_dimension(value, i);
     }
     path->has_stack = true;
-    path->is_usable = has_extents(source, 0, path->stack);
+    path->is_usable = has_dimensions(source, 0, path->stack);
     return source;
 }
 
@@ -87,28 +88,28 @@ static Value *unrepeated(Operand *operand, const Node *reshape) {
         return NULL;
     }
     Value *source = node_input(unsqueeze, 0);
-    Extent target[HEADS_RANK + 1];
+    Symbolic target[HEADS_RANK + 1];
     for (int i = 0; i <= HEADS_RANK; i++) {
-        target[i] = element_extent(node_input(expand, 1), i);
-        if (i != 2 && extent_number(target[i]) == 1) {
-            target[i] = dimension_extent(source, i - (i > 2));
+        target[i] = nonempty_element(node_input(expand, 1), i);
+        if (i != 2 && known_size(target[i]) == 1) {
+            target[i] = nonempty_dimension(source, i - (i > 2));
         }
     }
-    Extent batches = dimension_extent(joined, BATCH_AXIS);
-    int64_t heads = extent_number(dimension_extent(source, HEAD_AXIS));
-    int64_t repeats = extent_number(target[2]);
-    bool keeps_batches = extents_equal(batches, target[0]) ||
-                         extents_equal(batches, dimension_extent(node_output(expand, 0), 0));
+    Symbolic batches = nonempty_dimension(joined, BATCH_AXIS);
+    int64_t heads = known_size(nonempty_dimension(source, HEAD_AXIS));
+    int64_t repeats = known_size(target[2]);
+    bool keeps_batches = symbolic_equal(batches, target[0]) ||
+                         symbolic_equal(batches, nonempty_dimension(node_output(expand, 0), 0));
     if (!keeps_batches || heads < 1 || heads > MAX_ELEMENTS || repeats < 2 ||
-        repeats > MAX_ELEMENTS || extent_number(target[1]) != heads ||
-        extent_number(dimension_extent(joined, HEAD_AXIS)) != heads * repeats ||
-        !extents_equal(target[3], dimension_extent(source, POSITION_AXIS)) ||
-        !extents_equal(target[4], dimension_extent(source, FEATURE_AXIS)) ||
-        !extents_equal(target[4], dimension_extent(joined, FEATURE_AXIS))) {
+        repeats > MAX_ELEMENTS || known_size(target[1]) != heads ||
+        known_size(nonempty_dimension(joined, HEAD_AXIS)) != heads * repeats ||
+        !symbolic_equal(target[3], nonempty_dimension(source, POSITION_AXIS)) ||
+        !symbolic_equal(target[4], nonempty_dimension(source, FEATURE_AXIS)) ||
+        !symbolic_equal(target[4], nonempty_dimension(joined, FEATURE_AXIS))) {
         return NULL;
     }
     operand->repeats = repeats;
-    if (!extents_equal(target[0], dimension_extent(source, BATCH_AXIS))) {
+    if (!symbolic_equal(target[0], nonempty_dimension(source, BATCH_AXIS))) {
         operand->stretch = node_input(expand, 1);
     }
     return source;

@@ -2,8 +2,9 @@
 // as it reads: transposing, scaling, widening and repeating heads.
 #pragma once
 
+#include "ops/analysis/symbolic.h"
 #include "ops/attention/heads.h"
-#include "passes/match/extent.h"
+#include "passes/core/pass.h"
 
 typedef struct {
     Value *value;
@@ -21,8 +22,8 @@ typedef struct {
     bool takes_repeats;
     bool takes_narrow; // Not for the query, whose type is the result's.
     // Optional: the product has batches and heads on one axis, and they must be taken apart into
-    // these two extents.
-    const Extent *stack;
+    // these two dimensions.
+    const Symbolic *stack;
 } OperandRules;
 
 // Finds the earliest form of the operand whose features are on its last axis. False if it has none.
@@ -32,7 +33,7 @@ bool follow_operand(Operand *operand, const OperandRules *rules);
 // and updates `*scale`. Else gives NULL.
 Value *unscaled(const Value *value, double *scale);
 
-// The extent of one of the last four axes.
-Extent padded_extent(const Value *value, int axis);
-// Whether two axes from `first` on, of the last four, have these extents.
-bool has_extents(const Value *value, int first, const Extent *extents);
+// The dimension of one of the last four axes.
+Symbolic padded_dimension(const Value *value, int axis);
+// Whether two axes from `first` on, of the last four, have these dimensions.
+bool has_dimensions(const Value *value, int first, const Symbolic *dimensions);

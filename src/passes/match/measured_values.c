@@ -1,7 +1,6 @@
 #include "passes/match/measured_values.h"
 
 #include "ops/analysis/symbolic.h"
-#include "passes/match/extent.h"
 
 // Each Shape of a value looks at the others, so their number must be bounded.
 enum { MOST_MEASURES = 32 };
@@ -25,13 +24,12 @@ static Status bypass(Node *node) {
         known_count(&size->fact) != 1 || !is_only_measured(node_input(shape, 0))) {
         return OK;
     }
-    Extent extent = element_extent(size, 0);
-    if (extent.factor != 1 || !extent.source || extent.axis < 0 ||
-        extent.source == node_input(shape, 0)) {
+    Symbolic dimension = nonempty_element(size, 0);
+    if (!is_dimension(dimension) || dimension.source == node_input(shape, 0)) {
         return OK;
     }
     Builder builder = builder_before(node);
-    Value *list = emit_dimension(&builder, (Value *)extent.source, extent.axis);
+    Value *list = emit_dimension(&builder, (Value *)dimension.source, dimension.axis);
     replace_output(&builder, node, 0,
                    size->fact.shape.rank ? list : EMIT(&builder, ONNX_Squeeze, list));
     return builder.status;

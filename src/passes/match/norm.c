@@ -1,6 +1,6 @@
 #include "passes/match/norm.h"
 
-#include "passes/match/extent.h"
+#include "ops/analysis/symbolic.h"
 
 bool reduced_axes(Node *reduction, uint32_t *axes) {
     int rank = input_fact(reduction, 0)->shape.rank;
@@ -28,8 +28,8 @@ static bool restores_axes(const Value *value, const Value *reduced, uint32_t dro
         return false;
     }
     for (int axis = rank - 1; axis >= 0; axis--, dropped >>= 1) {
-        Extent wanted = dropped & 1 ? (Extent){.factor = 1} : dimension_extent(reduced, --kept);
-        if (!extents_equal(dimension_extent(value, axis), wanted)) {
+        Symbolic wanted = dropped & 1 ? known_number(1) : nonempty_dimension(reduced, --kept);
+        if (!symbolic_equal(nonempty_dimension(value, axis), wanted)) {
             return false;
         }
     }
