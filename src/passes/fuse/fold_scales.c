@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "ops/elementwise/elementwise.h"
-#include "passes/match/filter_survey.h"
+#include "passes/match/filter_range.h"
 #include "passes/match/fused_product.h"
 
 // y = x * scale + shift.

@@ -1,4 +1,4 @@
-#include "passes/match/filter_survey.h"
+#include "passes/match/filter_range.h"
 
 #include <math.h>
 
