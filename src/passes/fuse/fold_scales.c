@@ -113,8 +113,8 @@ typedef struct {
     int index; // Of the input through which the next node reads it.
     size_t channels;
     float *scales; // It has room for the shifts too.
-    FilterSurvey *filters;
-    bool is_surveyed;
+    FilterRange *filters;
+    bool is_measured;
 } Folding;
 
 static bool find_convolution(Node *node, Folding *folding) {
@@ -124,7 +124,7 @@ static bool find_convolution(Node *node, Folding *folding) {
 
 // Whether the filter times `scale` stays well inside float32. Training leaves some filters dead,
 // with weights so tiny that there is nothing to lose.
-static bool stays_in_range(FilterSurvey filter, double scale) {
+static bool stays_in_range(FilterRange filter, double scale) {
     return filter.largest * fabs(scale) <= FLT_MAX &&
            (scale == 0 || filter.largest < 0x1p-32 ||
             MIN(filter.largest, 1) * fabs(scale) >= 0x1p-110);
@@ -133,13 +133,14 @@ static bool stays_in_range(FilterSurvey filter, double scale) {
 // A scale inside the sum, or two shifts joined, round differently from the nodes. That is harmless
 // only where the sum is rounded anyway.
 static Status check_regrouping(Folding *folding, size_t channel, double scale, bool *is_harmless) {
-    if (!folding->is_surveyed) {
+    if (!folding->is_measured) {
         const Product *product = &folding->product;
-        TRY(survey_filters(product->operands[1]->constant, is_transposed_convolution(product->node),
-                           folding->channels, folding->filters));
-        folding->is_surveyed = true;
+        TRY(measure_filters(product->operands[1]->constant,
+                            is_transposed_convolution(product->node), folding->channels,
+                            folding->filters));
+        folding->is_measured = true;
     }
-    FilterSurvey filter = folding->filters[channel];
+    FilterRange filter = folding->filters[channel];
     *is_harmless = !is_whole_filter(filter) && stays_in_range(filter, scale);
     return OK;
 }
@@ -199,7 +200,7 @@ Status fold_scales(Graph *graph) {
         }
         folding.channels = (size_t)node_input(node, folding.index)->fact.shape.dims[1];
         folding.scales = mem_alloc(folding.channels, 2 * sizeof(float));
-        folding.filters = mem_zeroed(folding.channels, sizeof(FilterSurvey));
+        folding.filters = mem_zeroed(folding.channels, sizeof(FilterRange));
         Status status = fold_from(node, &folding);
         mem_free(folding.scales);
         mem_free(folding.filters);

@@ -6,9 +6,8 @@
 
 enum { CHUNK = 4096, LARGEST_MULTIPLE = 1 << 12 };
 
-bool is_whole_filter(FilterSurvey survey) {
-    return survey.largest > 0 &&
-           (survey.unit >= 1 || survey.largest <= survey.unit * LARGEST_MULTIPLE);
+bool is_whole_filter(FilterRange range) {
+    return range.largest > 0 && (range.unit >= 1 || range.largest <= range.unit * LARGEST_MULTIPLE);
 }
 
 // The value of the last bit that is set.
@@ -18,20 +17,20 @@ static float unit_of(float value) {
     return ldexpf((float)(digits & (0 - digits)), exponent - 24);
 }
 
-static void survey_run(FilterSurvey *survey, const float *weights, size_t count) {
-    for (size_t i = 0; i < count && (survey->largest == 0 || is_whole_filter(*survey)); i++) {
+static void measure_run(FilterRange *range, const float *weights, size_t count) {
+    for (size_t i = 0; i < count && (range->largest == 0 || is_whole_filter(*range)); i++) {
         if (weights[i] != 0 && isfinite(weights[i])) {
             float unit = unit_of(weights[i]);
-            survey->unit = survey->largest == 0 ? unit : MIN(survey->unit, unit);
-            survey->largest = MAX(survey->largest, fabsf(weights[i]));
+            range->unit = range->largest == 0 ? unit : MIN(range->unit, unit);
+            range->largest = MAX(range->largest, fabsf(weights[i]));
         }
     }
-    FloatRange range = f32_range(weights, count);
-    survey->largest = MAX(survey->largest, MAX(range.high, -range.low));
+    FloatRange all = f32_range(weights, count);
+    range->largest = MAX(range->largest, MAX(all.high, -all.low));
 }
 
-Status survey_filters(const Constant *weights, bool is_transposed, size_t filters,
-                      FilterSurvey *surveys) {
+Status measure_filters(const Constant *weights, bool is_transposed, size_t filters,
+                       FilterRange *ranges) {
     // Transposed weights are [groups, channels, filters, taps], and others [filters, taps].
     const Shape *shape = &weights->tensor.shape;
     size_t total = shape_count(shape);
@@ -46,7 +45,7 @@ Status survey_filters(const Constant *weights, bool is_transposed, size_t filter
             // Channels that do not divide into the groups are refused later.
             size_t filter = (at / group_size * group_filters + at / run % group_filters) % filters;
             count = MIN(run - at % run, end - at);
-            survey_run(&surveys[filter], chunk + (at - first), count);
+            measure_run(&ranges[filter], chunk + (at - first), count);
         }
     }
     return OK;

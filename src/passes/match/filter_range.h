@@ -1,4 +1,5 @@
-// What a pass must know of a convolution's weights before it changes them.
+// How large and how fine the weights of each filter are, which decides whether a pass may scale
+// them.
 #pragma once
 
 #include "graph/constant.h"
@@ -6,12 +7,12 @@
 typedef struct {
     float largest; // Magnitude.
     float unit;    // A power of two that divides every weight, for as long as the filter is whole.
-} FilterSurvey;
+} FilterRange;
 
 // Reads constant weights, without loading them, into one zeroed entry for each of `filters`.
-Status survey_filters(const Constant *weights, bool is_transposed, size_t filters,
-                      FilterSurvey *surveys);
+Status measure_filters(const Constant *weights, bool is_transposed, size_t filters,
+                       FilterRange *ranges);
 
 // Whether the weights are integers, or small ones times a power of two, and not all zero. Float32
 // sums such a filter exactly on masks and counts. A trained one is hardly ever such.
-bool is_whole_filter(FilterSurvey survey);
+bool is_whole_filter(FilterRange range);
