@@ -30,7 +30,7 @@ bool is_dimension(Symbolic element) {
 }
 
 static Symbolic symbol(const Value *source, int axis) {
-    return (Symbolic){.number = 1, .source = source, .axis = axis};
+    return (Symbolic){.number = 1, .source = source, .axis = (int16_t)axis};
 }
 
 static bool is_factor(int64_t number) {

@@ -15,12 +15,12 @@
 
 // A number, or a number times a symbol, or neither.
 typedef struct {
-    bool is_known;
     int64_t number;
     // If not NULL, the symbol is dimension `axis` of it or, if that is negative, its one element.
     // From symbolic_*, it is always a dimension, and `number` is 1.
     const Value *source;
-    int axis;
+    int16_t axis;
+    bool is_known; // It is just the number.
 } Symbolic;
 
 // Element `index` of an int32, int64 or bool value, which may be NULL.
