@@ -129,7 +129,7 @@ static Node *maker_of(const Value *value) {
 
 static const SymbolicRules *rules_of(const Node *node) {
     static const SymbolicRules none = {0};
-    return node && rules_of_node(node) ? rules_of_node(node) : &none;
+    return node && node->op->symbolic ? node->op->symbolic : &none;
 }
 
 Symbolic symbolic_dimension(const Value *value, int axis) {

@@ -54,11 +54,13 @@ typedef struct SymbolicRules {
     Symbolic (*element)(Search *search, Node *node, int64_t index);
 } SymbolicRules;
 
-const SymbolicRules *rules_of_node(const Node *node);
-
 // For operators whose output has the shape of input 0, or the one that all inputs broadcast to.
 extern const SymbolicRules same_shape_rules;
 extern const SymbolicRules broadcast_rules;
+// The fields of a descriptor that go with them.
+#define SAME_SHAPE .infer = infer_same_shape, .symbolic = &same_shape_rules
+#define BROADCAST_SHAPE .infer = infer_broadcast, .symbolic = &broadcast_rules
+
 // Dimension `axis` of input 0, if that has the output's rank.
 Symbolic same_axis_origin(Node *node, int axis);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/attention/attention_loops.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/attention/heads.h"
 #include "ops/core/work.h"
 #include "ops/product/adapters.h"
@@ -179,7 +180,7 @@ static Status rotary_run(Call *call) {
      .flags = OP_IN_PLACE,                                   \
      .op_size = sizeof(Rotary),                              \
      .plan_size = sizeof(Plan),                              \
-     .infer = infer_same_shape,                              \
+     SAME_SHAPE,                                             \
      .prepare = rotary_prepare,                              \
      .reshape = rotary_reshape,                              \
      .run = rotary_run}

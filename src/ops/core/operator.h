@@ -97,25 +97,28 @@ typedef struct Setup {
 
 typedef struct Builder Builder;
 
+// There are hundreds of these in each binary, so the fields are no wider than they need be.
 typedef struct Operator {
-    uint16_t id;          // An OperatorId. The descriptors for an operator's opsets share it.
-    uint8_t since;        // The first opset. 0 means 1.
-    uint8_t until;        // The last opset, or 0 if it is still current.
-    uint8_t inputs[2];    // The fewest and the most. Those below the fewest cannot be omitted.
-    uint8_t outputs[2];   // Likewise. {0, 0} means exactly one.
-    uint8_t variant;      // Tells apart the operators that share hooks.
-    uint8_t layout;       // A LayoutClass.
-    uint8_t default_axis; // For LAYOUT_AXIS.
+    unsigned id : 10;          // An OperatorId. The descriptors for an operator's opsets share it.
+    unsigned since : 6;        // The first opset. 0 means 1.
+    unsigned until : 6;        // The last opset, or 0 if it is still current.
+    unsigned layout : 4;       // A LayoutClass.
+    unsigned default_axis : 2; // For LAYOUT_AXIS.
+    uint8_t inputs[2];         // The fewest and the most. Those below the fewest cannot be omitted.
+    uint8_t outputs[2];        // Likewise. {0, 0} means exactly one.
+    uint8_t variant;           // Tells apart the operators that share hooks.
+    uint8_t cache_inputs;      // Those that may be growing tensors. The others are made dense.
     uint16_t flags;
     uint16_t shape_inputs; // The inputs whose data `reshape` reads.
     uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.
-    uint16_t cache_inputs; // Those that may be growing tensors. The others are made dense.
     uint16_t op_size;
     uint16_t plan_size;
     TypeSet types; // What input 0 may be, checked for the operator. 0 allows any type.
 
     // Optional: records what is certain about the outputs. See infer.h.
     void (*infer)(Node *node);
+    // Optional: says where output 0's dimensions and elements come from. See analysis/symbolic.h.
+    const struct SymbolicRules *symbolic;
     // Instead of the next three: rewrites the node as other operators. See builder.h.
     Status (*expand)(Builder *builder, Node *node);
 

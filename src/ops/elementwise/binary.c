@@ -1,4 +1,5 @@
 // Functions of two or more tensors that broadcast: arithmetic, comparisons, logic and Where.
+#include "ops/analysis/symbolic.h"
 #include "ops/core/builder.h"
 #include "ops/core/work.h"
 #include "ops/elementwise/arithmetic.h"
@@ -98,6 +99,54 @@ bool node_binary(const Node *node, BinaryKind *kind) {
     return *kind != BINARY_MODULO && *kind != BINARY_SHIFT_LEFT;
 }
 
+// ---- Arithmetic on shapes ----
+
+// The element of an input that broadcasts to element `index` of the output.
+static Symbolic follow_operand(Search *search, const Node *node, int input, int64_t index) {
+    int64_t count = known_count(input_fact(node, input));
+    if (count == 1) {
+        return follow_element(search, node_input(node, input), 0);
+    }
+    bool is_whole = count != UNKNOWN && count == known_count(&node_output(node, 0)->fact);
+    return is_whole ? follow_element(search, node_input(node, input), index) : unresolved();
+}
+
+static Symbolic combine_numbers(BinaryKind kind, int64_t a, int64_t b) {
+    switch (kind) {
+    case BINARY_ADD:
+        return known_number(a + b);
+    case BINARY_SUBTRACT:
+        return known_number(a - b);
+    case BINARY_MULTIPLY:
+        return known_number(a * b);
+    case BINARY_DIVIDE:
+        return b ? known_number(a / b) : unresolved();
+    default:
+        return unresolved();
+    }
+}
+
+static Symbolic binary_element(Search *search, Node *node, int64_t index) {
+    BinaryKind kind;
+    if (!node_binary(node, &kind)) {
+        return unresolved();
+    }
+    Symbolic a = follow_operand(search, node, 0, index);
+    Symbolic b = follow_operand(search, node, 1, index);
+    if (kind == BINARY_EQUAL) {
+        // PyTorch compares the dimensions of an `expand` with -1.
+        bool is_settled = b.is_known && (a.is_known || (is_dimension(a) && b.number < 0));
+        return is_settled ? known_number(symbolic_equal(a, b)) : unresolved();
+    }
+    if (!is_small_number(a) || !is_small_number(b)) {
+        return kind == BINARY_MULTIPLY ? symbolic_multiple(search, a, b) : unresolved();
+    }
+    Symbolic result = combine_numbers(kind, a.number, b.number);
+    return is_small_number(result) ? result : unresolved();
+}
+
+static const SymbolicRules binary_rules = {.element = binary_element};
+
 // ---- Operators that are written in terms of those above ----
 
 enum { SUM, MEAN };
@@ -146,6 +195,14 @@ static void where_infer(Node *node) {
     infer_type(node, 0, type != WEFT_UNDEFINED ? type : input_fact(node, 2)->type);
 }
 
+static Symbolic where_element(Search *search, Node *node, int64_t index) {
+    Symbolic condition = follow_operand(search, node, 0, index);
+    return condition.is_known ? follow_operand(search, node, condition.number ? 1 : 2, index)
+                              : unresolved();
+}
+
+static const SymbolicRules where_rules = {.element = where_element};
+
 static Status where_reshape(Call *call) {
     TRY(check_same_type(call, 1, 2, 2));
     Shape shape;
@@ -162,10 +219,11 @@ static Status where_run(Call *call) {
     return for_each_block(call, call->in, 3, call->out[0], 4, where_task, &size);
 }
 
-#define FUNCTION(operator_id, since_, types_, kind)                                 \
-    .id = (operator_id), .since = (since_), .types = (types_), .variant = (kind),   \
-    .layout = LAYOUT_ELEMENTWISE, .op_size = sizeof(Binary), .infer = binary_infer, \
-    .prepare = binary_prepare, .reshape = binary_reshape, .run = binary_run
+#define FUNCTION(operator_id, since_, types_, kind)                                  \
+    .id = (operator_id), .since = (since_), .types = (types_), .variant = (kind),    \
+    .layout = LAYOUT_ELEMENTWISE, .op_size = sizeof(Binary), .infer = binary_infer,  \
+    .symbolic = &binary_rules, .prepare = binary_prepare, .reshape = binary_reshape, \
+    .run = binary_run
 
 #define BINARY(name, since, types, kind) \
     {FUNCTION(name, since, types, kind), .inputs = {2, 2}, .flags = OP_IN_PLACE_ANY}
@@ -214,6 +272,7 @@ const Operator binary_operators[] = {
      .layout = LAYOUT_ELEMENTWISE,
      .flags = OP_IN_PLACE_ANY,
      .infer = where_infer,
+     .symbolic = &where_rules,
      .reshape = where_reshape,
      .run = where_run},
     {0},

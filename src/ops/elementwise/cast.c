@@ -7,6 +7,7 @@
 
 #include "base/convert.h"
 #include "kernels/elementwise/cast_loops.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
 #include "ops/core/work.h"
@@ -39,6 +40,17 @@ static void cast_infer(Node *node) {
     infer_same_shape(node);
     infer_type(node, 0, to);
 }
+
+// A dimension or a small number is the same in either type of index.
+static Symbolic cast_element(Search *search, Node *node, int64_t index) {
+    if (node_output(node, 0)->fact.type == WEFT_BOOL) {
+        return unresolved();
+    }
+    Symbolic element = follow_element(search, node_input(node, 0), index);
+    return is_dimension(element) || is_small_number(element) ? element : unresolved();
+}
+
+static const SymbolicRules cast_rules = {.origin = same_axis_origin, .element = cast_element};
 
 static Status cast_reshape(Call *call) {
     const Cast *op = call->op;
@@ -180,7 +192,8 @@ static Status bit_cast_run(Call *call) {
 const Operator cast_operators[] = {
     {CONVERSION(ONNX_BitCast, 26, BIT_CAST, 1), .types = T_ANY & ~T_STRING,
      .layout = LAYOUT_ELEMENTWISE, .run = bit_cast_run},
-    {CONVERSION(ONNX_Cast, 6, CAST, 1), .layout = LAYOUT_ELEMENTWISE, .run = cast_run},
+    {CONVERSION(ONNX_Cast, 6, CAST, 1), .symbolic = &cast_rules, .layout = LAYOUT_ELEMENTWISE,
+     .run = cast_run},
     {CONVERSION(ONNX_CastLike, 15, CAST_LIKE, 2), .run = cast_run},
     {0},
 };

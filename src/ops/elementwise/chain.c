@@ -1,5 +1,6 @@
 #include "ops/elementwise/chain.h"
 
+#include "ops/analysis/symbolic.h"
 #include "ops/elementwise/arithmetic.h"
 
 // Each result that is held has a step behind it, and k of them take k - 1 steps to consume. So at
@@ -116,7 +117,7 @@ const Operator chain_operators[] = {
      .layout = LAYOUT_ELEMENTWISE,
      .flags = OP_IN_PLACE_ANY,
      .op_size = sizeof(Chain),
-     .infer = infer_broadcast,
+     BROADCAST_SHAPE,
      .prepare = chain_prepare,
      .reshape = chain_reshape,
      .run = chain_run},

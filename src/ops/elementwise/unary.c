@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "ops/analysis/symbolic.h"
 #include "ops/core/builder.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/elementwise.h"
@@ -210,7 +211,7 @@ bool node_activation(Node *node, Activation *activation) {
     .layout = LAYOUT_ELEMENTWISE, .flags = OP_IN_PLACE
 
 #define SAME_TYPE(name, since, types) \
-    UNARY(name, since, types), .infer = infer_same_shape, .reshape = unary_reshape
+    UNARY(name, since, types), SAME_SHAPE, .reshape = unary_reshape
 
 #define ACTIVATION(name, since, types, kind)                                          \
     {SAME_TYPE(name, since, types), .variant = (kind), .op_size = sizeof(Activation), \
@@ -271,7 +272,7 @@ const Operator unary_operators[] = {
      .types = T_NUMBER,
      .layout = LAYOUT_ELEMENTWISE,
      .flags = OP_IN_PLACE,
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .reshape = clip_reshape,
      .run = clip_run},
     {0},

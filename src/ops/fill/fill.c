@@ -24,6 +24,14 @@ static void filled_infer(Node *node) {
     }
 }
 
+static Symbolic filled_element(Search *search, Node *node, int64_t index) {
+    (void)search;
+    (void)index;
+    return constant_element(node_tensor(node, "value"), 0);
+}
+
+static const SymbolicRules filled_rules = {.element = filled_element};
+
 static Status filled_prepare(Setup *setup) {
     Filler *op = setup->op;
     const Constant *value = node_tensor(setup->node, "value");
@@ -155,6 +163,7 @@ const Operator fill_operators[] = {
      .shape_inputs = INPUT(0),
      .op_size = sizeof(Filler),
      .infer = filled_infer,
+     .symbolic = &filled_rules,
      .prepare = filled_prepare,
      .reshape = filled_reshape,
      .run = filled_run},

@@ -1,5 +1,6 @@
 // Gather, GatherElements and GatherND. They read their data where it lies and in its own type, so
 // an embedding table is never held a second time.
+#include "ops/analysis/symbolic.h"
 #include "ops/core/operator.h"
 #include "ops/indexing/indices.h"
 #include "ops/movement/axis_parts.h"
@@ -24,6 +25,18 @@ static void gather_infer(Node *node) {
         infer_shape(node, 0, &shape);
     }
 }
+
+static Symbolic gather_element(Search *search, Node *node, int64_t index) {
+    int64_t length = known_length(node_input(node, 0));
+    if (length == UNKNOWN) {
+        return unresolved();
+    }
+    Symbolic position = follow_element(search, node_input(node, 1), index);
+    int64_t from = position.number < 0 ? position.number + length : position.number;
+    return position.is_known ? follow_element(search, node_input(node, 0), from) : unresolved();
+}
+
+static const SymbolicRules gather_rules = {.element = gather_element};
 
 static Status gather_prepare(Setup *setup) {
     Gather *op = setup->op;
@@ -136,6 +149,7 @@ const Operator gather_operators[] = {
      .op_size = sizeof(Gather),
      .plan_size = sizeof(int),
      .infer = gather_infer,
+     .symbolic = &gather_rules,
      .prepare = gather_prepare,
      .reshape = gather_reshape,
      .run = gather_run},

@@ -1,6 +1,7 @@
 // Operators whose output is input 0 with some elements replaced. When they run in place, they take
 // time only for what they change.
 #include "kernels/movement/move.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
 #include "ops/core/work.h"
@@ -234,7 +235,7 @@ static Status reverse_run(Call *call) {
      .flags = OP_IN_PLACE | OP_UPDATES,          \
      .op_size = sizeof(Scatter),                 \
      .plan_size = sizeof(ScatterPlan),           \
-     .infer = infer_same_shape,                  \
+     SAME_SHAPE,                                 \
      .prepare = scatter_prepare,                 \
      .reshape = scatter_reshape,                 \
      .run = scatter_run}
@@ -249,7 +250,7 @@ const Operator scatter_operators[] = {
      .flags = OP_IN_PLACE | OP_UPDATES,
      .op_size = sizeof(CacheWrite),
      .plan_size = sizeof(int),
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .prepare = cache_write_prepare,
      .reshape = cache_write_reshape,
      .run = cache_write_run},
@@ -258,7 +259,7 @@ const Operator scatter_operators[] = {
      .inputs = {1, 2},
      .flags = OP_IN_PLACE,
      .op_size = sizeof(bool),
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .prepare = trilu_prepare,
      .reshape = trilu_reshape,
      .run = trilu_run},
@@ -266,7 +267,7 @@ const Operator scatter_operators[] = {
      .since = 10,
      .inputs = {2, 2},
      .op_size = sizeof(int),
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .prepare = reverse_prepare,
      .reshape = reverse_reshape,
      .run = reverse_run},

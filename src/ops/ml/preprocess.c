@@ -5,6 +5,7 @@
 #include "base/convert.h"
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/reduce/reduce_loops.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
 #include "ops/core/work.h"
@@ -258,7 +259,7 @@ const Operator ml_preprocess_operators[] = {
      .variant = BINARIZER,
      .op_size = sizeof(Scaler),
      .types = T_NUMBER,
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .prepare = scaler_prepare,
      .reshape = scaler_reshape,
      .run = scaler_run},
@@ -271,7 +272,7 @@ const Operator ml_preprocess_operators[] = {
     {.id = ML_Imputer,
      .inputs = {1, 1},
      .op_size = sizeof(Imputer),
-     .infer = infer_same_shape,
+     SAME_SHAPE,
      .prepare = imputer_prepare,
      .reshape = imputer_reshape,
      .run = imputer_run},

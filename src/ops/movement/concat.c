@@ -31,6 +31,22 @@ static void concat_infer(Node *node) {
     infer_shape(node, 0, &shape);
 }
 
+static Symbolic concat_element(Search *search, Node *node, int64_t index) {
+    for (int i = 0; i < node->input_count && take_step(search); i++) {
+        int64_t length = known_length(node_input(node, i));
+        if (length == UNKNOWN) {
+            break;
+        }
+        if (index < length) {
+            return follow_element(search, node_input(node, i), index);
+        }
+        index -= length;
+    }
+    return unresolved();
+}
+
+static const SymbolicRules concat_rules = {.element = concat_element};
+
 static Status concat_prepare(Setup *setup) {
     *(int64_t *)setup->op = node_int(setup->node, "axis", 1);
     return setup->node->opset < 4 ? OK : node_require(setup->node, "axis");
@@ -164,6 +180,7 @@ const Operator concat_operators[] = {
      .op_size = sizeof(int64_t),
      .plan_size = sizeof(PartsPlan),
      .infer = concat_infer,
+     .symbolic = &concat_rules,
      .prepare = concat_prepare,
      .reshape = concat_reshape,
      .run = concat_run},

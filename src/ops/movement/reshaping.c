@@ -17,6 +17,18 @@ static void shape_infer(Node *node) {
     infer_shape(node, 0, SHAPE(rank == UNKNOWN ? UNKNOWN : shape_node_span(node, rank).count));
 }
 
+static Symbolic shape_element(Search *search, Node *node, int64_t index) {
+    const Value *input = node_input(node, 0);
+    if (input->fact.shape.rank == UNKNOWN) {
+        return unresolved();
+    }
+    Span span = shape_node_span(node, input->fact.shape.rank);
+    return index < span.count ? follow_dimension(search, input, (int)(span.start + index))
+                              : unresolved();
+}
+
+static const SymbolicRules shape_rules = {.element = shape_element};
+
 static Status shape_prepare(Setup *setup) {
     ShapeRange *op = setup->op;
     op->start = node_int(setup->node, "start", 0);
@@ -105,7 +117,7 @@ static void reshape_infer(Node *node) {
     for (int axis = 0; axis < rank; axis++) {
         Symbolic dim = symbolic_element(node_input(node, 1), axis);
         if (dim.is_known && dim.number == 0 && !node_flag(node, "allowzero", false)) {
-            dim = axis < input->fact.shape.rank ? symbolic_dimension(input, axis) : (Symbolic){0};
+            dim = axis < input->fact.shape.rank ? symbolic_dimension(input, axis) : unresolved();
         }
         if (dim.is_known && dim.number == -1) {
             wild = axis;
@@ -119,6 +131,39 @@ static void reshape_infer(Node *node) {
     }
     infer_shape(node, 0, &shape);
 }
+
+// A dimension that the node asks for. Its -1 is left as it is.
+static Symbolic follow_target(Search *search, Node *node, int axis) {
+    Symbolic size = follow_element(search, node_input(node, 1), axis);
+    if (!size.is_known || size.number != 0 || node_flag(node, "allowzero", false)) {
+        return size;
+    }
+    bool has_axis = axis < input_fact(node, 0)->shape.rank;
+    return has_axis ? follow_dimension(search, node_input(node, 0), axis) : unresolved();
+}
+
+// With an empty input, a dimension in the target could be 0, which Reshape does not take as a size.
+static Symbolic reshape_nonempty_size(Search *search, Node *node, int axis) {
+    Symbolic size = follow_target(search, node, axis);
+    int rank = input_fact(node, 0)->shape.rank;
+    if (!size.is_known || size.number != -1 || rank == UNKNOWN) {
+        return size;
+    }
+    Symbolic given[MAX_RANK];
+    Symbolic taken[MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < rank; i++) {
+        given[i] = follow_dimension(search, node_input(node, 0), i);
+    }
+    for (int i = 0; i < node_output(node, 0)->fact.shape.rank; i++) {
+        if (i != axis) {
+            taken[count++] = follow_target(search, node, i);
+        }
+    }
+    return symbolic_quotient(given, rank, taken, count);
+}
+
+static const SymbolicRules reshape_rules = {.nonempty_size = reshape_nonempty_size};
 
 static Status reshape_prepare(Setup *setup) {
     Reshape *op = setup->op;
@@ -277,6 +322,7 @@ const Operator shape_operators[] = {
      .flags = OP_READS_SHAPE,
      .op_size = sizeof(ShapeRange),
      .infer = shape_infer,
+     .symbolic = &shape_rules,
      .prepare = shape_prepare,
      .reshape = shape_reshape,
      .run = shape_run},
@@ -293,6 +339,7 @@ const Operator shape_operators[] = {
      .shape_inputs = INPUT(1),
      .op_size = sizeof(Reshape),
      .infer = reshape_infer,
+     .symbolic = &reshape_rules,
      .prepare = reshape_prepare,
      .reshape = reshape_reshape},
     {.id = ONNX_Flatten,

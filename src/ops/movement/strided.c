@@ -25,6 +25,14 @@ static void transpose_infer(Node *node) {
     }
 }
 
+static Symbolic transpose_origin(Node *node, int axis) {
+    int order[MAX_RANK];
+    bool has_order = transpose_order(node, node_output(node, 0)->fact.shape.rank, order);
+    return has_order ? same_axis_origin(node, order[axis]) : unresolved();
+}
+
+static const SymbolicRules transpose_rules = {.origin = transpose_origin};
+
 static Status transpose_prepare(Setup *setup) {
     *(Ints *)setup->op = node_ints(setup->node, "perm");
     return OK;
@@ -101,6 +109,24 @@ static void slice_infer(Node *node) {
         infer_shape(node, 0, &shape);
     }
 }
+
+static Symbolic slice_element(Search *search, Node *node, int64_t index) {
+    int64_t length = known_length(node_input(node, 0));
+    IntList starts;
+    IntList steps;
+    if (length == UNKNOWN || !known_ints(node, 1, "starts", &starts) ||
+        !known_ints(node, 4, "steps", &steps) || starts.count != 1) {
+        return unresolved();
+    }
+    int64_t step = steps.count > 0 ? steps.values[0] : 1;
+    if (step != 1 && step != -1) {
+        return unresolved();
+    }
+    int64_t start = slice_span(length, starts.values[0], 0, step).start;
+    return follow_element(search, node_input(node, 0), start + index * step);
+}
+
+static const SymbolicRules slice_rules = {.element = slice_element};
 
 static Status slice_prepare(Setup *setup) {
     Slice *op = setup->op;
@@ -271,6 +297,7 @@ const Operator strided_operators[] = {
      .inputs = {1, 1},
      .op_size = sizeof(Ints),
      .infer = transpose_infer,
+     .symbolic = &transpose_rules,
      .prepare = transpose_prepare,
      .reshape = transpose_reshape,
      STRIDED},
@@ -280,6 +307,7 @@ const Operator strided_operators[] = {
      .shape_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
      .op_size = sizeof(Slice),
      .infer = slice_infer,
+     .symbolic = &slice_rules,
      .prepare = slice_prepare,
      .reshape = slice_reshape,
      STRIDED},

@@ -5,6 +5,7 @@
 // column.
 #include <math.h>
 
+#include "ops/analysis/symbolic.h"
 #include "ops/core/builder.h"
 #include "ops/movement/view.h"
 #include "ops/product/adapters.h"
@@ -322,16 +323,26 @@ static void matmul_infer(Node *node) {
     }
 }
 
-#define PRODUCT(operator_id, kind, most_inputs, allowed) \
-    {.id = (operator_id),                                \
-     .inputs = {2, most_inputs},                         \
-     .variant = (kind),                                  \
-     .types = (allowed),                                 \
-     .op_size = sizeof(MatMul),                          \
-     .plan_size = sizeof(MatMulPlan),                    \
-     .infer = matmul_infer,                              \
-     .prepare = matmul_prepare,                          \
-     .reshape = matmul_reshape,                          \
+// A product with one matrix keeps every axis but the last.
+static Symbolic matmul_origin(Node *node, int axis) {
+    bool is_kept =
+        input_fact(node, 1)->shape.rank == 2 && axis < input_fact(node, 0)->shape.rank - 1;
+    return is_kept ? same_axis_origin(node, axis) : unresolved();
+}
+
+static const SymbolicRules matmul_rules = {.origin = matmul_origin};
+
+#define PRODUCT(operator_id, kind, most_inputs, allowed)        \
+    {.id = (operator_id),                                       \
+     .inputs = {2, most_inputs},                                \
+     .variant = (kind),                                         \
+     .types = (allowed),                                        \
+     .op_size = sizeof(MatMul),                                 \
+     .plan_size = sizeof(MatMulPlan),                           \
+     .infer = matmul_infer,                                     \
+     .symbolic = (kind) == PLAIN_MATMUL ? &matmul_rules : NULL, \
+     .prepare = matmul_prepare,                                 \
+     .reshape = matmul_reshape,                                 \
      .run = matmul_run}
 
 const Operator matmul_operators[] = {

@@ -7,6 +7,7 @@
 
 #include "kernels/elementwise/cast_loops.h"
 #include "kernels/reduce/softmax.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
 #include "ops/core/operator.h"
 #include "ops/core/task_slots.h"
@@ -185,7 +186,7 @@ static Status along_axis_run(Call *call) {
      .shape_inputs = INPUT(1),                                     \
      .op_size = sizeof(AlongAxis),                                 \
      .plan_size = sizeof(Plan),                                    \
-     .infer = infer_same_shape,                                    \
+     SAME_SHAPE,                                                   \
      .prepare = along_axis_prepare,                                \
      .reshape = along_axis_reshape,                                \
      .run = along_axis_run}

@@ -1,6 +1,7 @@
 // The operators on strings.
 #include <string.h>
 
+#include "ops/analysis/symbolic.h"
 #include "ops/core/operator.h"
 #include "ops/core/work.h"
 #include "ops/movement/view.h"
@@ -207,7 +208,7 @@ const Operator string_operators[] = {
      .inputs = {2, 2},
      .plan_size = sizeof(size_t),
      .types = T_STRING,
-     .infer = infer_broadcast,
+     BROADCAST_SHAPE,
      .reshape = concat_reshape,
      .run = concat_run},
     {.id = ONNX_StringSplit,

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/convert.h"
+#include "ops/analysis/symbolic.h"
 #include "ops/core/builder.h"
 #include "ops/core/elements.h"
 #include "ops/weft/affine_codes.h"
@@ -242,7 +243,7 @@ static Status dequantize_run(Call *call) {
 
 const Operator weft_quantized_operators[] = {
     WEFT(RescaleQuantized, .inputs = {3, 3}, .op_size = sizeof(Target),
-         .types = T_I8 | T_I16 | T_I32, .infer = infer_same_shape, .prepare = rescale_prepare,
+         .types = T_I8 | T_I16 | T_I32, SAME_SHAPE, .prepare = rescale_prepare,
          .reshape = rescale_reshape, .run = rescale_run),
     WEFT(RowwiseQuantizedFullyConnected, .inputs = {9, 9}, .expand = static_expand),
     WEFT_AND_BARE(DynamicRowwiseQuantizedFullyConnected, .inputs = {5, 5},

@@ -1,6 +1,7 @@
 // The operators that move sparse features about.
 #include <string.h>
 
+#include "ops/analysis/symbolic.h"
 #include "ops/core/elements.h"
 #include "ops/core/work.h"
 #include "ops/indexing/indices.h"
@@ -254,7 +255,7 @@ const Operator weft_sparse_operators[] = {
     EVERY_SPELLING(BatchOneHot, .inputs = {3, 3}, .plan_size = sizeof(size_t), .types = T_NUMBER,
                    .infer = infer_same_rank, .reshape = one_hot_reshape, .run = one_hot_run),
     WEFT_AND_BARE(Flip, .inputs = {1, 1}, .flags = OP_MAY_VIEW, .op_size = sizeof(int64_t),
-                  .plan_size = sizeof(View), .infer = infer_same_shape, .prepare = flip_prepare,
+                  .plan_size = sizeof(View), SAME_SHAPE, .prepare = flip_prepare,
                   .reshape = flip_reshape, .run = run_view),
     {0},
 };
