@@ -189,6 +189,7 @@ static void conv_infer(Node *node) {
      .variant = (kind),                         \
      .layout = LAYOUT_CHANNELS_LAST,            \
      .image_inputs = INPUT(RESIDUAL),           \
+     .weight_inputs = INPUT(WEIGHTS),           \
      .types = (kind) & FUSED ? T_F32 : T_FLOAT, \
      .op_size = sizeof(Conv),                   \
      .plan_size = sizeof(ConvPlan),             \

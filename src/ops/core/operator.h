@@ -54,10 +54,13 @@ typedef enum {
     OP_LOOKS_UP = 1 << 10,
     // `reshape` sets output 0, but `run` finds its memory and hands it over with give_output.
     OP_GIVES_OUTPUT = 1 << 11,
+    // Each element of output 0 is one of input 0, or of any input if they are VARIADIC, chosen by
+    // its place or its order alone. So it works as well on the codes of a quantized tensor.
+    OP_PICKS = 1 << 12,
     // It hands its bodies' results on unread, so growing tensors among them may stay as they are.
-    OP_FORWARDS_RESULTS = 1 << 14,
+    OP_FORWARDS_RESULTS = 1 << 13,
     // A program supplies it. There is no `run`: an instruction hook replaces it.
-    OP_CUSTOM = 1 << 15,
+    OP_CUSTOM = 1 << 14,
 } OperatorFlag;
 
 // How the layout pass may carry a pending transposition through an operator.
@@ -104,10 +107,12 @@ typedef struct Operator {
     unsigned until : 6;        // The last opset, or 0 if it is still current.
     unsigned layout : 4;       // A LayoutClass.
     unsigned default_axis : 2; // For LAYOUT_AXIS.
-    uint8_t inputs[2];         // The fewest and the most. Those below the fewest cannot be omitted.
-    uint8_t outputs[2];        // Likewise. {0, 0} means exactly one.
-    uint8_t variant;           // Tells apart the operators that share hooks.
-    uint8_t cache_inputs;      // Those that may be growing tensors. The others are made dense.
+    // The inputs whose constants may be float16 beside float32 operands.
+    unsigned weight_inputs : 4;
+    uint8_t inputs[2];    // The fewest and the most. Those below the fewest cannot be omitted.
+    uint8_t outputs[2];   // Likewise. {0, 0} means exactly one.
+    uint8_t variant;      // Tells apart the operators that share hooks.
+    uint8_t cache_inputs; // Those that may be growing tensors, and float16 beside float32.
     uint16_t flags;
     uint16_t shape_inputs; // The inputs whose data `reshape` reads.
     uint16_t image_inputs; // Those that change layout with input 0. The last bit covers the rest.

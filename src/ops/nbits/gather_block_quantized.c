@@ -249,6 +249,7 @@ static Status gather_run(Call *call) {
     {.id = (operator_id),                  \
      .inputs = {3, 4},                     \
      .variant = (kind),                    \
+     .flags = OP_LOOKS_UP,                 \
      .types = (allowed),                   \
      .op_size = sizeof(Gather),            \
      .plan_size = sizeof(GatherPlan),      \

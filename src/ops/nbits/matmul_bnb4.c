@@ -75,6 +75,7 @@ static Status bnb4_reshape(Call *call) {
 
 const Operator matmul_bnb4_operators[] = {
     {.id = MS_MatMulBnb4,
+     .weight_inputs = INPUT(BLOCK_SCALES),
      .inputs = {3, 3},
      .types = T_SCALE,
      .op_size = sizeof(Bnb4),

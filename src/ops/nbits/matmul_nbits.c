@@ -196,6 +196,7 @@ static void gather_infer(Node *node) {
 
 const Operator matmul_nbits_operators[] = {
     {.id = MS_MatMulNBits,
+     .weight_inputs = INPUT(BLOCK_SCALES) | INPUT(BLOCK_ZEROS),
      .inputs = {3, 6},
      .types = T_SCALE,
      .op_size = sizeof(BlockProduct),
