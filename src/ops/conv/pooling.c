@@ -187,6 +187,7 @@ static void pool_infer(Node *node) {
      .outputs = {1, most_outputs},                     \
      .variant = (kind),                                \
      .layout = LAYOUT_CHANNELS_LAST,                   \
+     .flags = (kind) == POOL_MAX ? OP_PICKS : 0,       \
      .types = (allowed),                               \
      .op_size = sizeof(Pool),                          \
      .plan_size = sizeof(PoolPlan),                    \

@@ -145,7 +145,7 @@ static Status tuples_run(Call *call) {
 const Operator gather_operators[] = {
     {.id = ONNX_Gather,
      .inputs = {2, 2},
-     .flags = OP_MAY_VIEW,
+     .flags = OP_MAY_VIEW | OP_PICKS,
      .op_size = sizeof(Gather),
      .plan_size = sizeof(int),
      .infer = gather_infer,

@@ -177,6 +177,7 @@ const Operator concat_operators[] = {
      .default_axis = 1,
      .image_inputs = UINT16_MAX,
      .inputs = {1, VARIADIC},
+     .flags = OP_PICKS,
      .op_size = sizeof(int64_t),
      .plan_size = sizeof(PartsPlan),
      .infer = concat_infer,

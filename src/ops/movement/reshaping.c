@@ -309,7 +309,7 @@ static Status unit_axes_reshape(Call *call) {
     {.id = (operator_id),             \
      .inputs = {1, 2},                \
      .variant = (which),              \
-     .flags = OP_VIEW,                \
+     .flags = OP_VIEW | OP_PICKS,     \
      .shape_inputs = INPUT(1),        \
      .op_size = sizeof(Ints),         \
      .infer = unit_axes_infer,        \
@@ -335,7 +335,7 @@ const Operator shape_operators[] = {
     {.id = ONNX_Identity, .inputs = {1, 1}, .expand = identity_expand},
     {.id = ONNX_Reshape,
      .inputs = {1, 2},
-     .flags = OP_VIEW,
+     .flags = OP_VIEW | OP_PICKS,
      .shape_inputs = INPUT(1),
      .op_size = sizeof(Reshape),
      .infer = reshape_infer,
@@ -344,7 +344,7 @@ const Operator shape_operators[] = {
      .reshape = reshape_reshape},
     {.id = ONNX_Flatten,
      .inputs = {1, 1},
-     .flags = OP_VIEW,
+     .flags = OP_VIEW | OP_PICKS,
      .op_size = sizeof(int64_t),
      .infer = flatten_infer,
      .prepare = flatten_prepare,

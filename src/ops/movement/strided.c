@@ -281,7 +281,7 @@ static Status blocks_reshape(Call *call) {
     return set_output_from_view(call, 0, &shape, view);
 }
 
-#define STRIDED .flags = OP_MAY_VIEW, .plan_size = sizeof(View), .run = run_view
+#define STRIDED .flags = OP_MAY_VIEW | OP_PICKS, .plan_size = sizeof(View), .run = run_view
 #define BLOCKS(operator_id, which) \
     {.id = (operator_id),          \
      .inputs = {1, 1},             \

@@ -336,6 +336,7 @@ static const SymbolicRules matmul_rules = {.origin = matmul_origin};
     {.id = (operator_id),                                       \
      .inputs = {2, most_inputs},                                \
      .variant = (kind),                                         \
+     .weight_inputs = INPUT(1),                                 \
      .types = (allowed),                                        \
      .op_size = sizeof(MatMul),                                 \
      .plan_size = sizeof(MatMulPlan),                           \

@@ -73,19 +73,10 @@ static Value *quantized(Builder *builder, Node *quantize, const double coding[2]
 // How many inputs, from the first on, are the data that the node moves. 0 if it does anything else.
 // A positive scale keeps the order of values, so a maximum counts as a movement.
 static int moved_inputs(Node *node) {
-    static const OperatorId names[] = {ONNX_DepthToSpace, ONNX_Expand,       ONNX_Flatten,
-                                       ONNX_Gather,       ONNX_MaxPool,      ONNX_Reshape,
-                                       ONNX_Slice,        ONNX_SpaceToDepth, ONNX_Squeeze,
-                                       ONNX_Tile,         ONNX_Transpose,    ONNX_Unsqueeze};
-    if (node_is(node, ONNX_Concat)) {
-        return node->input_count;
+    if (!node || !(node->op->flags & OP_PICKS) || node_output(node, 1)) {
+        return 0;
     }
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (node_is(node, names[i])) {
-            return !node_output(node, 1);
-        }
-    }
-    return 0;
+    return node->op->inputs[1] == VARIADIC ? node->input_count : 1;
 }
 
 static bool moves_dequantized(Node *node) {

@@ -10,27 +10,6 @@
 // A smaller constant is not worth widening on every run.
 enum { SMALLEST_WEIGHT = 4096 };
 
-// The inputs that may stay float16 beside float32 ones: if they are weights, and in any case.
-typedef struct {
-    OperatorId name;
-    uint8_t weights;
-    uint8_t caches;
-} NarrowInputs;
-
-static const NarrowInputs narrow_inputs[] = {
-    {ONNX_MatMul, INPUT(1), 0},
-    {ONNX_Gemm, INPUT(1), 0},
-    {ONNX_Conv, INPUT(1), 0},
-    {ONNX_ConvTranspose, INPUT(1), 0},
-    {MS_FusedMatMul, INPUT(1), 0},
-    {MS_MatMulBnb4, INPUT(2), 0},
-    {MS_MatMulNBits, INPUT(2) | INPUT(3), 0},
-    {INTERNAL_Append, 0, INPUT(1)},
-    {INTERNAL_Attention, 0, INPUT(1) | INPUT(2)},
-    {INTERNAL_PaddingMask, 0, INPUT(2) | INPUT(3)},
-    {INTERNAL_TokenSpans, 0, INPUT(5) | INPUT(6)},
-};
-
 typedef struct {
     int first_new_node;
     int value_count;
@@ -47,18 +26,10 @@ static bool is_weight(const Value *value) {
     return constant && tensor_count(&constant->tensor) >= SMALLEST_WEIGHT;
 }
 
-static NarrowInputs narrow_inputs_of(const Node *node) {
-    for (size_t i = 0; i < COUNT_OF(narrow_inputs); i++) {
-        if (node_is(node, narrow_inputs[i].name)) {
-            return narrow_inputs[i];
-        }
-    }
-    return (NarrowInputs){0};
-}
-
 static bool stays_narrow(const Node *node, int index) {
-    NarrowInputs narrow = narrow_inputs_of(node);
-    uint32_t inputs = narrow.caches | (is_weight(node_input(node, index)) ? narrow.weights : 0U);
+    const Operator *op = node->op;
+    uint32_t inputs =
+        op->cache_inputs | (is_weight(node_input(node, index)) ? op->weight_inputs : 0U);
     return index < CHAR_BIT && (inputs & INPUT(index));
 }
 
@@ -116,7 +87,7 @@ static bool moves_stored_values(const Node *node) {
         return (first->role == VALUE_INPUT || first->role == VALUE_CAPTURE) &&
                value_is_output(node_output(node, 0));
     }
-    return node_is(node, MS_GatherBlockQuantized) || (node->op->flags & OP_LOOKS_UP);
+    return node->op->flags & OP_LOOKS_UP;
 }
 
 // Every type has to be known, as one that turned out to be float16 would no longer match.
@@ -172,7 +143,7 @@ static Status widen_node(Widening *widening, Node *node) {
 static void read_narrow_weights(Node *node) {
     const Node *cast = producer_of(node_input(node, 1), ONNX_Cast);
     Value *stored = cast ? node_input(cast, 0) : NULL;
-    if (is_half(stored) && is_weight(stored) && narrow_inputs_of(node).weights & INPUT(1) &&
+    if (is_half(stored) && is_weight(stored) && node->op->weight_inputs & INPUT(1) &&
         input_fact(node, 0)->type == WEFT_FLOAT32 && input_fact(node, 1)->type == WEFT_FLOAT32) {
         node_set_operand(node, 1, stored);
     }
