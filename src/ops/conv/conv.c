@@ -5,10 +5,10 @@
 // each filter, which is applied as the constant weights are packed.
 #include "ops/conv/conv.h"
 
+#include "ops/conv/conv_inputs.h"
 #include "ops/conv/conv_winograd.h"
 
 enum { TRANSPOSED = 1, FUSED = 2 };
-enum { WEIGHTS = 1, BIAS = 2, RESIDUAL = 3, SCALES = 4 };
 
 typedef struct {
     WindowAttributes window;
@@ -66,18 +66,18 @@ static Status conv_prepare(Setup *setup) {
     if (node->op->variant & FUSED) {
         op->activation = fused_activation(node);
     }
-    const Constant *weights = node_constant(node, WEIGHTS);
+    const Constant *weights = node_constant(node, CONV_WEIGHTS);
     if (!weights || !dtype_in(weights->tensor.type, T_FLOAT & ~T_F64)) {
         return OK;
     }
     WeightLayout layout;
     TRY(lay_out_weights(op, &weights->tensor.shape, &layout));
-    if (node_input(node, SCALES)) {
-        TRY(constant_load(node_constant(node, SCALES)));
-        layout.scales = node_constant(node, SCALES);
-        consume_input(setup, SCALES);
+    if (node_input(node, CONV_SCALES)) {
+        TRY(constant_load(node_constant(node, CONV_SCALES)));
+        layout.scales = node_constant(node, CONV_SCALES);
+        consume_input(setup, CONV_SCALES);
     }
-    TRY(pack_weights(setup, WEIGHTS, &layout, &op->packed));
+    TRY(pack_weights(setup, CONV_WEIGHTS, &layout, &op->packed));
     const Shape *shape = &weights->tensor.shape;
     return winograd_suits(&layout, shape)
                ? winograd_survey_constant(setup, &layout, shape, &op->packed, &op->survey)
@@ -86,8 +86,8 @@ static Status conv_prepare(Setup *setup) {
 
 static Status check_operands(Call *call, ConvPlan *plan) {
     const Conv *op = call->op;
-    const Shape *weights = &call->in[WEIGHTS]->shape;
-    TRY(check_weights_type(call, WEIGHTS, call->in[0]->type));
+    const Shape *weights = &call->in[CONV_WEIGHTS]->shape;
+    TRY(check_weights_type(call, CONV_WEIGHTS, call->in[0]->type));
     TRY(window_resolve(&op->window, &call->in[0]->shape, weights, &plan->window));
     TRY(lay_out_weights(op, weights, &plan->layout));
     int64_t channels = channel_count(op, weights);
@@ -95,8 +95,8 @@ static Status check_operands(Call *call, ConvPlan *plan) {
     REQUIRE(channels == plan->window.channels,
             "the input has %d channels, but the weights %s in %zu groups take %lld",
             plan->window.channels, shape_text(weights).text, op->groups, (long long)channels);
-    TRY(check_same_type(call, 0, BIAS, BIAS));
-    TRY(check_shape(call, BIAS, SHAPE(filters)));
+    TRY(check_same_type(call, 0, CONV_BIAS, CONV_BIAS));
+    TRY(check_shape(call, CONV_BIAS, SHAPE(filters)));
     plan->groups = op->groups;
     plan->filters = (size_t)filters;
     plan->weights_are_half = op->packed.type == WEFT_FLOAT16;
@@ -104,7 +104,7 @@ static Status check_operands(Call *call, ConvPlan *plan) {
         .shape = window_output_shape(&plan->window, filters),
         .type = gemm_type_for(call->in[0]->type),
         .moves_channels = !op->window.channels_last,
-        .residual_index = call_variant(call) & FUSED ? RESIDUAL : 0,
+        .residual_index = call_variant(call) & FUSED ? CONV_RESIDUAL : 0,
         .residual_scale = 1,
         .activation = op->activation,
     };
@@ -116,7 +116,7 @@ static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
     if (plan->result.type == WEFT_FLOAT64) {
         return &conv_in_float64;
     }
-    if (is_depthwise(op, &call->in[WEIGHTS]->shape)) {
+    if (is_depthwise(op, &call->in[CONV_WEIGHTS]->shape)) {
         return &conv_depthwise;
     }
     if (op->window.is_transposed) {
@@ -124,7 +124,7 @@ static const ConvMethod *choose_method(const Call *call, ConvPlan *plan) {
     }
     bool may_use_winograd = op->packed.type
                                 ? op->survey.is_usable
-                                : winograd_suits(&plan->layout, &call->in[WEIGHTS]->shape);
+                                : winograd_suits(&plan->layout, &call->in[CONV_WEIGHTS]->shape);
     return may_use_winograd && winograd_pays(plan) ? &conv_by_winograd : &conv_by_product;
 }
 
@@ -136,7 +136,7 @@ static Status conv_reshape(Call *call) {
         return OK;
     }
     TRY(plan_input(call, 0, plan->result.type, !op->window.channels_last, &plan->image));
-    TRY(plan_input(call, BIAS, plan->result.type, false, &plan->bias));
+    TRY(plan_input(call, CONV_BIAS, plan->result.type, false, &plan->bias));
     plan->method = choose_method(call, plan);
     plan->weights_are_late = !op->packed.type && plan->result.type == WEFT_FLOAT32;
     if (plan->weights_are_late) {
@@ -147,7 +147,7 @@ static Status conv_reshape(Call *call) {
     const Window *window = &plan->window;
     size_t pixels =
         window->is_transposed ? window_input_pixels(window) : window_output_pixels(window);
-    call->flops = 2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[WEIGHTS]);
+    call->flops = 2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[CONV_WEIGHTS]);
     return OK;
 }
 
@@ -160,17 +160,17 @@ static Status conv_run(Call *call) {
     TRY(begin_result(call, &plan->result, &operands.epilogue));
     if (plan->weights_are_late) {
         float *panels = scratch_at(call, plan->late_weights);
-        TRY(pack_late_weights(call, call->in[WEIGHTS], &plan->layout, panels));
+        TRY(pack_late_weights(call, call->in[CONV_WEIGHTS], &plan->layout, panels));
         operands.weights = (PackedWeights){panels, WEFT_FLOAT32};
     } else if (!op->packed.type) {
-        operands.weights.data = call->in[WEIGHTS]->data;
+        operands.weights.data = call->in[CONV_WEIGHTS]->data;
     }
     TRY(plan->method->run(call, plan, &operands));
     return finish_result(call, &plan->result);
 }
 
 static void conv_infer(Node *node) {
-    const Fact *weights = input_fact(node, WEIGHTS);
+    const Fact *weights = input_fact(node, CONV_WEIGHTS);
     bool is_transposed = node->op->variant & TRANSPOSED;
     int64_t filters = weights->shape.rank >= 3 ? weights->shape.dims[is_transposed] : UNKNOWN;
     if (is_transposed) {
@@ -180,7 +180,7 @@ static void conv_infer(Node *node) {
     }
     infer_product_type(node);
     infer_window(node, is_transposed, &weights->shape, filters);
-    infer_residual(node, RESIDUAL);
+    infer_residual(node, CONV_RESIDUAL);
 }
 
 #define CONVOLUTION(operator_id, kind)          \
@@ -188,8 +188,8 @@ static void conv_infer(Node *node) {
      .inputs = {2, (kind) & FUSED ? 5 : 3},     \
      .variant = (kind),                         \
      .layout = LAYOUT_CHANNELS_LAST,            \
-     .image_inputs = INPUT(RESIDUAL),           \
-     .weight_inputs = INPUT(WEIGHTS),           \
+     .image_inputs = INPUT(CONV_RESIDUAL),           \
+     .weight_inputs = INPUT(CONV_WEIGHTS),           \
      .types = (kind) & FUSED ? T_F32 : T_FLOAT, \
      .op_size = sizeof(Conv),                   \
      .plan_size = sizeof(ConvPlan),             \
