@@ -48,7 +48,7 @@ static void attention_infer(Node *node) {
     if (query->shape.rank != HEADS_RANK || value->shape.rank != HEADS_RANK) {
         return;
     }
-    Ints orders = node_ints(node, "orders");
+    Ints orders = node_ints(node, ATTENTION_ORDERS);
     Shape shape = value->shape;
     for (int axis = 0; axis < FEATURE_AXIS; axis++) {
         int64_t dim = query->shape.dims[order_of(orders, ATTENTION_QUERY)[axis]];
@@ -66,17 +66,17 @@ static Status attention_prepare(Setup *setup) {
         .is_causal = node_flag(node, "is_causal", false),
         .last_sees_all = node_flag(node, "last_sees_all", false),
         .window = (size_t)node_int(node, "window", 0),
-        .zero_rule = (ZeroRule)node_int(node, "zero_rule", ZERO_IF_ALL_HIDDEN),
+        .zero_rule = (ZeroRule)node_int(node, ATTENTION_ZERO_RULE, ZERO_IF_ALL_HIDDEN),
         .stage = (ScoreStage)node_int(node, "stage", SCORES_SCALED),
     };
     op->has_scale = node_has(node, "scale");
     op->short_masks = (ShortMaskRule)node_int(node, "short_masks", SHORT_MASK_BROADCASTS);
     op->heads = node_int(node, "heads", 0);
-    op->kv_heads = node_int(node, "kv_heads", 0);
-    op->repeats = node_int(node, "repeats", 0);
-    op->orders = node_ints(node, "orders");
-    op->mask_kinds = node_ints(node, "mask_kinds");
-    op->mask_fills = node_floats(node, "mask_fills");
+    op->kv_heads = node_int(node, ATTENTION_KV_HEADS, 0);
+    op->repeats = node_int(node, ATTENTION_REPEATS, 0);
+    op->orders = node_ints(node, ATTENTION_ORDERS);
+    op->mask_kinds = node_ints(node, ATTENTION_MASK_KINDS);
+    op->mask_fills = node_floats(node, ATTENTION_MASK_FILLS);
     return OK;
 }
 
@@ -302,7 +302,7 @@ Status emit_cached_attention(Builder *builder, CachedAttention *parts, bool want
     }
     builder->pending = pending;
     with_int(builder, "heads", parts->heads);
-    with_int(builder, "kv_heads", parts->kv_heads);
+    with_int(builder, ATTENTION_KV_HEADS, parts->kv_heads);
     const Node *node = emit_node(builder, INTERNAL_Attention, inputs, ATTENTION_INPUTS, 2);
     TRY(builder->status);
     parts->outputs[0] = node_output(node, 0);

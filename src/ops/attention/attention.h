@@ -37,6 +37,14 @@ typedef enum {
 //   short_masks      A ShortMaskRule.
 //   repeats          If not 0, each head of the key and the value counts this many times, and then
 //                    operands and masks broadcast against each other, as for MatMul and Add.
+//
+// Passes use these, besides the standard operator's `scale` and `softcap`:
+#define ATTENTION_KV_HEADS "kv_heads"
+#define ATTENTION_ORDERS "orders"
+#define ATTENTION_ZERO_RULE "zero_rule"
+#define ATTENTION_MASK_KINDS "mask_kinds"
+#define ATTENTION_MASK_FILLS "mask_fills"
+#define ATTENTION_REPEATS "repeats"
 
 // The inputs of internal:Append, whose output is [batch, head, position, feature]: the past, and
 // then the new positions. Its attribute `heads` is as find_heads takes it.

@@ -59,7 +59,7 @@ static Status describe_multi_head(Builder *builder, Node *node, Value *padding, 
         *masks++ = EMIT(builder, INTERNAL_PaddingMask, padding, parts->inputs[ATTENTION_QUERY],
                         parts->inputs[ATTENTION_KEY], parts->pasts[0]);
         float fills[] = {node_float(node, "mask_filter_value", -10000), -INFINITY};
-        with_floats(builder, "mask_fills", fills, COUNT_OF(fills));
+        with_floats(builder, ATTENTION_MASK_FILLS, fills, COUNT_OF(fills));
     }
     *masks = bias;
     with_scale_of(builder, node);

@@ -174,7 +174,7 @@ static Status pool_run(Call *call) {
 static void pool_infer(Node *node) {
     const Fact *input = input_fact(node, 0);
     int rank = input->shape.rank;
-    int channel_axis = node_flag(node, "channels_last", false) ? rank - 1 : 1;
+    int channel_axis = node_flag(node, CHANNELS_LAST_ATTRIBUTE, false) ? rank - 1 : 1;
     infer_type(node, 0, input->type);
     infer_window(node, false, NULL, rank >= 3 ? input->shape.dims[channel_axis] : UNKNOWN);
     infer_type(node, 1, WEFT_INT64);

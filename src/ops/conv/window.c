@@ -14,7 +14,7 @@ static Status read_list(Node *node, const char *name, int64_t least, Ints *list)
 Status window_read(Node *node, bool is_transposed, WindowAttributes *attributes) {
     *attributes = (WindowAttributes){
         .ceil_mode = node_flag(node, "ceil_mode", false),
-        .channels_last = node_flag(node, "channels_last", false),
+        .channels_last = node_flag(node, CHANNELS_LAST_ATTRIBUTE, false),
         .is_transposed = is_transposed,
     };
     // Some exporters write the default as an empty string.

@@ -82,6 +82,8 @@ typedef enum {
     LAYOUT_REDUCE,
 } LayoutClass;
 
+#define CHANNELS_LAST_ATTRIBUTE "channels_last"
+
 enum { VARIADIC = UINT8_MAX };
 
 // The opset of nodes that passes make: they take each operator's latest form.

@@ -44,7 +44,7 @@ static Status channel_norm_prepare(Setup *setup) {
     ChannelNorm *op = setup->op;
     Node *node = setup->node;
     op->kind = node->op->variant;
-    op->is_channels_last = node_flag(node, "channels_last", false);
+    op->is_channels_last = node_flag(node, CHANNELS_LAST_ATTRIBUTE, false);
     op->epsilon = node_float(node, "epsilon", 1e-5F);
     op->momentum = node_float(node, "momentum", 0.9F);
     op->measures = op->kind != BATCH || node_flag(node, "training_mode", false);

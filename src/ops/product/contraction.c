@@ -1,12 +1,13 @@
-// internal:Contract is one step of an Einsum, as a batch of matrix products. Its attributes `left`,
-// `right` and `result` label the axes, with '.' for the ellipsis. An operand is copied only if its
-// rows or its depth are not evenly spaced. A lone operand is summed by multiplying it with ones.
+// internal:Contract is one step of an Einsum, as a batch of matrix products. An operand is copied
+// only if its rows or its depth are not evenly spaced. A lone operand is summed by multiplying it
+// with ones.
 #include <string.h>
 
 #include "base/memory.h"
 #include "ops/movement/view.h"
 #include "ops/product/adapters.h"
 #include "ops/product/batched_product.h"
+#include "ops/product/contraction.h"
 
 // The axes of the ellipsis are labelled from its last, 0, backward; the letters follow.
 enum { LABEL_COUNT = MAX_RANK + ('z' - 'A' + 1) };
@@ -40,9 +41,9 @@ typedef struct {
 } ContractionPlan;
 
 static Status contraction_prepare(Setup *setup) {
-    *(Contraction *)setup->op =
-        (Contraction){{node_string(setup->node, "left", ""), node_string(setup->node, "right", ""),
-                       node_string(setup->node, "result", "")}};
+    *(Contraction *)setup->op = (Contraction){{node_string(setup->node, CONTRACT_LEFT, ""),
+                                               node_string(setup->node, CONTRACT_RIGHT, ""),
+                                               node_string(setup->node, CONTRACT_RESULT, "")}};
     return OK;
 }
 
@@ -252,7 +253,7 @@ static Status contraction_run(Call *call) {
 }
 
 static void contraction_infer(Node *node) {
-    const char *result = node_string(node, "result", "");
+    const char *result = node_string(node, CONTRACT_RESULT, "");
     infer_same_type(node);
     int ellipsis_rank = 0;
     for (int i = 0; i < node->input_count && strchr(result, '.'); i++) {
@@ -260,7 +261,7 @@ static void contraction_infer(Node *node) {
         if (rank == UNKNOWN) {
             return;
         }
-        int letters = letter_count(node_string(node, i ? "right" : "left", ""));
+        int letters = letter_count(node_string(node, i ? CONTRACT_RIGHT : CONTRACT_LEFT, ""));
         ellipsis_rank = MAX(ellipsis_rank, rank - letters);
     }
     infer_rank(node, 0, letter_count(result) + ellipsis_rank);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "ops/core/builder.h"
+#include "ops/product/contraction.h"
 
 // A term is a string of letters, with '.' standing for the ellipsis.
 typedef struct {
@@ -105,9 +106,9 @@ static Status surviving_labels(const Term *terms, int count, LabelSet needed, Te
 
 static Value *contract(Builder *builder, Value *const *values, const Term *terms, int count,
                        const Term *result) {
-    with_string(builder, "left", terms[0].labels);
-    with_string(builder, "right", count > 1 ? terms[1].labels : "");
-    with_string(builder, "result", result->labels);
+    with_string(builder, CONTRACT_LEFT, terms[0].labels);
+    with_string(builder, CONTRACT_RIGHT, count > 1 ? terms[1].labels : "");
+    with_string(builder, CONTRACT_RESULT, result->labels);
     return emit(builder, INTERNAL_Contract, values, count);
 }
 

@@ -1,8 +1,4 @@
 // MatMul, Gemm and the forms of them that have more fused in. They differ only in their attributes.
-//
-// internal:MatMul(A, B, residual, bias) = activation(alpha * A' * B' / divisor + bias + residual),
-// where A' and B' have their axes in the order of `perm_a` and `perm_b`, and the bias has a value a
-// column.
 #include <math.h>
 
 #include "ops/analysis/symbolic.h"
@@ -10,10 +6,10 @@
 #include "ops/movement/view.h"
 #include "ops/product/adapters.h"
 #include "ops/product/batched_product.h"
+#include "ops/product/fused_matmul.h"
 #include "ops/product/product_shape.h"
 
 enum { PLAIN_MATMUL, GEMM, CONTRIB_MATMUL, FUSED_MATMUL };
-enum { RESIDUAL = 2, BIAS = 3 };
 
 // How an operand's axes are reordered.
 typedef struct {
@@ -49,7 +45,7 @@ static MatMul read_attributes(Node *node) {
         op.beta = node_float(node, "beta", 1);
     }
     if (variant == FUSED_MATMUL) {
-        op.divisor = node_float(node, "divisor", 0);
+        op.divisor = node_float(node, MATMUL_DIVISOR, 0);
         op.activation = fused_activation(node);
     }
     for (int i = 0; i < 2 && variant != PLAIN_MATMUL; i++) {
@@ -58,7 +54,7 @@ static MatMul read_attributes(Node *node) {
         if (variant == CONTRIB_MATMUL) {
             reordering->rotates_batch = node_flag(node, i ? "transBatchB" : "transBatchA", false);
         } else if (variant == FUSED_MATMUL) {
-            reordering->permutation = node_ints(node, i ? "perm_b" : "perm_a");
+            reordering->permutation = node_ints(node, MATMUL_PERMUTATION(i));
         }
     }
     return op;
@@ -206,14 +202,14 @@ static bool has_input(const Call *call, int index) {
 
 static Status plan_sum(Call *call, MatMulPlan *plan, const Shape *shape) {
     const MatMul *op = call->op;
-    int residual = has_input(call, RESIDUAL) && op->beta != 0 ? RESIDUAL : 0;
-    int bias = has_input(call, BIAS) ? BIAS : 0;
+    int residual = has_input(call, MATMUL_RESIDUAL) && op->beta != 0 ? MATMUL_RESIDUAL : 0;
+    int bias = has_input(call, MATMUL_BIAS) ? MATMUL_BIAS : 0;
     if (residual && !bias && op->beta == 1 && plan->gemm.type == WEFT_FLOAT32 &&
         call->in[1]->shape.rank > 1) {
-        const Shape *row = &call->in[RESIDUAL]->shape;
+        const Shape *row = &call->in[MATMUL_RESIDUAL]->shape;
         if (row->rank >= 1 && row->rank <= shape->rank && shape_count(row) == plan->gemm.columns &&
             row->dims[row->rank - 1] == (int64_t)plan->gemm.columns) {
-            bias = RESIDUAL;
+            bias = MATMUL_RESIDUAL;
             residual = 0;
         }
     }
@@ -242,8 +238,8 @@ static Status check_gemm(const Call *call, const Shape *shape) {
     REQUIRE(dtype_in(call->in[0]->type, T_FLOAT) ||
                 (is_small_integer(op->alpha) && is_small_integer(op->beta)),
             "alpha and beta must be whole numbers to scale integers");
-    if (has_input(call, RESIDUAL)) {
-        const Shape *addend = &call->in[RESIDUAL]->shape;
+    if (has_input(call, MATMUL_RESIDUAL)) {
+        const Shape *addend = &call->in[MATMUL_RESIDUAL]->shape;
         Shape sum;
         TRY(shape_broadcast(shape, addend, &sum));
         REQUIRE(shape_equal(&sum, shape), "C is %s, which does not broadcast to %s",
@@ -319,7 +315,7 @@ static void matmul_infer(Node *node) {
     Shape shape = product_shape(&a, &b);
     infer_shape(node, 0, &shape);
     if (node->op->variant == FUSED_MATMUL) {
-        infer_residual(node, RESIDUAL);
+        infer_residual(node, MATMUL_RESIDUAL);
     }
 }
 
@@ -351,6 +347,6 @@ const Operator matmul_operators[] = {
     PRODUCT(ONNX_Gemm, GEMM, 3, T_NUMBER),
     PRODUCT(MS_FusedMatMul, CONTRIB_MATMUL, 2, T_FLOAT),
     PRODUCT(MS_TransposeMatMul, CONTRIB_MATMUL, 2, T_FLOAT),
-    PRODUCT(INTERNAL_MatMul, FUSED_MATMUL, 4, T_F32),
+    PRODUCT(INTERNAL_MatMul, FUSED_MATMUL, MATMUL_INPUT_COUNT, T_F32),
     {0},
 };

@@ -25,7 +25,7 @@ void int8_infer_type(Node *node) {
 }
 
 void int8_prepare(Node *node, Int8Op *op) {
-    op->is_dynamic = node_flag(node, "dynamic", false);
+    op->is_dynamic = node_flag(node, INT8_DYNAMIC, false);
     op->activation = fused_activation(node);
 }
 

@@ -24,6 +24,9 @@ enum {
     INT8_INPUT_COUNT,
 };
 
+// The attribute which says that the input is float32, to be quantized as by DynamicQuantizeLinear.
+#define INT8_DYNAMIC "dynamic"
+
 // The source is [matrices, depth, columns], or with taps [matrices, columns, depth / taps, taps].
 // It is a pack's key, so every field is as wide as a pointer.
 typedef struct {

@@ -10,7 +10,7 @@ static Status replace_with_product(Builder *builder, Node *node, Value *const *i
 }
 
 static Status dynamic_matmul_expand(Builder *builder, Node *node) {
-    with_int(builder, "dynamic", true);
+    with_int(builder, INT8_DYNAMIC, true);
     return replace_with_product(
         builder, node,
         (Value *[INT8_INPUT_COUNT]){[INT8_INPUT] = node_input(node, 0),

@@ -16,7 +16,7 @@ static Status form_expand(Builder *builder, Node *node) {
             node_input(node, i);
     }
     // A model's own attributes must not set what only passes may.
-    with_int(builder, "dynamic", false);
+    with_int(builder, INT8_DYNAMIC, false);
     with_int(builder, "transB", false);
     with_fused_activation(builder, &(Activation){0});
     with_attributes_of(builder, node);

@@ -31,7 +31,7 @@ static Status quantized_lstm_expand(Builder *builder, Node *node) {
     }
     with_int(builder, "axis", -1);
     inputs[0][INT8_INPUT] = EMIT(builder, ONNX_Flatten, node_input(node, 0));
-    with_int(builder, "dynamic", true);
+    with_int(builder, INT8_DYNAMIC, true);
     inputs[1][PROJECTIONS] = emit(builder, INTERNAL_QuantizedMatMul, inputs[0], INT8_INPUT_COUNT);
     inputs[1][0] = node_input(node, 0);
     for (int i = 0; i < CELL_INPUT_COUNT; i++) {

@@ -27,7 +27,8 @@ typedef struct {
 static Reduce read_attributes(Node *node) {
     if (node->op->variant & OVER_PIXELS) {
         return (Reduce){.keeps_dims = true,
-                        .first_pixel_axis = node_flag(node, "channels_last", false) ? 1 : 2};
+                        .first_pixel_axis =
+                            node_flag(node, CHANNELS_LAST_ATTRIBUTE, false) ? 1 : 2};
     }
     return (Reduce){.axes = node_ints(node, "axes"),
                     .axis = node_int(node, "axis", 0),

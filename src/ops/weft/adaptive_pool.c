@@ -38,7 +38,7 @@ static Status adaptive_prepare(Setup *setup) {
     REQUIRE(size.values[0] >= 1 && size.values[1] >= 1, "output_size cannot be [%lld,%lld]",
             (long long)size.values[0], (long long)size.values[1]);
     *(Adaptive *)setup->op = (Adaptive){
-        size.values, node_flag(node, "channels_last", node->op->variant == CHANNELS_LAST)};
+        size.values, node_flag(node, CHANNELS_LAST_ATTRIBUTE, node->op->variant == CHANNELS_LAST)};
     return OK;
 }
 

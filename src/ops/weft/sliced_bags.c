@@ -19,9 +19,9 @@ typedef struct {
 
 static Status sliced_prepare(Setup *setup) {
     Node *node = setup->node;
-    *(SlicedBags *)setup->op =
-        (SlicedBags){(BagStyle)node_int(node, "style", 0), (Pooling)node_int(node, "mode", 0),
-                     node_int(node, "padding_idx", -1)};
+    *(SlicedBags *)setup->op = (SlicedBags){(BagStyle)node_int(node, SLICED_STYLE, 0),
+                                            (Pooling)node_int(node, SLICED_POOLING, 0),
+                                            node_int(node, SLICED_PADDING, -1)};
     return OK;
 }
 

@@ -1,7 +1,6 @@
 // internal:SlicedBags stands for the loops that PyTorch's exporters write for an EmbeddingBag.
 // Unlike ai.weft:EmbeddingBag it keeps those loops' answers for odd inputs: an index may count from
-// the end, and a bag's bounds are clamped as by Slice. Its attributes are `style`, `mode` (a
-// Pooling) and `padding_idx`.
+// the end, and a bag's bounds are clamped as by Slice.
 #pragma once
 
 #include "ops/weft/bags.h"
@@ -29,3 +28,8 @@ enum {
     SLICED_LIMIT,
     SLICED_INPUT_COUNT,
 };
+
+// Attributes.
+#define SLICED_STYLE "style"         // A BagStyle.
+#define SLICED_POOLING "mode"        // A Pooling.
+#define SLICED_PADDING "padding_idx" // The index that does not count, or -1.

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "ops/conv/conv_inputs.h"
 #include "ops/elementwise/elementwise.h"
 #include "passes/match/filter_range.h"
 #include "passes/match/fused_product.h"
@@ -22,8 +23,8 @@ static bool is_float_list(const Value *value, size_t count) {
 
 static bool is_batch_norm(Node *node, size_t channels) {
     bool matches = node_is(node, ONNX_BatchNormalization) &&
-                   !node_flag(node, "training_mode", false) && !node_has(node, "channels_last") &&
-                   node_float(node, "epsilon", 0) >= 0;
+                   !node_flag(node, "training_mode", false) &&
+                   !node_has(node, CHANNELS_LAST_ATTRIBUTE) && node_float(node, "epsilon", 0) >= 0;
     for (int i = 1; matches && i <= 4; i++) {
         matches = is_float_list(node_input(node, i), channels) && !node_output(node, i);
     }
@@ -79,7 +80,7 @@ static Line line_of(Node *node, int index, size_t channel) {
 static bool can_fold(Node *node, int index, Product *product) {
     if (!read_sole_product(node, index, product) || !product->is_convolution ||
         product->is_quantized || product->residual || product->activation.kind != ACTIVATION_NONE ||
-        !product->operands[1]->constant || node_has(product->node, "channels_last")) {
+        !product->operands[1]->constant || node_has(product->node, CHANNELS_LAST_ATTRIBUTE)) {
         return false;
     }
     const Shape *result = &node_input(node, index)->fact.shape;
@@ -150,7 +151,7 @@ static Status fold(Node *node, Folding *folding, bool *is_folded) {
     float *scales = folding->scales;
     float *shifts = scales + folding->channels;
     TRY(load_constants(node, 0));
-    TRY(load_constants(product->node, 2));
+    TRY(load_constants(product->node, CONV_BIAS));
     bool is_scaled = false;
     *is_folded = true;
     for (size_t i = 0; i < folding->channels && *is_folded; i++) {

@@ -9,6 +9,7 @@
 
 #include "ops/analysis/symbolic.h"
 #include "ops/attention/attention.h"
+#include "ops/product/contraction.h"
 #include "passes/match/affine.h"
 #include "passes/match/attention_operand.h"
 #include "passes/match/measured_values.h"
@@ -161,7 +162,7 @@ static bool find_labels(const char *term, const char *labels, int *axes) {
 }
 
 static const char *term_of(Node *product, int index) {
-    return node_string(product, index == 0 ? "left" : "right", "");
+    return node_string(product, index == 0 ? CONTRACT_LEFT : CONTRACT_RIGHT, "");
 }
 
 // A constant is better served by a product that packs it once.
@@ -189,7 +190,7 @@ static bool match_scoring(Match *match) {
         operands[ATTENTION_KEY].axes[FEATURE_AXIS] = POSITION_AXIS;
         return is_taken;
     }
-    const char *scores = node_string(product, "result", "");
+    const char *scores = node_string(product, CONTRACT_RESULT, "");
     if (strlen(scores) != HEADS_RANK || strlen(term_of(product, 0)) != HEADS_RANK) {
         return false;
     }
@@ -218,7 +219,7 @@ static bool match_weighing(Match *match, const Value *weights) {
     }
     char feature = values[FEATURE_AXIS];
     return label_operand(&match->in_products[ATTENTION_VALUE], values, scores, 3, feature) &&
-           find_labels(node_string(product, "result", ""),
+           find_labels(node_string(product, CONTRACT_RESULT, ""),
                        (char[]){scores[0], scores[1], scores[2], feature}, match->result_axes);
 }
 
@@ -381,13 +382,13 @@ static Status rewrite(const Match *match) {
         kinds[i] = scores->masks[found].kind;
         fills[i] = (float)scores->masks[found].fill;
     }
-    with_ints(&builder, "orders", orders, COUNT_OF(orders));
-    with_ints(&builder, "mask_kinds", kinds, MAX_SCORE_MASKS);
-    with_floats(&builder, "mask_fills", fills, MAX_SCORE_MASKS);
+    with_ints(&builder, ATTENTION_ORDERS, orders, COUNT_OF(orders));
+    with_ints(&builder, ATTENTION_MASK_KINDS, kinds, MAX_SCORE_MASKS);
+    with_floats(&builder, ATTENTION_MASK_FILLS, fills, MAX_SCORE_MASKS);
     with_float(&builder, "scale", (float)scale);
     with_float(&builder, "softcap", (float)scores->cap);
-    with_int(&builder, "zero_rule", match->zero_rule);
-    with_int(&builder, "repeats", match->operands[ATTENTION_KEY].repeats);
+    with_int(&builder, ATTENTION_ZERO_RULE, match->zero_rule);
+    with_int(&builder, ATTENTION_REPEATS, match->operands[ATTENTION_KEY].repeats);
     Value *attended = emit(&builder, INTERNAL_Attention, inputs, ATTENTION_INPUTS);
     replace_output(&builder, result->producer, 0,
                    change_rank(&builder, ONNX_Squeeze, attended, result->fact.shape.rank));

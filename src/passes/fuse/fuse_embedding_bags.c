@@ -129,9 +129,9 @@ static bool fuse(LoopMatch *match, BagStyle style, Node *node) {
         return false;
     }
     Builder *builder = match->builder;
-    with_int(builder, "style", style);
-    with_int(builder, "mode", pooling_of(match->reduction));
-    with_int(builder, "padding_idx", (int64_t)padding);
+    with_int(builder, SLICED_STYLE, style);
+    with_int(builder, SLICED_POOLING, pooling_of(match->reduction));
+    with_int(builder, SLICED_PADDING, (int64_t)padding);
     replace_output(builder, node, 0,
                    emit(builder, INTERNAL_SlicedBags, inputs, SLICED_INPUT_COUNT));
     return true;

@@ -127,8 +127,8 @@ static Status fuse_rows(Node *batch) {
     norm.epsilon = node_float(batch, "epsilon", 1e-5F);
     if (!norm.axes || !is_uniform(node_input(batch, 1), 1) ||
         !is_uniform(node_input(batch, 2), 0) ||
-        !is_variance(node_input(batch, 4), rows, norm.mean) || node_has(batch, "channels_last") ||
-        batch->misread) {
+        !is_variance(node_input(batch, 4), rows, norm.mean) ||
+        node_has(batch, CHANNELS_LAST_ATTRIBUTE) || batch->misread) {
         return OK;
     }
     norm.scale = take_row_parameter(&norm, ONNX_Mul);

@@ -174,8 +174,8 @@ static bool move_attributes(Move *move) {
                 return false;
             }
         }
-        with_int(&move->builder, "channels_last", 1);
-        return !node_flag(node, "channels_last", false);
+        with_int(&move->builder, CHANNELS_LAST_ATTRIBUTE, 1);
+        return !node_flag(node, CHANNELS_LAST_ATTRIBUTE, false);
     case LAYOUT_AXIS:
         if (resolve_axis(node_int(node, "axis", node->op->default_axis), move->rank, &axis) != OK) {
             return false;

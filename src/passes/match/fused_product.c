@@ -1,5 +1,7 @@
 #include "passes/match/fused_product.h"
 
+#include "ops/conv/conv_inputs.h"
+#include "ops/product/fused_matmul.h"
 #include "ops/quantized/int8_product.h"
 
 bool is_transposed_convolution(const Node *node) {
@@ -12,10 +14,10 @@ static bool read_convolution(Node *node, Product *product) {
         return false;
     }
     product->is_convolution = true;
-    product->bias = node_input(node, 2);
+    product->bias = node_input(node, CONV_BIAS);
     if (is_fused) {
-        product->residual = node_input(node, 3);
-        product->scales = node_input(node, 4);
+        product->residual = node_input(node, CONV_RESIDUAL);
+        product->scales = node_input(node, CONV_SCALES);
         product->activation = fused_activation(node);
     }
     return true;
@@ -47,11 +49,11 @@ bool read_product(Node *node, Product *product) {
     if (node_is(node, ONNX_Gemm)) {
         return read_gemm(node, product) && !node->misread;
     }
-    product->divisor = node_float(node, "divisor", 0);
-    product->permutations[0] = node_ints(node, "perm_a");
-    product->permutations[1] = node_ints(node, "perm_b");
-    product->residual = node_input(node, 2);
-    product->bias = node_input(node, 3);
+    product->divisor = node_float(node, MATMUL_DIVISOR, 0);
+    product->permutations[0] = node_ints(node, MATMUL_PERMUTATION(MATMUL_A));
+    product->permutations[1] = node_ints(node, MATMUL_PERMUTATION(MATMUL_B));
+    product->residual = node_input(node, MATMUL_RESIDUAL);
+    product->bias = node_input(node, MATMUL_BIAS);
     product->activation = fused_activation(node);
     return true;
 }
@@ -91,20 +93,25 @@ static Value *emit_product(Builder *builder, const Product *product) {
     if (product->is_convolution) {
         bool is_transposed = is_transposed_convolution(node);
         with_attributes_of(builder, node);
-        return EMIT(builder, is_transposed ? INTERNAL_ConvTranspose : INTERNAL_Conv, operands[0],
-                    operands[1], product->bias, product->residual, product->scales);
+        Value *inputs[CONV_INPUT_COUNT] = {
+            operands[0], operands[1], [CONV_BIAS] = product->bias,
+            [CONV_RESIDUAL] = product->residual, [CONV_SCALES] = product->scales};
+        return emit(builder, is_transposed ? INTERNAL_ConvTranspose : INTERNAL_Conv, inputs,
+                    CONV_INPUT_COUNT);
     }
     with_float(builder, "alpha", product->alpha);
-    with_float(builder, "divisor", product->divisor);
+    with_float(builder, MATMUL_DIVISOR, product->divisor);
     for (int i = 0; i < 2; i++) {
         with_int(builder, i ? "transB" : "transA", product->transposes[i]);
         if (product->permutations[i].count) {
-            with_ints(builder, i ? "perm_b" : "perm_a", product->permutations[i].values,
+            with_ints(builder, MATMUL_PERMUTATION(i), product->permutations[i].values,
                       product->permutations[i].count);
         }
     }
-    return EMIT(builder, INTERNAL_MatMul, operands[0], operands[1], product->residual,
-                product->bias);
+    Value *inputs[MATMUL_INPUT_COUNT] = {
+        operands[0],
+        operands[1], [MATMUL_RESIDUAL] = product->residual, [MATMUL_BIAS] = product->bias};
+    return emit(builder, INTERNAL_MatMul, inputs, MATMUL_INPUT_COUNT);
 }
 
 Status replace_with_product(Builder *builder, const Product *product, Node *last) {

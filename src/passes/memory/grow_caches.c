@@ -27,7 +27,7 @@ static Status append_in_place(const Value *cache) {
 static void share_heads(Node *node) {
     Operand operands[2];
     const OperandRules rules = {.takes_repeats = true, .takes_narrow = true};
-    if (node_has(node, "orders") || node_int(node, "kv_heads", 0) != 0) {
+    if (node_has(node, ATTENTION_ORDERS) || node_int(node, ATTENTION_KV_HEADS, 0) != 0) {
         return;
     }
     for (int i = 0; i < 2; i++) {

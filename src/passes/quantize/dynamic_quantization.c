@@ -18,7 +18,7 @@ static bool match_layer(Node *node, Layer *layer) {
     bool is_conv = node_is(node, INTERNAL_QuantizedConv);
     const Shape *weights = &input_fact(node, INT8_WEIGHTS)->shape;
     if (!node_constant(node, INT8_WEIGHTS) || weights->rank < 2 ||
-        node_flag(node, "channels_last", false) || node_input(node, INT8_BIAS) ||
+        node_flag(node, CHANNELS_LAST_ATTRIBUTE, false) || node_input(node, INT8_BIAS) ||
         node_input(node, INT8_OUTPUT_SCALE)) {
         return false;
     }
@@ -119,7 +119,7 @@ static Status fuse_quantizer(Node *quantizer) {
         }
     }
     Builder builder = builder_before(product);
-    with_int(&builder, "dynamic", true);
+    with_int(&builder, INT8_DYNAMIC, true);
     return replace_product(&builder, product, inputs);
 }
 

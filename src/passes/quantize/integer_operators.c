@@ -162,7 +162,7 @@ static Status fuse_integer_product(const QuantizedProduct *product, const Dequan
     Ending ending = find_ending(product->node);
     Builder builder = builder_before(ending.last);
     with_int(&builder, "transB", !product->is_conv && product->column_axis == 0);
-    with_int(&builder, "dynamic", false);
+    with_int(&builder, INT8_DYNAMIC, false);
     with_fused_activation(&builder, &ending.clamp);
     with_attributes_of(&builder, product->node);
     OperatorId type = product->is_conv ? INTERNAL_QuantizedConv : INTERNAL_QuantizedMatMul;

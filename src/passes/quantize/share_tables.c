@@ -3,6 +3,7 @@
 // A row of the table is then a column of that layer's weights, so it can be read from their pack. A
 // 4-bit model gives the same bytes to GatherBlockQuantized and, in another shape, to MatMulNBits.
 // An 8-bit one dequantizes the rows that it gathers, and the whole table for a MatMul.
+#include "ops/nbits/block_product.h"
 #include "passes/match/dequantized.h"
 
 static bool have_same_elements(const Value *a, const Value *b) {
@@ -25,9 +26,9 @@ static bool is_tied(Node *gather, Node *product) {
     int64_t bits = node_int(product, "bits", 4);
     const Value *zeros = node_input(gather, 3);
     const Value *table = node_input(gather, 0);
-    if (!have_same_elements(table, node_input(product, 1)) ||
-        !have_same_elements(node_input(gather, 2), node_input(product, 2)) ||
-        !have_same_elements(zeros, node_input(product, 3)) || node_input(product, 4) ||
+    if (!have_same_elements(table, node_input(product, BLOCK_CODES)) ||
+        !have_same_elements(node_input(gather, 2), node_input(product, BLOCK_SCALES)) ||
+        !have_same_elements(zeros, node_input(product, BLOCK_ZEROS)) || node_input(product, 4) ||
         !has_rows(table, rows) || !has_rows(node_input(gather, 2), rows) ||
         !has_rows(zeros, rows)) {
         return false;
@@ -55,8 +56,8 @@ static Status read_from_pack(Node *node, OperatorId type, Value *indices, const 
     Builder builder = builder_before(node);
     with_attributes_of(&builder, product);
     replace_output(&builder, node, 0,
-                   EMIT(&builder, type, indices, node_input(product, 1), node_input(product, 2),
-                        node_input(product, 3)));
+                   EMIT(&builder, type, indices, node_input(product, BLOCK_CODES),
+                        node_input(product, BLOCK_SCALES), node_input(product, BLOCK_ZEROS)));
     return builder.status;
 }
 
@@ -75,9 +76,10 @@ static Status share_bytes(const Table *products, Node *node) {
                        : NULL;
     const Constant *table = gather ? node_constant(gather, 0) : NULL;
     Node *product = product_with(products, table, INTERNAL_DequantizedMatMul);
-    if (!product || node_constant(product, 1) != table || !node_flag(product, "transB", false) ||
-        node_int(gather, "axis", 0) != 0 || !is_same_scalar(rows.scale, node_input(product, 2)) ||
-        !is_same_scalar(rows.zero, node_input(product, 3))) {
+    if (!product || node_constant(product, BLOCK_CODES) != table ||
+        !node_flag(product, "transB", false) || node_int(gather, "axis", 0) != 0 ||
+        !is_same_scalar(rows.scale, node_input(product, BLOCK_SCALES)) ||
+        !is_same_scalar(rows.zero, node_input(product, BLOCK_ZEROS))) {
         return OK;
     }
     return read_from_pack(node, INTERNAL_GatherColumns, node_input(gather, 1), product);
@@ -85,7 +87,7 @@ static Status share_bytes(const Table *products, Node *node) {
 
 static Status share_with_products(Graph *graph, Table *products) {
     FOR_EACH_NODE_OF (node, graph, MS_MatMulNBits, INTERNAL_DequantizedMatMul) {
-        const Constant *codes = node_constant(node, 1);
+        const Constant *codes = node_constant(node, BLOCK_CODES);
         if (codes) {
             TRY(table_put(products, &codes->offset, sizeof codes->offset, node));
         }
