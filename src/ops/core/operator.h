@@ -17,6 +17,7 @@
 //
 // Many contexts share `op`, so after `prepare` it is read-only; what `reshape` works out goes in
 // `call->plan`. Neither needs a destructor. A message need not name the node: the caller adds that.
+// Only `infer` and `expand` may look at other nodes.
 //
 // To add an operator, put its descriptor in its family's array, and its name in operator_list.h.
 #pragma once

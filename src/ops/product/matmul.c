@@ -80,15 +80,6 @@ static Status resolve_order(const Reordering *reordering, int rank, int *order) 
     return OK;
 }
 
-static bool is_embedding_table(const Value *value) {
-    FOR_EACH_USE (use, value) {
-        if (node_is(use->node, ONNX_Gather) && use_index(use) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Status matmul_prepare(Setup *setup) {
     MatMul *op = setup->op;
     *op = read_attributes(setup->node);
@@ -105,7 +96,7 @@ static Status matmul_prepare(Setup *setup) {
     }
     // Gather needs the table as it is, and the product can read that form too: it is held once.
     bool is_column_major = order[last] != last;
-    if (is_column_major && is_embedding_table(node_input(setup->node, 1))) {
+    if (is_column_major && node_input(setup->node, 1)->is_gathered) {
         return OK;
     }
     WeightLayout layout = {

@@ -172,9 +172,8 @@ const float *widened_weights(const PackedWeights *packed, size_t first, size_t c
 Status check_weights_type(const Call *call, int index, DType operand) {
     DType type = call->in[index]->type;
     bool is_narrow = operand == WEFT_FLOAT32 && type == WEFT_FLOAT16;
-    const Node *maker = node_input(call->node, index)->producer;
-    bool is_stored =
-        node_is(maker, ONNX_Transpose) ? node_constant(maker, 0) : node_constant(call->node, index);
+    const Value *weights = node_input(call->node, index);
+    bool is_stored = weights->constant || weights->is_transposed_constant;
     REQUIRE(type == operand || (is_narrow && is_stored), "input %d is %s, but input 0 is %s", index,
             dtype_name(type), dtype_name(operand));
     return OK;

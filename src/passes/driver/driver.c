@@ -4,6 +4,7 @@
 
 #include "graph/checkers.h"
 #include "graph/sweep.h"
+#include "passes/driver/annotate.h"
 #include "passes/driver/resolve.h"
 #include "passes/simplify/fold_constants.h"
 
@@ -98,5 +99,5 @@ Status optimize(Module *module, const Supplied *supplied, const char *disabled) 
             TRY(tidy(module, supplied, passes[i].name));
         }
     }
-    return OK;
+    return annotate_values(module);
 }
