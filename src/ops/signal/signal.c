@@ -142,20 +142,6 @@ static Status stft_reshape(Call *call) {
     return fourier_plan(call, &plan->fourier);
 }
 
-// The first bin of a real frame is real, so when it is negative its phase is pi. PyTorch exports
-// atan2 with the test `imaginary > 0`, which turns an exact zero there into -pi, and a vocoder that
-// was trained on pi goes wrong. Such exports work in ONNX Runtime because its rounding error at
-// that bin is upward, for lengths that are not powers of two. So this rounds the same way at those
-// lengths, by no more than the float64 transform's own error.
-static void round_above_branch_cut(const Tensor *spectrum) {
-    float *parts = spectrum->data;
-    for (size_t i = 0, count = tensor_count(spectrum); i < count; i += 2) {
-        if (parts[i] < 0 && parts[i + 1] == 0) {
-            parts[i + 1] = parts[i] * -0x1p-53F;
-        }
-    }
-}
-
 static Status stft_run(Call *call) {
     const StftPlan *plan = call->plan;
     double *window = NULL;
@@ -165,10 +151,6 @@ static Status stft_run(Call *call) {
                       plan->fourier.length));
     }
     TRY(fourier_run(call, &plan->fourier, window));
-    size_t length = plan->fourier.length;
-    if (call->out[0]->type == WEFT_FLOAT32 && (length & (length - 1)) != 0) {
-        round_above_branch_cut(call->out[0]);
-    }
     return OK;
 }
 

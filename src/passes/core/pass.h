@@ -3,7 +3,8 @@
 // A pass is called once for each graph, outer ones first, and rewrites it through
 // ops/core/builder.h. The driver then removes nodes that were left without uses, refreshes the
 // facts and, in debug builds, verifies the graph. A model must give the same answers with any of
-// them switched off, and a pass must take time in proportion to the graph's size.
+// them switched off, "stft-phases" apart, and a pass must take time in proportion to the graph's
+// size.
 #pragma once
 
 #include "graph/module.h"

@@ -23,6 +23,9 @@ PASS(share_tables, "share-tables")
 // Weights that no quantized pattern took.
 PASS(fold_all_constants, "fold-constants")
 
+// The one pass that changes an answer on purpose.
+PASS(correct_stft_phases, "stft-phases")
+
 // Spelled-out activations and normalizations.
 PASS(fuse_activations, "fuse-activations")
 PASS(fuse_normalizations, "fuse-normalizations")

@@ -35,7 +35,15 @@ static void test_a_negative_bin_is_above_the_branch_cut(void) {
                 TEXTS("float32[1,3] = -1"), TEXTS("bool[1,1,2] = 0 1", "float32[1,1,2] = -3 0"));
 }
 
+static void test_the_first_bin_is_exactly_real(void) {
+    check_model("input x float32[1,3]; const three int64[] = 3; const zero float32[] = 0;"
+                "const first int64[] = 0; s = STFT(x, three, _, three);"
+                "bin = Gather(s, first) axis=2; y = Equal(bin, zero); output y; output bin;",
+                TEXTS("float32[1,3] = -1"), TEXTS("bool[1,1,2] = 0 1", "float32[1,1,2] = -3 0"));
+}
+
 int main(void) {
+    test_the_first_bin_is_exactly_real();
     test_a_negative_bin_is_above_the_branch_cut();
     test_signals();
     test_no_signals_need_no_table();
