@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import torch
+import transformers
 from tokenizers import Tokenizer
 
 from catalogue import ensure, samples
@@ -19,6 +21,13 @@ def minilm(folder: Path) -> Suite:
     cases["padded batch of 3"] = _tokenize(samples.SENTENCES[:3])
     cases["padded batch of 8"] = _tokenize(samples.SENTENCES * 2)
     return Suite(MINILM, cases)
+
+
+def minilm_network() -> torch.nn.Module:
+    """The module that the published file was exported from."""
+    return transformers.AutoModel.from_pretrained(
+        "sentence-transformers/all-MiniLM-L6-v2", add_pooling_layer=False
+    )
 
 
 def minilm_q8(folder: Path) -> Suite:

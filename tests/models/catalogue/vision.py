@@ -15,6 +15,7 @@ from catalogue.quantize import quantize_static_int8
 from catalogue.suite import MODEL, Feeds, Suite, read_cases
 
 INPUT = "pixel_values"
+RESNET50 = "microsoft/resnet-50"
 BATCH_AXIS = {INPUT: {0: "batch"}}
 
 # The mean and the deviation of each channel that a network was trained to expect.
@@ -32,22 +33,28 @@ def resnet18(folder: Path) -> Suite:
 
 
 def resnet50(folder: Path) -> Suite:
-    name = "microsoft/resnet-50"
     cases = _classifier_cases(IMAGENET)
-    network = transformers.AutoModelForImageClassification.from_pretrained(name)
-    export_with_torchscript(network, folder, cases["cat"], ["logits"], BATCH_AXIS)
-    return Suite(f"{name}, TorchScript exporter", cases)
+    export_with_torchscript(resnet50_network(), folder, cases["cat"], ["logits"], BATCH_AXIS)
+    return Suite(f"{RESNET50}, TorchScript exporter", cases)
+
+
+def resnet50_network() -> torch.nn.Module:
+    return transformers.AutoModelForImageClassification.from_pretrained(RESNET50)
 
 
 def mobilenetv2(folder: Path) -> Suite:
+    cases = _classifier_cases(IMAGENET)
+    export_with_torchscript(mobilenetv2_network(), folder, cases["cat"], ["logits"], BATCH_AXIS)
+    return Suite("torchvision's MobileNetV2 with random weights, TorchScript exporter", cases)
+
+
+def mobilenetv2_network() -> torch.nn.Module:
     torch.manual_seed(0)
     network = torchvision.models.mobilenet_v2()
     # With the initial batch statistics, activations shrink to nothing and ReLU6 never clips.
     photos = torch.from_numpy(_pixels(samples.PHOTOS, IMAGENET)[INPUT])
     torch.optim.swa_utils.update_bn([photos], network)
-    cases = _classifier_cases(IMAGENET)
-    export_with_torchscript(network, folder, cases["cat"], ["logits"], BATCH_AXIS)
-    return Suite("torchvision's MobileNetV2 with random weights, TorchScript exporter", cases)
+    return network
 
 
 def vit(folder: Path) -> Suite:
