@@ -1,15 +1,26 @@
-// One side of one row, inside the process or page that it has to itself. hosts/ calls these.
+// One side of one row, inside the process or page that it has to itself. agent.mjs calls these.
 import { cacheState } from "../models/generation.mjs";
 import { Model } from "../models/model.mjs";
-import { confirmThreads, loadRuntime } from "./runtime.mjs";
-import { tensorFlowSampler } from "./tensorflow.mjs";
+import { liteRtContestant } from "./litert.mjs";
+import { confirmThreads, loadRuntime, sessionOptions } from "./runtime.mjs";
+import { tensorFlowContestant } from "./tensorflow.mjs";
+import { tileContestant } from "./tiles.mjs";
 import { workloads } from "./workloads.mjs";
 
 /**
  * @typedef {object} Contestant
  * @property {() => Promise<number>} sample
  * @property {() => Promise<string[]>} traces The Chrome trace of each session, when profiling.
+ * @property {() => Promise<string | undefined>} kernels Those that it has chosen, if it says.
  */
+
+/** @typedef {Pick<Contestant, "sample"> & Partial<Contestant>} Peer */
+
+/**
+ * The runtimes that lack onnxruntime's API.
+ * @type {Record<string, (task: import("./runtime.mjs").Task, model: Model) => Promise<Peer>>}
+ */
+const peers = { tfjs: tensorFlowContestant, litert: liteRtContestant, tile: tileContestant };
 
 /**
  * Loads the runtime and the models, and checks their answers.
@@ -18,22 +29,22 @@ import { workloads } from "./workloads.mjs";
  * @returns {Promise<Contestant>}
  */
 export async function enter(task, read) {
-  const { work, side, profile = false } = task;
+  const { work, side } = task;
   const models = await Promise.all(work.models.map((name) => Model.open(name, read)));
-  if (side.runtime === "tfjs") {
-    const sample = await tensorFlowSampler(task.moduleUrl, /** @type {Model} */ (models[0]));
-    return { sample, traces: async () => [] };
+  const peer = await peers[side.runtime]?.(task, /** @type {Model} */ (models[0]));
+  if (peer) {
+    return { traces: async () => [], kernels: async () => undefined, ...peer };
   }
 
   const runtime = await loadRuntime(task);
   /** @type {import("./workloads.mjs").Stage["loaded"]} */
   const loaded = [];
   for (const model of models) {
-    const options = { executionProviders: ["wasm"], enableProfiling: profile, logSeverityLevel: 3 };
+    const options = sessionOptions(task);
     const state = work.context && side.runtime === "weft" ? { state: await cacheState(model) } : {};
     loaded.push({ model, session: await model.createSession(runtime, { ...options, ...state }) });
   }
-  await confirmThreads(runtime, side.threads);
+  await confirmThreads(runtime, side);
   const workload = workloads[/** @type {keyof typeof workloads} */ (work.kind)];
   return {
     sample: await workload({
@@ -44,5 +55,6 @@ export async function enter(task, read) {
       length: work.length,
     }),
     traces: () => Promise.all(loaded.map(async ({ session }) => `${await session.endProfiling()}`)),
+    kernels: async () => (await runtime.stats?.())?.kernels,
   };
 }

@@ -1,17 +1,17 @@
 // The method. A shared machine's speed drifts by tens of percent within a minute, so the two sides
 // take turns, and only samples that are neighbours in time are compared.
 import { setTimeout as sleep } from "node:timers/promises";
+import { asCommand } from "./hosts/command.mjs";
 import { inFreshProcesses } from "./hosts/fresh-process.mjs";
-import { underWasmtime } from "./hosts/wasmtime.mjs";
 
 /** @typedef {import("./rows.mjs").Side} Side */
-/** @typedef {{ sample(): Promise<number>, close(): Promise<unknown> }} Source */
+/** @typedef {Omit<import("./hosts/host.mjs").Remote, "traces">} Source */
 
 /**
  * @typedef {object} Result
  * @property {string} name
  * @property {"ms" | "MB"} unit
- * @property {(Side & { samples: number[], median: number })[]} sides The candidate comes first.
+ * @property {(Side & { samples: number[], median: number, kernels?: string })[]} sides The candidate comes first.
  * @property {{ median: number, low: number, high: number }} [ratio] Baseline over candidate.
  */
 
@@ -22,7 +22,7 @@ const WARM_UP = { milliseconds: 800, samples: 2 };
 const PAUSE_MILLISECONDS = 25;
 
 /**
- * @param {import("./hosts/node.mjs").Host} host
+ * @param {import("./hosts/host.mjs").Host} host
  * @param {import("./rows.mjs").Row} row
  * @param {Side[]} sides
  * @param {number} pairs
@@ -40,11 +40,18 @@ export async function measure(host, { name, work }, sides, pairs) {
       sources.push(source);
       await warmUp(source);
     }
+    const kernels = () => Promise.all(sources.map((source) => source.kernels()));
+    const before = await kernels();
     const samples = await alternate(sources, pairs);
+    const after = await kernels();
     return {
       name,
       unit: work.kind === "memory" ? "MB" : "ms",
-      sides: sides.map((side, index) => summarize(side, samples[index] ?? [])),
+      sides: sides.map((side, index) => ({
+        ...summarize(side, samples[index] ?? []),
+        kernels:
+          before[index] === after[index] ? after[index] : `${before[index]}, then ${after[index]}`,
+      })),
       ratio: pairedRatio(samples),
     };
   } finally {
@@ -61,7 +68,7 @@ export async function warmUp(source) {
 }
 
 /**
- * @param {import("./hosts/node.mjs").Host} host
+ * @param {import("./hosts/host.mjs").Host} host
  * @param {import("./rows.mjs").Work} work
  * @param {Side} side
  * @returns {Promise<Source>}
@@ -70,8 +77,9 @@ async function open(host, work, side) {
   if (work.kind === "start" || work.kind === "memory") {
     return inFreshProcesses(work, side);
   }
-  if (side.runtime === "wasmtime") {
-    return underWasmtime(work, side);
+  const command = await asCommand(work, side);
+  if (command) {
+    return command;
   }
   const copies = Array.from({ length: side.processes ?? 1 }, () => host.start({ work, side }));
   return together(await Promise.all(copies));
@@ -88,6 +96,7 @@ function together(sources) {
       const times = await Promise.all(sources.map((source) => source.sample()));
       return 1 / times.reduce((rate, time) => rate + 1 / time, 0);
     },
+    kernels: async () => sources[0]?.kernels(),
     close: () => Promise.all(sources.map((source) => source.close())),
   };
 }

@@ -1,13 +1,16 @@
 // The benchmark's command line.
 import { parseArgs } from "node:util";
 import { Failure } from "../../scripts/lib/process.mjs";
+import { hostNames } from "./hosts/host.mjs";
+import { canRun } from "./hosts/modules.mjs";
 import { allRows, mainRows } from "./rows.mjs";
 
 const USAGE = `npm run bench -- [ROW...] [options]
 
   ROW                   a row, the part of a name before a slash, or "all"
   --threads N           for both sides (1)
-  --host node|chromium  (node)
+  --host NAME           ${hostNames.join(", ")} (node)
+  --revectorize         start V8 with its flag for 256-bit vectors, for both sides
   --simd best|plain     plain rules out relaxed SIMD (best)
   --pairs N             pairs of samples in a row (11)
   --self RUNTIME        time weft or onnxruntime-web against itself, which must read 1.00
@@ -22,6 +25,7 @@ Rows: ${allRows.map(({ name }) => name).join(" ")}`;
 const FLAGS = /** @type {const} */ ({
   threads: { type: "string", default: "1" },
   host: { type: "string", default: "node" },
+  revectorize: { type: "boolean" },
   simd: { type: "string", default: "best" },
   pairs: { type: "string", default: "11" },
   self: { type: "string" },
@@ -39,12 +43,19 @@ export function readOptions() {
     console.log(USAGE);
     process.exit();
   }
-  const host = oneOf("--host", values.host, /** @type {const} */ (["node", "chromium"]));
-  const named = positionals.length > 0 ? positionals.flatMap(rowsCalled) : mainRows;
-  const rows = named.filter((row) => host === "node" || !row.nodeOnly);
-  if (rows.length === 0) {
-    throw new Failure("These rows run only in Node");
+  const host = oneOf("--host", values.host, hostNames);
+  /** @type {import("./rows.mjs").Side} */
+  const weft = {
+    runtime: "weft",
+    threads: count("--threads", values.threads),
+    simd: oneOf("--simd", values.simd, /** @type {const} */ (["best", "plain"])),
+    revectorize: values.revectorize,
+  };
+  if (!canRun(host, weft)) {
+    throw new Failure("--revectorize is V8's, so it needs --host node or chromium");
   }
+  const rows =
+    positionals.length > 0 ? positionals.flatMap((name) => rowsFor(host, weft, name)) : mainRows;
   if (values.against && host !== "node") {
     throw new Failure("--against works only in Node");
   }
@@ -53,9 +64,8 @@ export function readOptions() {
     ...values,
     rows,
     host,
-    threads: count("--threads", values.threads),
+    weft,
     pairs: count("--pairs", values.pairs),
-    simd: oneOf("--simd", values.simd, /** @type {const} */ (["best", "plain"])),
     self: values.self === undefined ? undefined : oneOf("--self", values.self, runtimes),
   };
 }
@@ -66,6 +76,26 @@ function parse() {
   } catch (error) {
     throw new Failure(`${/** @type {Error} */ (error).message}\n\n${USAGE}`);
   }
+}
+
+/**
+ * Those of the named rows that the host can run, of which there must be one.
+ * @param {import("./hosts/host.mjs").HostName} host
+ * @param {import("./rows.mjs").Side} weft
+ * @param {string} wanted
+ */
+function rowsFor(host, weft, wanted) {
+  /** @param {typeof host} name */
+  const rowsOn = (name) =>
+    rowsCalled(wanted).filter(
+      (row) =>
+        (name === "node" || !row.nodeOnly) && row.sides(weft).every((side) => canRun(name, side)),
+    );
+  const able = hostNames.filter((name) => rowsOn(name).length > 0);
+  if (!able.includes(host)) {
+    throw new Failure(`${wanted} needs --host ${able.join(" or ")}`);
+  }
+  return rowsOn(host);
 }
 
 /** @param {string} wanted */

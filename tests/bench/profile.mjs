@@ -2,7 +2,7 @@
 import { quantile, warmUp } from "./measure.mjs";
 import { productRow } from "./rows.mjs";
 
-/** @typedef {import("./hosts/node.mjs").Host} Host */
+/** @typedef {import("./hosts/host.mjs").Host} Host */
 /** @typedef {import("./rows.mjs").Row} Row */
 /** @typedef {import("./rows.mjs").Side} Side */
 /** @typedef {{ op_name: string, inputs?: string, flops?: number }} Details */

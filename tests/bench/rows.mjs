@@ -1,4 +1,5 @@
 // The rows of the benchmark. To add one, add its model to tests/models and a line here.
+import { engineRows } from "./engine-rows.mjs";
 
 /**
  * What a row measures. `kind` names a workload of workloads.mjs, or a cost of starting up.
@@ -13,9 +14,10 @@
 /**
  * Who runs it.
  * @typedef {object} Side
- * @property {"weft" | "onnxruntime-web" | "tfjs" | "wasmtime"} runtime
+ * @property {"weft" | `onnxruntime-${"web" | "node"}` | "tfjs" | "litert" | "tile" | "wasmtime" | "npx"} runtime
  * @property {number} threads
  * @property {"best" | "plain"} simd
+ * @property {boolean} [revectorize] Whether V8 starts with its flag for 256-bit vectors.
  * @property {number} [processes] Independent copies that share the work.
  * @property {string} [checkout] The folder whose dist/ it runs, if not this one.
  * @property {string} [model] Which of the row's models it runs, if the sides differ in that.
@@ -118,20 +120,6 @@ function againstTensorFlow(model) {
 }
 
 /**
- * The WASI build has one thread and plain SIMD128, so Node is held to the same.
- * @param {Row} row
- * @returns {Row}
- */
-function underWasmtime({ name, work }) {
-  /** @type {Row["sides"]} */
-  const sides = () => [
-    { runtime: "wasmtime", threads: 1, simd: "plain" },
-    { runtime: "weft", threads: 1, simd: "plain" },
-  ];
-  return { name: `wasmtime/${name}`, work, sides, nodeOnly: true };
-}
-
-/**
  * A graph of 10,000 nodes against one of 100,000, so that the ratio is how much the cost grows.
  * @param {"load" | "memory"} kind
  * @returns {Row}
@@ -188,7 +176,7 @@ export const allRows = [
   ),
   ...["product", "convolution", "depthwise"].map(againstTensorFlow),
   ...[run("resnet50"), minilm, silero, run("one-node")].flatMap(scaling),
-  ...[run("resnet18"), minilm].map(underWasmtime),
+  ...engineRows([...mainRows, productRow]),
   { ...workload("abort/resnet50", "abort", "resnet50"), sides: alone },
   { ...workload("abort/loop", "abortLoop", "long-loop"), sides: alone },
   abortAnywhere("unique", 2 ** 24),

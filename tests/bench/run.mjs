@@ -1,14 +1,14 @@
 // npm run bench: see docs/benchmarks.md, or pass --help.
-import { readFileSync, writeFileSync } from "node:fs";
-import { cpus } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { installDependencies } from "../../scripts/lib/dependencies.mjs";
 import { buildPackage } from "../../scripts/lib/package.mjs";
 import { Failure, main, root } from "../../scripts/lib/process.mjs";
+import { prepareLiteRtModel } from "../models/litert.mjs";
 import { prepareModels } from "../models/store.mjs";
 import { drawChart } from "./chart.mjs";
-import { openChromium } from "./hosts/chromium.mjs";
-import { openNode } from "./hosts/node.mjs";
+import { describeTiles, findConditions } from "./conditions.mjs";
+import { openHost } from "./hosts/host.mjs";
 import { measure } from "./measure.mjs";
 import { readOptions } from "./options.mjs";
 import { measureLimit, profile } from "./profile.mjs";
@@ -16,14 +16,11 @@ import { productRow } from "./rows.mjs";
 import { failureLine, tableHeader, tableLine } from "./table.mjs";
 
 /** @typedef {ReturnType<typeof readOptions>} Options */
-/** @typedef {import("./hosts/node.mjs").Host} Host */
+/** @typedef {import("./hosts/host.mjs").Host} Host */
 /** @typedef {import("./rows.mjs").Side} Side */
 
-const folder = join(root, "tests/bench");
-const pins = JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).dependencies;
-
 /** @type {(options: Options) => Side} */
-const sideOf = ({ self = "weft", threads, simd }) => ({ runtime: self, threads, simd });
+const sideOf = ({ self = "weft", weft }) => ({ ...weft, runtime: self });
 
 /**
  * @param {import("./rows.mjs").Row} row
@@ -42,16 +39,26 @@ function sidesOf(row, options) {
  * @param {Host} host
  * @param {Options} options
  */
-function describeConditions(host, { threads, simd }) {
-  return [
-    cpus()[0]?.model.trim(),
-    host.name,
-    threads === 1 ? "1 thread" : `${threads} threads`,
-    simd === "best" && host.hasRelaxedSimd
-      ? `relaxed SIMD, dot product ${host.relaxedDot}`
-      : "plain SIMD128",
-    `onnxruntime-web ${pins["onnxruntime-web"]}`,
-  ].join(", ");
+async function showConditions(host, options) {
+  const sides = options.rows.flatMap((row) => sidesOf(row, options));
+  const { conditions, tiles } = await findConditions(host, options.weft, sides);
+  console.log(`${conditions}\n${describeTiles(tiles)}\n`);
+  return { conditions, tiles };
+}
+
+/** @param {Options} options */
+function prepare(options) {
+  installDependencies();
+  installDependencies(join(root, "tests/bench"));
+  prepareModels([productRow, ...options.rows].flatMap((row) => row.work.models));
+  for (const row of options.rows) {
+    if (sidesOf(row, options).some(({ runtime }) => runtime === "litert")) {
+      prepareLiteRtModel(String(row.work.models[0]), row.work.caseName);
+    }
+  }
+  if (!options["no-build"]) {
+    buildPackage();
+  }
 }
 
 /**
@@ -60,8 +67,8 @@ function describeConditions(host, { threads, simd }) {
  * @param {Options} options
  */
 async function compare(host, options) {
-  const conditions = describeConditions(host, options);
-  console.log(`${conditions}\n\n${tableHeader}`);
+  const { conditions, tiles } = await showConditions(host, options);
+  console.log(tableHeader);
   const results = [];
   for (const row of options.rows) {
     try {
@@ -74,7 +81,7 @@ async function compare(host, options) {
     }
   }
   if (options.json) {
-    writeFileSync(options.json, `${JSON.stringify({ conditions, results }, null, 2)}\n`);
+    writeFileSync(options.json, `${JSON.stringify({ conditions, tiles, results }, null, 2)}\n`);
   }
   if (options.chart) {
     writeFileSync(options.chart, drawChart(results, conditions));
@@ -89,8 +96,7 @@ async function compare(host, options) {
  * @param {Options} options
  */
 async function showProfiles(host, options) {
-  console.log(describeConditions(host, options));
-  prepareModels(productRow.work.models);
+  await showConditions(host, options);
   const limit = await measureLimit(host, sideOf(options));
   console.log(`The best float32 kernel reaches ${limit.toFixed(1)} GFLOP/s.`);
   console.log(
@@ -103,13 +109,8 @@ async function showProfiles(host, options) {
 
 await main(async () => {
   const options = readOptions();
-  installDependencies();
-  installDependencies(folder);
-  prepareModels(options.rows.flatMap((row) => row.work.models));
-  if (!options["no-build"]) {
-    buildPackage();
-  }
-  const host = await (options.host === "node" ? openNode() : openChromium());
+  prepare(options);
+  const host = await openHost(options.host);
   try {
     await (options.profile ? showProfiles : compare)(host, options);
   } finally {

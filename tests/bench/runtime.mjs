@@ -1,4 +1,4 @@
-// Loads one side's runtime with that side's settings, in Node or in a page.
+// Loads one side's runtime with that side's settings, in a process or in a page.
 
 /**
  * Everything that a process or a page needs to know to do one side of a row.
@@ -10,7 +10,7 @@
  */
 
 /**
- * @param {Task} task
+ * @param {Omit<Task, "work">} task
  * @returns {Promise<import("../models/model.mjs").Runtime>}
  */
 export async function loadRuntime({ side, moduleUrl }) {
@@ -23,12 +23,24 @@ export async function loadRuntime({ side, moduleUrl }) {
   return runtime;
 }
 
+/** @param {Task} task */
+export function sessionOptions({ side, profile = false }) {
+  const backend =
+    side.runtime === "onnxruntime-node"
+      ? { executionProviders: ["cpu"], intraOpNumThreads: side.threads }
+      : { executionProviders: ["wasm"] };
+  return { ...backend, enableProfiling: profile, logSeverityLevel: 3 };
+}
+
 /**
- * Both runtimes fall back to one thread when they must, which would make a figure a lie.
+ * The wasm runtimes fall back to one thread when they must, which would make a figure a lie.
  * @param {import("../models/model.mjs").Runtime} runtime It has a session open.
- * @param {number} wanted
+ * @param {import("./rows.mjs").Side} side
  */
-export async function confirmThreads(runtime, wanted) {
+export async function confirmThreads(runtime, { runtime: name, threads: wanted }) {
+  if (name === "onnxruntime-node") {
+    return;
+  }
   const stats = await runtime.stats?.();
   const threads = stats ? stats.workers : runtime.env.wasm.numThreads;
   if (threads !== wanted) {

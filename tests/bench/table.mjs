@@ -8,6 +8,7 @@ const COLUMNS = /** @type {const} */ ([
   ["Baseline", 30],
   ["Ratio", 7],
   ["Quartiles", 14],
+  ["Kernels", 34],
 ]);
 
 /** @param {string[]} cells */
@@ -29,14 +30,17 @@ export function figure(value) {
 }
 
 /** @param {Result} result */
-export function tableLine({ name, unit, sides: [candidate, baseline], ratio }) {
+export function tableLine({ name, unit, sides, ratio }) {
+  const [candidate, baseline] = sides;
   const ours = `${figure(Number(candidate?.median))} ${unit}`;
+  const kernels = sides.flatMap((side) => side.kernels ?? []).join(" vs ");
   if (!baseline || !ratio) {
-    return line([name, ours, `none; worst is ${figure(Math.max(...(candidate?.samples ?? [])))}`]);
+    const worst = figure(Math.max(...(candidate?.samples ?? [])));
+    return line([name, ours, `none; worst is ${worst}`, "", "", kernels]);
   }
   const theirs = `${figure(baseline.median)} ${unit}, ${baseline.model ?? baseline.runtime}`;
   const quartiles = `${ratio.low.toFixed(2)} to ${ratio.high.toFixed(2)}`;
-  return line([name, ours, theirs, `${ratio.median.toFixed(2)}x`, quartiles]);
+  return line([name, ours, theirs, `${ratio.median.toFixed(2)}x`, quartiles, kernels]);
 }
 
 /**

@@ -20,12 +20,12 @@ const kernels = {
 };
 
 /**
- * @param {string} backendUrl
+ * @param {import("./runtime.mjs").Task} task
  * @param {import("../models/model.mjs").Model} model
  */
-export async function tensorFlowSampler(backendUrl, model) {
+export async function tensorFlowContestant({ moduleUrl }, model) {
   const { default: tf } = await import(import.meta.resolve("@tensorflow/tfjs-core"));
-  await import(backendUrl);
+  await import(moduleUrl);
   tf.enableProdMode();
   if (!(await tf.setBackend("wasm"))) {
     throw new Error("TensorFlow.js could not start its wasm backend");
@@ -46,5 +46,5 @@ export async function tensorFlowSampler(backendUrl, model) {
     return { y };
   };
   checkOutputs(step(), expected);
-  return burstsOf(step);
+  return { sample: burstsOf(step) };
 }

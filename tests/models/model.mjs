@@ -39,13 +39,15 @@ import { decodeValue } from "./values.mjs";
  * @property {() => unknown} endProfiling
  */
 
+/** @typedef {{ workers: number, fallback?: string, relaxedDot: string, kernels?: string }} Stats */
+
 /**
  * A module with onnxruntime-web's API. Only Weft has `stats`.
  * @typedef {object} Runtime
  * @property {{ create(model: Uint8Array | string, options?: object): Promise<Session> }} InferenceSession
  * @property {new (type: string, data: unknown, dims: readonly number[]) => Value} Tensor
  * @property {{ wasm: { numThreads?: number, simd?: string }, logLevel?: string }} env
- * @property {() => Promise<{ workers: number, fallback?: string }>} [stats]
+ * @property {() => Promise<Stats>} [stats]
  */
 
 export class Model {

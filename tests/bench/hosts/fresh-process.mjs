@@ -2,7 +2,8 @@
 import { fileURLToPath } from "node:url";
 import { capture } from "../../../scripts/lib/process.mjs";
 import { node24 } from "../../../scripts/lib/tools.mjs";
-import { nodeModuleUrl } from "./modules.mjs";
+import { fileModuleUrl } from "./modules.mjs";
+import { nodeFlags } from "./node.mjs";
 
 const script = fileURLToPath(new URL("first-answer.mjs", import.meta.url));
 
@@ -13,9 +14,10 @@ const script = fileURLToPath(new URL("first-answer.mjs", import.meta.url));
  */
 export function inFreshProcesses(work, side) {
   const node = node24();
-  const task = JSON.stringify({ work, side, moduleUrl: nodeModuleUrl(side) });
+  const task = JSON.stringify({ work, side, moduleUrl: fileModuleUrl(side) });
   return {
-    sample: async () => JSON.parse(capture(node, [script, task]))[work.kind],
+    sample: async () => JSON.parse(capture(node, [...nodeFlags(side), script, task]))[work.kind],
+    kernels: async () => undefined,
     close: async () => {},
   };
 }

@@ -1,35 +1,64 @@
-// Where each runtime's module is.
+// Where each runtime's module is, and so which sides a host can run.
 import { pathToFileURL } from "node:url";
 import { root } from "../../../scripts/lib/process.mjs";
 
+/** @typedef {import("../rows.mjs").Side} Side */
+/** @typedef {Partial<Record<Side["runtime"], string>>} Paths From the project's root. */
+
 const dependencies = "tests/bench/node_modules";
 
-/** Paths from the project's root. onnxruntime-web is in its smallest form that has the CPU. */
-const modulePaths = {
+/**
+ * onnxruntime-web is in its smallest form that has the CPU.
+ * @type {Paths}
+ */
+const inProcesses = {
+  weft: "dist/node/index.mjs",
+  tile: "tests/bench/tiles.mjs",
+  "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.node.min.mjs`,
+  "onnxruntime-node": `${dependencies}/onnxruntime-node/dist/index.js`,
+  tfjs: `${dependencies}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.node.js`,
+};
+
+/** @type {Paths} */
+const inPages = {
+  weft: "dist/index.js",
+  tile: "tests/bench/tiles.mjs",
+  "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.wasm.min.mjs`,
+  litert: `${dependencies}/@litertjs/core/dist/index.js`,
+};
+
+/** @type {Record<import("./host.mjs").HostName, { paths: Paths, isV8: boolean }>} */
+const abilities = {
   node: {
-    weft: "dist/node/index.mjs",
-    "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.node.min.mjs`,
-    tfjs: `${dependencies}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.node.js`,
+    paths: { ...inProcesses, wasmtime: "dist/weft-cli.wasm", npx: "wasi/weft.mjs" },
+    isV8: true,
   },
-  chromium: {
-    weft: "dist/index.js",
-    "onnxruntime-web": `${dependencies}/onnxruntime-web/dist/ort.wasm.min.mjs`,
-  },
+  chromium: { paths: inPages, isV8: true },
+  bun: { paths: inProcesses, isV8: false },
+  firefox: { paths: inPages, isV8: false },
 };
 
 /**
- * The module that a side loads in Node.
- * @param {import("../rows.mjs").Side} side
+ * @param {import("./host.mjs").HostName} host
+ * @param {Side} side
  */
-export function nodeModuleUrl({ runtime, checkout = root }) {
-  return moduleUrl("node", runtime, pathToFileURL(checkout).href);
+export function canRun(host, { runtime, revectorize }) {
+  const { paths, isV8 } = abilities[host];
+  return runtime in paths && (isV8 || !revectorize);
 }
 
 /**
- * @param {keyof typeof modulePaths} host
- * @param {string} runtime
- * @param {string} [base] The URL of the project's root.
+ * What a side loads in a process.
+ * @param {Side} side
  */
-export function moduleUrl(host, runtime, base = pathToFileURL(root).href) {
-  return `${base}/${/** @type {Record<string, string>} */ (modulePaths[host])[runtime]}`;
+export function fileModuleUrl({ runtime, checkout = root }) {
+  return `${pathToFileURL(checkout).href}/${abilities.node.paths[runtime]}`;
+}
+
+/**
+ * What a side loads in a page.
+ * @param {Side} side
+ */
+export function pageModuleUrl({ runtime }) {
+  return `/${inPages[runtime]}`;
 }
