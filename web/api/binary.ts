@@ -41,7 +41,7 @@ function locate(settings: Settings): BinarySource {
  * On x86 without AVX, the baseline tier of some V8s overwrites an operand of the dot product. Only
  * a new module is sure to run in that tier, so Weft's binary cannot find this out for itself.
  */
-function relaxedSimdWorks(): boolean {
+export function relaxedSimdWorks(): boolean {
   try {
     const module = new WebAssembly.Module(new Uint8Array(RELAXED_SIMD_PROBE.flat()));
     return (new WebAssembly.Instance(module).exports.f as () => number)() === 2 * 3 + 2 * 3;
