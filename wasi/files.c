@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -68,9 +67,35 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static FILE *standard_stream(const char *path) {
+    if (strcmp(path, "/dev/stdin") == 0) {
+        return stdin;
+    }
+    if (strcmp(path, "/dev/stdout") == 0) {
+        return stdout;
+    }
+    return strcmp(path, "/dev/stderr") == 0 ? stderr : NULL;
+}
+
 bool is_replaceable(const char *path) {
     struct stat status;
-    return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
+    return !standard_stream(path) && (lstat(path, &status) != 0 || S_ISREG(status.st_mode));
+}
+
+FILE *open_stream(const char *path, const char *mode) {
+    FILE *stream = standard_stream(path);
+    if (stream && (stream == stdin) != (mode[0] == 'r')) {
+        errno = EBADF;
+        return NULL;
+    }
+    return stream ? stream : fopen(path, mode);
+}
+
+bool close_stream(FILE *stream) {
+    if (stream == stdout || stream == stderr) {
+        return fflush(stream) == 0;
+    }
+    return stream == stdin || fclose(stream) == 0;
 }
 
 static Status read_stream(FILE *file, const char *path, char **bytes, size_t *size) {
@@ -92,12 +117,12 @@ Status read_file(const char *path, char **bytes, size_t *size) {
     if (is_folder(path)) {
         return fail(WEFT_IO_ERROR, "cannot read '%s': it is a folder", path);
     }
-    FILE *file = fopen(path, "rb");
+    FILE *file = open_stream(path, "rb");
     if (!file) {
         return fail_on_path("open", path);
     }
     Status status = read_stream(file, path, bytes, size);
-    fclose(file);
+    close_stream(file);
     if (status != OK) {
         mem_free(*bytes);
         *bytes = NULL;
@@ -109,8 +134,14 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+// Gives NULL at the end, or after a failure, which alone leaves errno set.
+static const struct dirent *next_entry(DIR *entries) {
+    errno = 0;
+    return readdir(entries);
+}
+
 static Status add_entries(DIR *entries, const char *folder, Arena *arena, Paths *paths) {
-    for (const struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
+    for (const struct dirent *entry = next_entry(entries); entry; entry = next_entry(entries)) {
         const char *path = arena_format(arena, "%s/%s", folder, entry->d_name);
         TRY_ALLOC(path);
         if (entry->d_name[0] != '.' && is_folder(path)) {
@@ -118,7 +149,7 @@ static Status add_entries(DIR *entries, const char *folder, Arena *arena, Paths 
             paths->items[paths->count++] = path;
         }
     }
-    return OK;
+    return errno ? fail_on_path("read the folder", folder) : OK;
 }
 
 Status add_subfolders(const char *folder, Arena *arena, Paths *paths) {

@@ -1,6 +1,8 @@
 // The file system, as the commands need it. Every failure names the path.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/memory.h"
 
 // A WASI program has no working folder of its own. This takes the one in PWD, if it is in reach.
@@ -20,6 +22,12 @@ bool is_file(const char *path);
 bool is_folder(const char *path);
 // Whether nothing is at `path`, or a plain file that is not a link.
 bool is_replaceable(const char *path);
+
+// As fopen, but /dev/stdin, /dev/stdout and /dev/stderr are the program's own streams. A sandbox
+// has no such files, and elsewhere a second opening of one would write over the first.
+FILE *open_stream(const char *path, const char *mode);
+// Gives false, and sets errno, if something could not be written.
+bool close_stream(FILE *stream);
 
 // The whole of a file or a pipe, followed by a zero byte. Free it with mem_free.
 Status read_file(const char *path, char **bytes, size_t *size);

@@ -15,7 +15,7 @@ static Status write_and_close(FILE *file, const char *path, WriteContents *write
     }
     Status status = write(file, contents);
     bool has_error = ferror(file);
-    if (fclose(file) != 0 || has_error) {
+    if (!close_stream(file) || has_error) {
         return fail_on_path("write", path);
     }
     if (status != OK) {
@@ -30,7 +30,7 @@ Status pending_write(PendingFiles *pending, const char *path, WriteContents *wri
         return fail(WEFT_IO_ERROR, "cannot write '%s': it is a folder", path);
     }
     if (!is_replaceable(path)) {
-        return write_and_close(fopen(path, "wb"), path, write, contents);
+        return write_and_close(open_stream(path, "wb"), path, write, contents);
     }
     PendingFile *entry = arena_alloc(&pending->arena, 1, sizeof *entry);
     const char *temporary_path = arena_format(&pending->arena, "%s.partial", path);

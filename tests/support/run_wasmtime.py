@@ -17,6 +17,7 @@ def main() -> int:
     wasi = wasmtime.WasiConfig()
     wasi.argv = [arguments.program, *arguments.words]
     wasi.env = [pair.split("=", 1) for pair in arguments.env]
+    wasi.inherit_stdin()
     wasi.inherit_stdout()
     wasi.inherit_stderr()
     for folder in arguments.dir:
