@@ -1,16 +1,17 @@
-# The command line: `weft` natively, and weft-cli.wasm for WASI.
+# The command line: `weft` natively, and for WASI with and without relaxed SIMD.
 file(GLOB cli_sources CONFIGURE_DEPENDS wasi/*.c)
 weft_part(cli ${cli_sources})
 
 if(WASI)
-    add_executable(weft-cli $<TARGET_OBJECTS:cli>)
-    target_link_libraries(weft-cli PRIVATE runtime)
-    target_link_options(weft-cli PRIVATE -s)
-    weft_ship(weft-cli weft-cli.wasm)
+    function(weft_wasi_command name runtime)
+        add_executable(${name} $<TARGET_OBJECTS:cli>)
+        target_link_libraries(${name} PRIVATE ${runtime})
+        target_link_options(${name} PRIVATE -s)
+        weft_ship(${name} ${name}.wasm)
+    endfunction()
 
-    # Not shipped, as not every engine has relaxed SIMD.
-    add_executable(weft-cli-relaxed EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cli>)
-    target_link_libraries(weft-cli-relaxed PRIVATE runtime_relaxed)
+    weft_wasi_command(weft-cli runtime_relaxed)
+    weft_wasi_command(weft-cli-plain runtime)
 else()
     add_executable(weft $<TARGET_OBJECTS:cli>)
     target_link_libraries(weft PRIVATE runtime)

@@ -11,7 +11,9 @@ export const demoFolder = join(root, "demo");
 
 export function assembleDemo() {
   const dist = join(root, "dist");
-  const unneeded = ["node", "weft-cli.wasm", "weft.min.js"].map((name) => join(dist, name));
+  const unneeded = ["node", "weft-cli.wasm", "weft-cli-plain.wasm", "weft.min.js"].map((name) =>
+    join(dist, name),
+  );
   cpSync(dist, join(demoFolder, "weft"), {
     recursive: true,
     filter: (path) => !unneeded.includes(path),

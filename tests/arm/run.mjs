@@ -35,10 +35,10 @@ function buildPrograms(chosen) {
     .map((path) => `${basename(path, ".c")}_relaxed`)
     .filter((name) => chosen.test(name));
   buildPackage();
-  build("wasi", "weft-cli-relaxed", ...tests);
+  build("wasi", "weft-cli", ...tests);
   return {
     kernelTests: tests.map((name) => join(buildFolder("wasi"), "tests/unit", `${name}.wasm`)),
-    commandLine: join(buildFolder("wasi"), "weft-cli-relaxed.wasm"),
+    commandLine: join(buildFolder("wasi"), "weft-cli.wasm"),
   };
 }
 

@@ -15,9 +15,10 @@ test("the tarball from npm pack", async (context) => {
     assert.match(lock, /node_modules\/weft-onnx/);
     assert.doesNotMatch(lock, /hasInstallScript/);
   });
-  await context.test("holds the five binaries", () => {
+  await context.test("holds the binaries of the library and of WASI", () => {
     const files = readdirSync(join(project, "node_modules/weft-onnx/dist"));
     assert.deepEqual(files.filter((name) => name.endsWith(".wasm")).sort(), [
+      "weft-cli-plain.wasm",
       "weft-cli.wasm",
       "weft-relaxed-threads.wasm",
       "weft-relaxed.wasm",
