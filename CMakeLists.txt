@@ -77,15 +77,17 @@ function(weft_runtime name simd threads)
     target_link_libraries(${name} PRIVATE base core kernels_${simd} threads_${threads})
 endfunction()
 
-# Makes building `target` also put `file`, which it produces, into the npm package's folder.
-function(weft_ship target file)
+# Makes building `target` also copy a file that it produces to `path` in the npm package's folder.
+function(weft_ship target path)
     set(dist ${PROJECT_SOURCE_DIR}/dist)
-    add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS ${dist}/${file}
-        COMMAND ${CMAKE_COMMAND} -E copy ${file} ${dist}/${file})
+    cmake_path(GET path FILENAME file)
+    add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS ${dist}/${path}
+        COMMAND ${CMAKE_COMMAND} -E copy ${file} ${dist}/${path})
 endfunction()
 
 if(EMSCRIPTEN)
     include(web/link.cmake)
+    include(wasi/node/link.cmake)
     return()
 endif()
 

@@ -25,7 +25,7 @@ function clangTidy() {
 function clangTidyForWeb() {
   // Emscripten makes its sysroot when it first compiles.
   build("web", "binding");
-  const webSources = [...sources("web/*.c"), "src/threads/platform_web.c"];
+  const webSources = [...sources("web/*.c", "wasi/node/*.c"), "src/threads/platform_web.c"];
   const sysroot = join(capture("em-config", ["CACHE"], { env: configure("web") }), "sysroot");
   const target = ["--target=wasm32-unknown-emscripten", `--sysroot=${sysroot}`];
   const extras = target.map((option) => `--extra-arg=${option}`);

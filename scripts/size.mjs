@@ -9,7 +9,7 @@ const binaries = ["weft", "weft-relaxed", "weft-threads", "weft-relaxed-threads"
 const limits = { bytes: 1_000_000, gzipped: 350_000 };
 
 await main(() => {
-  build("web");
+  build("web", ...binaries);
   const sizes = binaries.map((name) => {
     const bytes = readFileSync(join(root, "dist", `${name}.wasm`));
     return { name, bytes: bytes.length, gzipped: gzipSync(bytes, { level: 9 }).length };

@@ -38,7 +38,7 @@ const suites = {
   browser: () => nodeTests("browser"),
   cli() {
     build("debug", "weft");
-    build("wasi");
+    buildPackage();
     pythonTests("cli");
   },
   conformance() {

@@ -7,8 +7,8 @@
 #define JSON_OPTION "  --json                 print JSON\n"
 #define PASSES_OPTION \
     "  --disable-passes LIST  skip optimization passes: names with commas between, or all\n"
-#define THREAD_OPTIONS                                                        \
-    "  --threads N            threads that compute; the WASI build has one\n" \
+#define THREAD_OPTIONS                                                       \
+    "  --threads N            threads that compute; weft-cli.wasm has one\n" \
     "  --affinity MODE        none, higher, middle, or a list of cores such as 0,2\n"
 
 // clang-format off

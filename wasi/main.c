@@ -1,7 +1,8 @@
-// The weft command, built natively and for WASI.
+// The weft command, built natively, for WASI and for Node.
 #include "commands.h"
 #include "files.h"
 #include "help.h"
+#include "start_threads.h"
 #include "terminal.h"
 
 typedef enum {
@@ -32,12 +33,6 @@ static ExitCode report_usage(Command command) {
     print_line(stderr, "weft: %s", weft_error());
     fprintf(stderr, "See weft %s%s--help.\n", command_name(command), command ? " " : "");
     return EXIT_USAGE;
-}
-
-// The caller computes too, so it is pinned with the workers when the user asks for pinning.
-static Status start_threads(const weft_threads *threads) {
-    TRY(weft_set_threads(threads));
-    return threads->affinity > WEFT_AFFINITY_NONE ? weft_pin_caller() : OK;
 }
 
 static Status perform(const Arguments *arguments, bool *all_passed) {

@@ -38,8 +38,6 @@ write_layout_checks(${CMAKE_CURRENT_LIST_DIR}/engine/layouts.json ${layout_check
 file(GLOB binding_sources CONFIGURE_DEPENDS web/*.c)
 weft_part(binding ${binding_sources} ${layout_checks})
 
-set(web_imports ${CMAKE_CURRENT_LIST_DIR}/imports.js)
-
 # What JavaScript calls directly, of src/weft.h and of Emscripten. The binding marks its own.
 set(web_exports
     weft_error weft_type_name weft_model_release weft_input_port weft_output_port
@@ -49,30 +47,34 @@ set(web_exports
 list(TRANSFORM web_exports PREPEND _)
 list(JOIN web_exports , web_exports)
 
-set(web_link_options
-    --no-entry -sMODULARIZE -sEXPORT_ES6 -sFILESYSTEM=0 -sTEXTDECODER=1
-    "SHELL:--js-library ${web_imports}"
-    -sEXPORTED_FUNCTIONS=${web_exports}
-    -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,ENV,UTF8ToString,stringToUTF8,lengthBytesUTF8
-    # Our loader compiles the binary, in Node too, so the glue needs none of Node's modules.
-    -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory -sENVIRONMENT=web,worker
-    # Keeps the real names of the exports, by which workers with no glue find them.
-    -lexports.js
-    -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=4MB -sMAXIMUM_MEMORY=4GB
-    # The default step of a fifth is never given back. A smaller one than this slows loading.
-    -sMEMORY_GROWTH_GEOMETRIC_STEP=0.05
-    # With the stack below the data, an overflow traps instead of overwriting it.
-    -sSTACK_SIZE=1MB -Wl,--stack-first)
-
-function(weft_web_binary name simd threads)
+# A binary of `part` and the runtime. `imports` is the JavaScript library that `part` calls.
+function(weft_emscripten_binary name part simd threads imports)
     weft_runtime(${name}-runtime ${simd} ${threads})
-    add_executable(${name} $<TARGET_OBJECTS:binding>)
-    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${web_imports})
+    add_executable(${name} $<TARGET_OBJECTS:${part}>)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${imports})
     target_link_libraries(${name} PRIVATE ${name}-runtime)
-    target_link_options(${name} PRIVATE ${web_link_options})
+    target_link_options(${name} PRIVATE
+        -sMODULARIZE -sEXPORT_ES6 -sTEXTDECODER=1 "SHELL:--js-library ${imports}"
+        -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory
+        # Keeps the real names of the exports, by which workers with no glue find them.
+        -lexports.js
+        -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=4MB -sMAXIMUM_MEMORY=4GB
+        # The default step of a fifth is never given back. A smaller one than this slows loading.
+        -sMEMORY_GROWTH_GEOMETRIC_STEP=0.05
+        # With the stack below the data, an overflow traps instead of overwriting it.
+        -sSTACK_SIZE=1MB -Wl,--stack-first)
     if(threads)
         target_link_options(${name} PRIVATE -sSHARED_MEMORY -sIMPORTED_MEMORY)
     endif()
+endfunction()
+
+function(weft_web_binary name simd threads)
+    weft_emscripten_binary(${name} binding ${simd} ${threads} ${CMAKE_CURRENT_LIST_DIR}/imports.js)
+    target_link_options(${name} PRIVATE
+        --no-entry -sFILESYSTEM=0 -sEXPORTED_FUNCTIONS=${web_exports}
+        -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,ENV,UTF8ToString,stringToUTF8,lengthBytesUTF8
+        # Our loader compiles the binary, in Node too, so the glue needs none of Node's modules.
+        -sENVIRONMENT=web,worker)
     weft_ship(${name} ${name}.wasm)
 endfunction()
 

@@ -1,4 +1,6 @@
 // The C side of engine/pool.ts and engine/pool-worker.ts.
+#include "workers.h"
+
 #include <emscripten/em_macros.h>
 
 #include "base/memory.h"
@@ -10,7 +12,6 @@ enum { WORKER_STACK_BYTES = 256 * 1024 };
 // Workers start before the pool hears of them, and wait here until it has.
 static atomic_uint is_pool_open;
 
-// How many threads a request means on a host with this many cores. Gives 0 if it is not valid.
 EMSCRIPTEN_KEEPALIVE int web_thread_count(const weft_threads *request, int core_count) {
     Topology topology;
     Placement placement;
@@ -22,7 +23,6 @@ EMSCRIPTEN_KEEPALIVE int web_thread_count(const weft_threads *request, int core_
     return place_threads(&topology, request, &placement) == OK ? placement.thread_count : 0;
 }
 
-// The top of a new stack, which lasts as long as the memory. Gives NULL if there is no room.
 EMSCRIPTEN_KEEPALIVE char *web_worker_stack(void) {
     char *stack = mem_alloc(WORKER_STACK_BYTES, 1);
     return stack ? stack + WORKER_STACK_BYTES : NULL;

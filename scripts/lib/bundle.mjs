@@ -12,6 +12,7 @@ import { Failure, root } from "./process.mjs";
 
 const require = createRequire(import.meta.url);
 const dist = join(root, "dist");
+const nodeFolder = join(dist, "node");
 
 const workers = {
   "weft-pool": "web/engine/pool-worker.ts",
@@ -22,18 +23,18 @@ const notice = "/*! Weft, and onnxruntime-common (c) Microsoft Corporation. Both
 
 /**
  * One glue serves the plain and the relaxed binary, so theirs must differ in nothing but the name.
- * @param {"" | "-threads"} suffix
- * @param {string[]} stems
+ * @param {string} name What the glue is to call its binary.
+ * @param {string[]} targets
  */
-function sharedGlue(suffix, stems) {
-  const glues = stems.map((stem) => {
-    const glue = readFileSync(join(buildFolder("web"), `${stem}${suffix}.js`), "utf8");
-    return glue.replaceAll(`${stem}${suffix}.wasm`, `weft${suffix}.wasm`);
+function sharedGlue(name, targets) {
+  const glues = targets.map((target) => {
+    const glue = readFileSync(join(buildFolder("web"), `${target}.js`), "utf8");
+    return glue.replaceAll(`${target}.wasm`, `${name}.wasm`);
   });
   if (new Set(glues).size !== 1) {
-    throw new Failure(`The glue of weft${suffix} and weft-relaxed${suffix} differs`);
+    throw new Failure(`The glue of ${targets.join(" and ")} differs`);
   }
-  const path = join(buildFolder("web"), `glue${suffix}.mjs`);
+  const path = join(buildFolder("web"), `${name}-glue.mjs`);
   writeFileSync(path, glues[0] ?? "");
   return path;
 }
@@ -84,36 +85,50 @@ function bundleForBrowsers(glues) {
 }
 
 /**
+ * @param {Record<string, string>} glues
+ * @param {Record<string, string>} entryPoints
+ */
+function bundleCommonJs(glues, entryPoints) {
+  const scriptUrl = 'const scriptUrl = require("node:url").pathToFileURL(__filename).href;';
+  bundleFor("node", glues, {
+    outdir: nodeFolder,
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    entryPoints,
+    define: { "import.meta.url": "scriptUrl" },
+    banner: { js: `${notice}\n"use strict";\n${scriptUrl}` },
+  });
+}
+
+/**
  * Node's module is CommonJS, and its ES module only passes that on, so both share one `env`.
  * @param {Record<string, string>} glues
  */
 function bundleForNode(glues) {
-  const outdir = join(dist, "node");
-  const scriptUrl = 'const scriptUrl = require("node:url").pathToFileURL(__filename).href;';
-  bundleFor("node", glues, {
-    outdir,
-    format: "cjs",
-    outExtension: { ".js": ".cjs" },
-    entryPoints: { index: "web/index.ts", ...workers },
-    define: { "import.meta.url": "scriptUrl" },
-    banner: { js: `${notice}\n"use strict";\n${scriptUrl}` },
-  });
-  const names = Object.keys(require(join(outdir, "index.cjs")).default).join(", ");
+  bundleCommonJs(glues, { index: "web/index.ts", ...workers });
+  const names = Object.keys(require(join(nodeFolder, "index.cjs")).default).join(", ");
   const lines = [
     'import weft from "./index.cjs";',
     `export const { ${names} } = weft;`,
     `export default { ${names} };`,
   ];
-  writeFileSync(join(outdir, "index.mjs"), `${lines.join("\n")}\n`);
+  writeFileSync(join(nodeFolder, "index.mjs"), `${lines.join("\n")}\n`);
 }
 
 /** @param {string[]} stems The SIMD forms whose binaries, with and without threads, are built. */
 export function bundle(stems = ["weft", "weft-relaxed"]) {
+  const threaded = stems.map((stem) => `${stem}-threads`);
   const glues = {
-    "weft:glue/single": sharedGlue("", stems),
-    "weft:glue/threads": sharedGlue("-threads", stems),
+    "weft:glue/single": sharedGlue("weft", stems),
+    "weft:glue/threads": sharedGlue("weft-threads", threaded),
   };
   mkdirSync(dist, { recursive: true });
   bundleForBrowsers(glues);
   bundleForNode(glues);
+}
+
+/** The program behind `npx weft`. Its workers run the script that `bundle` makes for the pool. */
+export function bundleCommand() {
+  const glue = sharedGlue("weft-command", ["weft-command", "weft-command-relaxed"]);
+  bundleCommonJs({ "weft:command-glue": glue }, { "weft-command": "wasi/node/main.ts" });
 }

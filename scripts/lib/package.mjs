@@ -1,5 +1,5 @@
 // Builds dist/, which is all that the npm package holds.
-import { bundle } from "./bundle.mjs";
+import { bundle, bundleCommand } from "./bundle.mjs";
 import { installDependencies } from "./dependencies.mjs";
 import { build } from "./presets.mjs";
 
@@ -7,5 +7,6 @@ export function buildPackage() {
   installDependencies();
   build("web");
   bundle();
+  bundleCommand();
   build("wasi");
 }

@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,21 @@ DIGITS = ROOT / "demo/digits.onnx"
 
 TEST_FAILED, USAGE, INVALID, UNSUPPORTED, IO_ERROR = range(1, 6)
 
+ADD = ("run", "model.onnx", "--input", "a=a.npy", "--input", "b=b.npy")
+
 Array = NDArray[Any]
 
 
 def only(*builds: str) -> pytest.MarkDecorator:
     """Runs a test on these builds alone."""
     return pytest.mark.parametrize("weft", builds, indirect=True)
+
+
+@cache
+def node24() -> str:
+    """The path of a Node that has relaxed SIMD."""
+    code = 'import("./scripts/lib/tools.mjs").then(({ node24 }) => console.log(node24()))'
+    return subprocess.check_output(["node", "-e", code], cwd=ROOT, text=True).splitlines()[-1]
 
 
 @dataclass

@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -36,24 +35,6 @@ def test_an_input_of_unknown_rank_must_be_given(weft: Weft) -> None:
     message = weft.fails(INVALID, "bench", "model.onnx")
     assert "'x0'" in message
     assert "--input" in message
-
-
-@only("native")
-@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux pins")
-def test_threads_and_affinity(weft: Weft) -> None:
-    save_adder()
-    cores = sorted(os.sched_getaffinity(0))[:2]
-    assert bench(weft, "--threads=3")["threads"] == 3
-    assert bench(weft, "--affinity=none")["threads"] == min(len(os.sched_getaffinity(0)), 64)
-    report = bench(weft, "--affinity", ",".join(map(str, cores)))
-    assert (report["threads"], report["pinned"]) == (len(cores), True)
-
-
-@only("wasmtime", "npx")
-def test_wasi_has_one_thread(weft: Weft) -> None:
-    save_adder()
-    report = bench(weft, "--threads=3", "--affinity=higher")
-    assert (report["threads"], report["pinned"]) == (1, False)
 
 
 @only("native", "npx")

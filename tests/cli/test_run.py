@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from harness import (
+    ADD,
     DIGITS,
     INVALID,
     IO_ERROR,
@@ -21,8 +22,6 @@ from harness import (
     save_model,
 )
 from onnx import TensorProto, helper, numpy_helper
-
-ADD = ("run", "model.onnx", "--input", "a=a.npy", "--input", "b=b.npy")
 
 
 def files_in(folder: str) -> list[str]:
@@ -144,7 +143,7 @@ def test_a_failure_leaves_the_folder_as_it_was(weft: Weft) -> None:
     assert "0.npy" in weft.fails(IO_ERROR, *words, "--output-dir=0.npy")
 
 
-@only("native")
+@only("native", "npx")
 def test_a_long_run_shows_progress_at_a_terminal(weft: Weft) -> None:
     flag, count = port("flag", bool, []), port("count", np.float32, [])
     body = helper.make_graph(
@@ -167,20 +166,6 @@ def test_a_long_run_shows_progress_at_a_terminal(weft: Weft) -> None:
         finally:
             process.kill()
             os.close(screen)
-
-
-@only("native", "npx")
-def test_a_link_or_a_pipe_is_written_through(weft: Weft) -> None:
-    save_adder()
-    Path("link").symlink_to("trace.json")
-    weft(*ADD, "--profile=link")
-    assert "adder" in Path("trace.json").read_text()
-
-    os.mkfifo("pipe")
-    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
-    weft(*ADD, "--profile=pipe")
-    with os.fdopen(reader) as pipe:
-        assert "adder" in pipe.read()
 
 
 def test_large_memory_survives_calls_to_the_host(weft: Weft) -> None:

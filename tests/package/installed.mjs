@@ -39,9 +39,18 @@ export async function installAndUse(context, source) {
   }
   await context.test("npx weft", () => {
     // With --no, npx never goes looking for another package of that name.
-    const words = ["--no", "--", "weft", "bench", "digits.onnx", "--runs=2", "--json"];
+    const words = [
+      "--no",
+      "--",
+      "weft",
+      "bench",
+      "digits.onnx",
+      "--runs=2",
+      "--threads=2",
+      "--json",
+    ];
     const report = JSON.parse(capture("npx", words, { cwd }));
-    assert.deepEqual([report.runs, report.inputs[0].shape], [2, [1, 1, 28, 28]]);
+    assert.deepEqual([report.runs, report.threads, report.inputs[0].shape], [2, 2, [1, 1, 28, 28]]);
   });
   return cwd;
 }
