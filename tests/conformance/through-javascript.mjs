@@ -2,13 +2,16 @@
 // adds the verdict "skipped", for a case whose inputs or outputs have a type that JavaScript lacks.
 import assert from "node:assert/strict";
 import { basename, join } from "node:path";
-import { InferenceSession, Tensor } from "weft-onnx";
+import { env, InferenceSession, Tensor } from "weft-onnx";
 import { capture, root } from "../../scripts/lib/process.mjs";
 import { python } from "../../scripts/lib/tools.mjs";
 
 /** @typedef {{ type: Tensor.Type, dims: number[], data: string | string[] }} DescribedTensor */
 /** @typedef {DescribedTensor | DescribedTensor[] | null} Described */
 /** @typedef {{ inputs: Record<string, Described>, outputs: Record<string, Described> }} DataSet */
+
+// The run under wasmtime covers relaxed SIMD.
+env.wasm.simd = "fixed";
 
 // ONNX's own. No case in these suites overrides them.
 const tolerance = { relative: 1e-3, absolute: 1e-7 };

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { buildPackage } from "../../scripts/lib/package.mjs";
 import { build, buildFolder } from "../../scripts/lib/presets.mjs";
 import { Failure, main, root, run } from "../../scripts/lib/process.mjs";
 import { node24, python } from "../../scripts/lib/tools.mjs";
@@ -52,9 +53,14 @@ function buildRuns(nativeOnly) {
   if (nativeOnly) {
     return native;
   }
-  build("wasi");
-  const wasm = [node24(), join(root, "wasi", "weft.mjs")];
-  return [...native, ["wasm, passes on", wasm, []], ["wasm, passes off", wasm, off]];
+  buildPackage();
+  const npx = [node24(), join(root, "wasi/weft.mjs")];
+  const wasmtime = [python("test"), join(root, "tests/support/run_wasmtime.py"), `--dir=${cases}`];
+  return [
+    ...native,
+    ["Node, relaxed, passes on", npx, ["--threads", "2"]],
+    ["wasmtime, plain, passes off", [...wasmtime, join(root, "dist/weft-cli-plain.wasm")], off],
+  ];
 }
 
 await main(() => {
