@@ -1,6 +1,6 @@
 // Emscripten's NODERAWFS passes the C library's calls on to node:fs. This adds what it lacks: pipes,
 // terminals and real paths.
-import { fstatSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { sep } from "node:path";
 import { isatty } from "node:tty";
 import type { Pointer } from "../../web/engine/exports.ts";
@@ -19,7 +19,8 @@ export function supportStreams({ FS, ERRNO_CODES }: Glue): void {
   const { open, read, write } = FS;
   FS.open = (...details) => {
     const stream = open(...details);
-    stream.seekable = fstatSync(stream.nfd).isFile();
+    // The command never seeks, so the system can keep the position, which a pipe does not have.
+    stream.seekable = false;
     return stream;
   };
   FS.read = blocking(read, ERRNO_CODES.EAGAIN);

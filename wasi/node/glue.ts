@@ -3,8 +3,6 @@ import type { Pointer } from "../../web/engine/exports.ts";
 
 /** An open file. */
 export interface Stream {
-  /** Node's descriptor. */
-  readonly nfd: number;
   seekable: boolean;
   tty: boolean;
 }
