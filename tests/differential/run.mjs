@@ -55,11 +55,11 @@ function buildRuns(nativeOnly) {
   }
   buildPackage();
   const npx = [node24(), join(root, "wasi/weft.mjs")];
-  const wasmtime = [python("test"), join(root, "tests/support/run_wasmtime.py"), `--dir=${cases}`];
+  const wasi = [node24(), "--no-warnings", join(root, "tests/support/run-wasi-command.mjs")];
   return [
     ...native,
-    ["Node, relaxed, passes on", npx, ["--threads", "2"]],
-    ["wasmtime, plain, passes off", [...wasmtime, join(root, "dist/weft-cli-plain.wasm")], off],
+    ["npx, relaxed, passes on", npx, ["--threads", "1"]],
+    ["WASI, plain, passes off", [...wasi, join(root, "dist/weft-cli-plain.wasm")], off],
   ];
 }
 
