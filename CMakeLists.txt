@@ -19,7 +19,8 @@ set(CMAKE_C_FLAGS_RELEASE "-Oz -DNDEBUG")
 # between targets.
 add_compile_options(-ffp-contract=off)
 # GCC builds Weft too, but its warnings about the unrolled kernels are false.
-add_compile_options(-Wall -Wextra $<$<C_COMPILER_ID:Clang>:-Werror>)
+# Its pairs of vectors are always inlined, so how they would be passed does not matter.
+add_compile_options(-Wall -Wextra -Wno-psabi $<$<C_COMPILER_ID:Clang>:-Werror>)
 include_directories(src)
 link_libraries(m)
 

@@ -33,11 +33,27 @@
 // the loop's addresses into sums that no longer fold into a load's constant offset.
 #define SIMD_OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
+// Makes LLVM compute a vector here, in the order of the source. V8 keeps that order, so in a tile
+// that fills the registers it decides whether the sums spill. Cranelift makes its own order.
+#ifdef __EMSCRIPTEN__
+#define SIMD_PIN(vector) __asm__ volatile("" : "+r"(vector))
+#else
+#define SIMD_PIN(vector) (void)(vector)
+#endif
+
 // Whether the code is tuned for Cranelift, which is wasmtime's compiler, instead of for V8.
 #ifdef __wasi__
 #define SIMD_FOR_CRANELIFT 1
 #else
 #define SIMD_FOR_CRANELIFT 0
+#endif
+
+// JavaScriptCore loads a value into all lanes in one instruction only if the load has no constant
+// offset. V8 computes the address apart in any case.
+#ifdef __EMSCRIPTEN__
+#define SIMD_SPLAT_ADDRESS(pointer) SIMD_OPAQUE(pointer)
+#else
+#define SIMD_SPLAT_ADDRESS(pointer) (void)(pointer)
 #endif
 
 // Whether f32x4_madd is one instruction. If not, it needs a register for the product.
@@ -145,6 +161,7 @@ SIMD_INLINE f32x4 f32x4_constant(float value) {
 }
 
 SIMD_INLINE f32x4 f32x4_load_splat(const float *source) {
+    SIMD_SPLAT_ADDRESS(source);
     float value = *source;
 #if SIMD_FOR_CRANELIFT
     // It takes load32_splat through an integer register, but not a load followed by a splat.
@@ -331,9 +348,18 @@ SIMD_INLINE u8x16 u8x16_max(u8x16 a, u8x16 b) {
 
 // Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
 SIMD_INLINE i32x4 i32x4_dot_i16x8(i16x8 a, i16x8 b) {
+#ifdef __EMSCRIPTEN__
+    // LLVM would swap the operands of some, and V8 joins two only if theirs are in one order.
+    i32x4 sums;
+    __asm__("local.get %1\n local.get %2\n i32x4.dot_i16x8_s\n local.set %0"
+            : "=r"(sums)
+            : "r"(a), "r"(b));
+    return sums;
+#else
     SIMD_RETURN(
         i32x4, wasm_i32x4_dot_i16x8((v128_t)a, (v128_t)b),
         (int32_t)((uint32_t)(a[2 * i] * b[2 * i]) + (uint32_t)(a[(2 * i) + 1] * b[(2 * i) + 1])));
+#endif
 }
 
 // Whether i32x4_relaxed_dot_add is an instruction. If not, it is too slow for anything but tests.
@@ -373,6 +399,7 @@ SIMD_INLINE i16x8 i16x8_relaxed_dot(i8x16 weights, u8x16 codes) {
 
 // The same four bytes in every lane.
 SIMD_INLINE i32x4 i32x4_load_splat(const void *source) {
+    SIMD_SPLAT_ADDRESS(source);
     int32_t value;
     memcpy(&value, source, sizeof value);
     return i32x4_splat(value);
