@@ -29,6 +29,7 @@ const layers = {
 const folders = {
   kernels: {
     simd: "",
+    config: "",
     elementwise: "",
     movement: "",
     attention: "",
@@ -37,9 +38,9 @@ const folders = {
     sort: "",
     ml: "",
     reduce: "elementwise",
-    gemm: "elementwise",
-    conv: "elementwise gemm",
-    int8: "elementwise gemm",
+    gemm: "config elementwise",
+    conv: "config elementwise gemm",
+    int8: "config elementwise gemm",
     nbits: "gemm int8",
   },
   ops: {
@@ -82,7 +83,11 @@ const folders = {
  */
 const reserved = [
   // Only the kernels are compiled once for each form of SIMD.
-  [/simd\/simd\.h|wasm_simd128\.h/, /^(?!kernels\/)/, "vector code belongs in src/kernels"],
+  [
+    /simd\/(simd|pairs|vector_math)\.h|wasm_simd128\.h/,
+    /^(?!kernels\/)/,
+    "vector code belongs in src/kernels",
+  ],
   [/threads\/(?!task\.h)/, /^ops\/(?!core\/work\.c)/, "operators work through ops/core/work.h"],
 ];
 

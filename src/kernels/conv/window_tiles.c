@@ -1,7 +1,8 @@
 // The register tiles of depthwise convolution and pooling: pixels by vectors of channels.
 #include "kernels/conv/window_tiles.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/config/kernel_config.h"
+#include "kernels/simd/pairs.h"
 
 enum { MAX_TILE_PIXELS = 4, MAX_TILE_VECTORS = 4 };
 
@@ -26,6 +27,11 @@ typedef struct {
     SIMD_UNROLL for (size_t pixel = 0; pixel < tile.pixels; pixel++) \
         SIMD_UNROLL for (size_t vector = 0; vector < tile.vectors; vector++)
 
+SIMD_INLINE const float *opaque(const float *pointer) {
+    SIMD_OPAQUE(pointer);
+    return pointer;
+}
+
 SIMD_INLINE f32x4 load_channels(Tile tile, const float *source, size_t vector) {
     return tile.one_lane ? f32x4_load_splat(source) : f32x4_load(source + (4 * vector));
 }
@@ -37,11 +43,17 @@ SIMD_INLINE f32x4 load_weights(Tile tile, const float *source, size_t vector) {
 SIMD_INLINE void add_line(Tile tile, Results *results, const WindowRun *run, const float *input,
                           ptrdiff_t weight) {
     SIMD_NO_UNROLL for (size_t tap = run->taps; tap > 0; tap--) {
+        const float *pixels[MAX_TILE_PIXELS];
+        SIMD_UNROLL for (size_t pixel = 0; pixel < tile.pixels; pixel++) {
+            pixels[pixel] = opaque(input + (pixel * run->input_step));
+        }
+        const float *weights =
+            tile.reduction == WEIGHTED_SUM ? opaque(run->weights + weight) : NULL;
         FOR_EACH_RESULT(pixel, vector) {
-            f32x4 value = load_channels(tile, input + (pixel * run->input_step), vector);
+            f32x4 value = load_channels(tile, pixels[pixel], vector);
             f32x4 *result = &results->at[pixel][vector];
             if (tile.reduction == WEIGHTED_SUM) {
-                f32x4 factor = load_weights(tile, run->weights + weight, vector);
+                f32x4 factor = load_weights(tile, weights, vector);
                 *result = f32x4_madd(value, factor, *result);
             } else if (tile.reduction == SUM) {
                 *result += value;
@@ -66,13 +78,13 @@ SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, 
     }
     if (tile.reduction == SUM && run->bias) {
         FOR_EACH_RESULT(pixel, vector) {
-            results->at[pixel][vector] += load_channels(tile, run->bias + channel, vector);
+            results->at[pixel][vector] += load_channels(tile, opaque(run->bias + channel), vector);
         }
     }
     if (run->addend) {
         FOR_EACH_RESULT(pixel, vector) {
             const float *addend = run->addend + offset + (pixel * run->output_step);
-            results->at[pixel][vector] += load_channels(tile, addend, vector);
+            results->at[pixel][vector] += load_channels(tile, opaque(addend), vector);
         }
     }
     if (run->activation.kind == ACTIVATION_CLAMP) {
@@ -87,19 +99,24 @@ SIMD_INLINE void finish_sums(Tile tile, Results *results, const WindowRun *run, 
 SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size_t channel) {
     Results results;
     size_t own_weight = tile.one_weight ? 0 : channel;
+    f32x4 initial = f32x4_constant(tile.reduction == MAXIMUM ? -INFINITY : 0.0F);
+    i32x4 none = tile.reduction == MAXIMUM ? i32x4_constant(0) : i32x4_splat(0);
     FOR_EACH_RESULT(pixel, vector) {
-        results.at[pixel][vector] = f32x4_splat(tile.reduction == MAXIMUM ? -INFINITY : 0.0F);
-        results.met_nan[pixel][vector] = i32x4_splat(0);
+        results.at[pixel][vector] = initial;
+        results.met_nan[pixel][vector] = none;
     }
     if (tile.reduction == WEIGHTED_SUM && run->bias) {
         FOR_EACH_RESULT(pixel, vector) {
-            results.at[pixel][vector] = load_weights(tile, run->bias + own_weight, vector);
+            results.at[pixel][vector] = load_weights(tile, opaque(run->bias + own_weight), vector);
         }
     }
     const float *input = (const float *)run->input + (first * run->input_step) + channel;
     const WindowLine *end = run->lines + run->line_count;
     SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
         add_line(tile, &results, run, input + line->input, (ptrdiff_t)(line->weight + own_weight));
+    }
+    FOR_EACH_RESULT(pixel, vector) {
+        SIMD_PIN(results.at[pixel][vector]);
     }
     size_t offset = (first * run->output_step) + channel;
     if (tile.reduction != MAXIMUM) {
@@ -108,9 +125,14 @@ SIMD_INLINE void reduce_tile(Tile tile, const WindowRun *run, size_t first, size
     float *output = (float *)run->output + offset;
     size_t output_step = run->output_step;
     FOR_EACH_RESULT(pixel, vector) {
-        f32x4 result = (f32x4)((i32x4)results.at[pixel][vector] | results.met_nan[pixel][vector]);
-        f32x4_store_partial(output + (pixel * output_step) + (4 * vector), result,
-                            tile.one_lane ? 1 : 4);
+        f32x4 *result = &results.at[pixel][vector];
+        float *target = output + (pixel * output_step) + (4 * vector);
+        *result = (f32x4)((i32x4)*result | results.met_nan[pixel][vector]);
+        if (tile.vectors == 1) {
+            f32x4_store_partial(target, *result, tile.one_lane ? 1 : 4);
+        } else if (vector % 2) {
+            f32x4_store_pair(target - 4, result[-1], *result);
+        }
     }
 }
 
@@ -154,20 +176,20 @@ enum { SLIDING_PIXELS = 8, MAX_SLIDING_TAPS = 7 };
 
 // The exit after each pixel's last tap serves short tiles, and it also keeps optimizers from
 // gathering the loads of the whole line, which spills the sums.
-SIMD_INLINE void slide_line(size_t taps, size_t stride, const WindowRun *run, const float *input,
-                            const float *weights, size_t pixels, f32x4 *sums) {
-    f32x4 factors[MAX_SLIDING_TAPS];
+SIMD_INLINE void slide_line(size_t width, size_t taps, size_t stride, const WindowRun *run,
+                            const float *input, const float *weights, size_t pixels, f32x8 *sums) {
+    f32x8 factors[MAX_SLIDING_TAPS];
     SIMD_UNROLL for (size_t tap = 0; tap < taps; tap++) {
-        factors[tap] = f32x4_load(weights);
+        factors[tap] = f32x8_load_some(width, weights);
         weights += tap + 1 < taps ? run->tap_weight_step : 0;
         SIMD_OPAQUE(weights);
     }
     SIMD_UNROLL for (size_t x = 0; x < ((SLIDING_PIXELS - 1) * stride) + taps; x++) {
-        f32x4 value = f32x4_load(input);
+        f32x8 value = f32x8_load_some(width, input);
         SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
             size_t tap = x - (pixel * stride);
             if (tap < taps) {
-                sums[pixel] = f32x4_madd(value, factors[tap], sums[pixel]);
+                sums[pixel] = f32x8_madd(value, factors[tap], sums[pixel]);
             }
         }
         size_t past = x + 1 - taps;
@@ -179,17 +201,18 @@ SIMD_INLINE void slide_line(size_t taps, size_t stride, const WindowRun *run, co
     }
 }
 
-SIMD_INLINE void store_sliding_sums(const WindowRun *run, size_t offset, size_t pixels, f32x4 low,
-                                    f32x4 high, f32x4 *sums) {
+SIMD_INLINE void store_sliding_sums(size_t width, const WindowRun *run, size_t offset,
+                                    size_t pixels, f32x4 low, f32x4 high, f32x8 *sums) {
     float *output = (float *)run->output + offset;
     size_t step = run->output_step;
     if (run->addend) {
         SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
-            sums[pixel] += f32x4_load(run->addend + offset + ((pixel < pixels ? pixel : 0) * step));
+            sums[pixel] += f32x8_load_some(width, run->addend + offset +
+                                                      ((pixel < pixels ? pixel : 0) * step));
         }
     }
     SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
-        f32x4_store(output, f32x4_clamp(sums[pixel], low, high));
+        f32x8_store_some(width, output, f32x8_clamp(sums[pixel], low, high));
         if (pixel + 1 == pixels) {
             return;
         }
@@ -198,42 +221,49 @@ SIMD_INLINE void store_sliding_sums(const WindowRun *run, size_t offset, size_t 
     }
 }
 
-// The area has up to SLIDING_PIXELS pixels.
-SIMD_INLINE void slide_area(size_t taps, size_t stride, const WindowRun *run, const Area *area) {
+// The area has up to SLIDING_PIXELS pixels. They are taken `width` vectors of channels at a time.
+SIMD_INLINE void slide_area(size_t width, size_t taps, size_t stride, const WindowRun *run,
+                            const Area *area) {
     bool clamps = run->activation.kind == ACTIVATION_CLAMP;
     f32x4 low = f32x4_splat(clamps ? run->activation.alpha : -INFINITY);
     f32x4 high = f32x4_splat(clamps ? run->activation.beta : INFINITY);
     const float *input = (const float *)run->input + (area->first_pixel * run->input_step);
     size_t offset = area->first_pixel * run->output_step;
-    SIMD_NO_UNROLL for (size_t channel = 0; channel < area->end_channel; channel += 4) {
+    SIMD_NO_UNROLL for (size_t channel = area->first_channel; channel < area->end_channel;
+                        channel += 4 * width) {
         size_t pixels = area->end_pixel - area->first_pixel;
         SIMD_OPAQUE(pixels);
-        f32x4 bias = run->bias ? f32x4_load(run->bias + channel) : f32x4_splat(0.0F);
-        f32x4 sums[SLIDING_PIXELS];
+        f32x8 bias = run->bias ? f32x8_load_some(width, run->bias + channel) : (f32x8){0};
+        f32x8 sums[SLIDING_PIXELS];
         SIMD_UNROLL for (size_t pixel = 0; pixel < SLIDING_PIXELS; pixel++) {
             sums[pixel] = bias;
         }
         const WindowLine *end = run->lines + run->line_count;
         SIMD_NO_UNROLL for (const WindowLine *line = run->lines; line != end; line++) {
             SIMD_OPAQUE(pixels);
-            slide_line(taps, stride, run, input + line->input + channel,
+            slide_line(width, taps, stride, run, input + line->input + channel,
                        run->weights + line->weight + channel, pixels, sums);
         }
-        store_sliding_sums(run, offset + channel, pixels, low, high, sums);
+        store_sliding_sums(width, run, offset + channel, pixels, low, high, sums);
     }
 }
 
-#define DEFINE_SLIDING_TILE(taps, stride)                                                  \
-    static SIMD_NOINLINE void f32_depthwise_8x4_##taps##_by_##stride(const WindowRun *run, \
-                                                                     const Area *area) {   \
-        slide_area(taps, stride, run, area);                                               \
+#define DEFINE_SLIDING_TILE(channels, taps, stride)                              \
+    static SIMD_NOINLINE void f32_depthwise_8x##channels##_##taps##_by_##stride( \
+        const WindowRun *run, const Area *area) {                                \
+        slide_area((channels) / 4, taps, stride, run, area);                     \
     }
+#define DEFINE_SLIDING_TILES(taps, stride) \
+    DEFINE_SLIDING_TILE(4, taps, stride)   \
+    DEFINE_SLIDING_TILE(8, taps, stride)
+#define SLIDING_TILES(taps, stride) \
+    {f32_depthwise_8x4_##taps##_by_##stride, f32_depthwise_8x8_##taps##_by_##stride}
 
-DEFINE_SLIDING_TILE(3, 1)
-DEFINE_SLIDING_TILE(3, 2)
-DEFINE_SLIDING_TILE(5, 1)
-DEFINE_SLIDING_TILE(5, 2)
-DEFINE_SLIDING_TILE(7, 1)
+DEFINE_SLIDING_TILES(3, 1)
+DEFINE_SLIDING_TILES(3, 2)
+DEFINE_SLIDING_TILES(5, 1)
+DEFINE_SLIDING_TILES(5, 2)
+DEFINE_SLIDING_TILES(7, 1)
 
 // ---- Covering a run ----
 
@@ -258,15 +288,17 @@ static SIMD_NOINLINE void reduce_by_pixel(Reduction reduction, const WindowRun *
     }
 }
 
-static TileKernel *sliding_tile(const WindowRun *run) {
-    static TileKernel *const by_taps[MAX_SLIDING_TAPS + 1][2] = {
-        [3] = {f32_depthwise_8x4_3_by_1, f32_depthwise_8x4_3_by_2},
-        [5] = {f32_depthwise_8x4_5_by_1, f32_depthwise_8x4_5_by_2},
-        [7] = {f32_depthwise_8x4_7_by_1, NULL},
+// The tiles for one vector of channels and for two, or NULL.
+static TileKernel *const *sliding_tiles(const WindowRun *run) {
+    static TileKernel *const by_taps[MAX_SLIDING_TAPS + 1][2][2] = {
+        [3] = {SLIDING_TILES(3, 1), SLIDING_TILES(3, 2)},
+        [5] = {SLIDING_TILES(5, 1), SLIDING_TILES(5, 2)},
+        [7] = {SLIDING_TILES(7, 1)},
     };
     bool is_strided = run->input_step == 2 * run->tap_input_step;
     bool slides = run->pixels > 1 && (is_strided || run->input_step == run->tap_input_step);
-    return slides && run->taps <= MAX_SLIDING_TAPS ? by_taps[run->taps][is_strided] : NULL;
+    bool has_tile = run->taps <= MAX_SLIDING_TAPS && by_taps[run->taps][is_strided][0];
+    return slides && has_tile ? by_taps[run->taps][is_strided] : NULL;
 }
 
 void f32_window_weighted_sum(const WindowRun *run) {
@@ -276,15 +308,21 @@ void f32_window_weighted_sum(const WindowRun *run) {
         reduce_by_pixel(WEIGHTED_SUM, run, (Area){whole, run->pixels, 0, 1});
         return;
     }
-    TileKernel *slide = sliding_tile(run);
+    TileKernel *const *slide = sliding_tiles(run);
     size_t pixels = slide ? run->pixels : run->pixels / 4 * 4;
     size_t channels = slide ? run->channels / 4 * 4 : run->channels / 8 * 8;
     if (slide) {
+        size_t paired = kernel_config()->has_pairs ? channels / 8 * 8 : 0;
         // Tiles of even size leave no short one, whose few sums would wait for each other.
         size_t count = (pixels + SLIDING_PIXELS - 1) / SLIDING_PIXELS;
         for (size_t first = 0; count > 0; count--) {
             size_t end = first + ((pixels - first + count - 1) / count);
-            slide(run, &(Area){first, end, 0, channels});
+            if (paired > 0) {
+                slide[1](run, &(Area){first, end, 0, paired});
+            }
+            if (paired < channels) {
+                slide[0](run, &(Area){first, end, paired, channels});
+            }
             first = end;
         }
     } else {

@@ -5,8 +5,9 @@
 // The pairs' points multiply to 1: so placed, six points err a fifth as much as the usual 1 and 2.
 #include "kernels/conv/winograd.h"
 
+#include "kernels/config/kernel_config.h"
 #include "kernels/gemm/f32_gemm_rows.h"
-#include "kernels/simd/simd.h"
+#include "kernels/simd/pairs.h"
 
 enum {
     MAX_PAIRS = (WINOGRAD_MAX_AXIS_POINTS - 2) / 2,
@@ -95,6 +96,7 @@ typedef struct {
     Lines target;
     size_t lines;
     size_t count;
+    bool has_pairs; // As in the kernels' configuration.
 
     // For the pass that finishes the output.
     const float *bias;
@@ -105,144 +107,166 @@ typedef struct {
 
 typedef void PassKernel(const Pass *pass);
 
+// Each body below is for one vector of channels or for two, as `width` says.
+
 // Stepping one pointer along takes fewer registers than a pointer for each position.
-SIMD_INLINE f32x4 load_next(const float **source, size_t step) {
-    f32x4 value = f32x4_load(*source);
+SIMD_INLINE f32x8 load_next(size_t width, const float **source, size_t step) {
+    f32x8 value = f32x8_load_some(width, *source);
     *source += step;
     SIMD_OPAQUE(*source);
     return value;
 }
 
-SIMD_INLINE void store_next(float **target, size_t step, f32x4 value) {
-    f32x4_store(*target, value);
+SIMD_INLINE void store_next(size_t width, float **target, size_t step, f32x8 value) {
+    f32x8_store_some(width, *target, value);
     *target += step;
     SIMD_OPAQUE(*target);
 }
 
-SIMD_INLINE void load_all(f32x4 *values, size_t count, const float *source, size_t step) {
-    SIMD_UNROLL for (size_t i = 0; i + 1 < count; i++) {
-        values[i] = load_next(&source, step);
-    }
-    values[count - 1] = f32x4_load(source);
+SIMD_INLINE f32x8 constant(size_t width, const f32x4 *value) {
+    return f32x8_both(width == 2 ? f32x4_load_splat((const float *)value) : *value);
 }
 
-SIMD_INLINE void store_pair(float **target, size_t step, f32x4 point, f32x4 even, f32x4 odd) {
-    store_next(target, step, f32x4_madd(point, odd, even));
-    store_next(target, step, f32x4_nmadd(point, odd, even));
+SIMD_INLINE void load_all(size_t width, f32x8 *values, size_t count, const float *source,
+                          size_t step) {
+    SIMD_UNROLL for (size_t i = 0; i + 1 < count; i++) {
+        values[i] = load_next(width, &source, step);
+    }
+    values[count - 1] = f32x8_load_some(width, source);
+}
+
+SIMD_INLINE void store_pair(size_t width, float **target, size_t step, f32x8 point, f32x8 even,
+                            f32x8 odd) {
+    store_next(width, target, step, f32x8_madd(point, odd, even));
+    store_next(width, target, step, f32x8_nmadd(point, odd, even));
 }
 
 // terms[2 * degree] + the sum of coefficients[i] * terms[2 * i].
-SIMD_INLINE f32x4 combine(const f32x4 *terms, const f32x4 *coefficients, size_t degree) {
-    f32x4 sum = terms[2 * degree];
+SIMD_INLINE f32x8 combine(size_t width, const f32x8 *terms, const f32x4 *coefficients,
+                          size_t degree) {
+    f32x8 sum = terms[2 * degree];
     SIMD_UNROLL for (size_t i = 0; i < degree; i++) {
-        sum = f32x4_madd(coefficients[i], terms[2 * i], sum);
+        sum = f32x8_madd(constant(width, &coefficients[i]), terms[2 * i], sum);
     }
     return sum;
 }
 
 // The same for the product over all pairs, whose constant term is 1 or -1.
-SIMD_INLINE f32x4 combine_all(const f32x4 *terms, const f32x4 *coefficients, size_t pairs) {
-    f32x4 rest = combine(terms + 2, coefficients, pairs - 1);
+SIMD_INLINE f32x8 combine_all(size_t width, const f32x8 *terms, const f32x4 *coefficients,
+                              size_t pairs) {
+    f32x8 rest = combine(width, terms + 2, coefficients, pairs - 1);
     return pairs % 2 ? rest - terms[0] : rest + terms[0];
 }
 
-SIMD_INLINE void input_vector(size_t pairs, const Pass *pass, const float *source, float *target) {
-    f32x4 data[WINOGRAD_MAX_AXIS_POINTS];
-    load_all(data, (2 * pairs) + 2, source, pass->source.step);
-    f32x4 at_infinity = combine_all(data + 1, pass->set->all_roots, pairs);
-    store_next(&target, pass->target.step, combine_all(data, pass->set->all_roots, pairs));
+SIMD_INLINE void input_vectors(size_t width, size_t pairs, const Pass *pass, const float *source,
+                               float *target) {
+    f32x8 data[WINOGRAD_MAX_AXIS_POINTS];
+    load_all(width, data, (2 * pairs) + 2, source, pass->source.step);
+    f32x8 at_infinity = combine_all(width, data + 1, pass->set->all_roots, pairs);
+    store_next(width, &target, pass->target.step,
+               combine_all(width, data, pass->set->all_roots, pairs));
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
         const Pair *pair = &pass->set->pairs[k];
-        store_pair(&target, pass->target.step, pair->point,
-                   combine(data + 2, pair->other_roots, pairs - 1),
-                   combine(data + 1, pair->other_roots, pairs - 1));
+        store_pair(width, &target, pass->target.step, constant(width, &pair->point),
+                   combine(width, data + 2, pair->other_roots, pairs - 1),
+                   combine(width, data + 1, pair->other_roots, pairs - 1));
     }
-    f32x4_store(target, at_infinity);
+    f32x8_store_some(width, target, at_infinity);
 }
 
-SIMD_INLINE void weights_vector(size_t pairs, size_t taps, const Pass *pass, const float *source,
-                                float *target) {
-    f32x4 weights[WINOGRAD_MAX_AXIS_TAPS];
-    load_all(weights, taps, source, pass->source.step);
-    store_next(&target, pass->target.step, weights[0]);
+SIMD_INLINE void weights_vectors(size_t width, size_t pairs, size_t taps, const Pass *pass,
+                                 const float *source, float *target) {
+    f32x8 weights[WINOGRAD_MAX_AXIS_TAPS];
+    load_all(width, weights, taps, source, pass->source.step);
+    store_next(width, &target, pass->target.step, weights[0]);
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
         const Pair *pair = &pass->set->pairs[k];
-        f32x4 parts[2];
+        f32x8 square = constant(width, &pair->square);
+        f32x8 parts[2];
         SIMD_UNROLL for (size_t i = taps; i > 0; i--) {
-            f32x4 *part = &parts[(i - 1) % 2];
-            *part = i + 2 > taps ? weights[i - 1] : f32x4_madd(pair->square, *part, weights[i - 1]);
+            f32x8 *part = &parts[(i - 1) % 2];
+            *part = i + 2 > taps ? weights[i - 1] : f32x8_madd(square, *part, weights[i - 1]);
         }
-        store_pair(&target, pass->target.step, pair->point, parts[0], parts[1]);
+        store_pair(width, &target, pass->target.step, constant(width, &pair->point), parts[0],
+                   parts[1]);
     }
-    f32x4_store(target, weights[taps - 1]);
+    f32x8_store_some(width, target, weights[taps - 1]);
 }
 
-// Stores a vector of each output. If `bias` is not NULL it also finishes them.
-SIMD_INLINE void output_vector(size_t pairs, size_t outputs, const Pass *pass, const float *source,
-                               float *target, const f32x4 *bias, const float *addend) {
-    f32x4 parts[2][MAX_PAIRS];
-    f32x4 origin = load_next(&source, pass->source.step);
+// What the pass that finishes the output applies.
+typedef struct {
+    f32x8 bias;
+    f32x4 low;
+    f32x4 high;
+    const float *addend;
+} Finish;
+
+// Stores each output. `finish` may be NULL.
+SIMD_INLINE void output_vectors(size_t width, size_t pairs, size_t outputs, const Pass *pass,
+                                const float *source, float *target, Finish *finish) {
+    f32x8 parts[2][MAX_PAIRS];
+    f32x8 origin = load_next(width, &source, pass->source.step);
     SIMD_UNROLL for (size_t k = 0; k < pairs; k++) {
-        f32x4 plus = load_next(&source, pass->source.step);
-        f32x4 minus = load_next(&source, pass->source.step);
+        f32x8 plus = load_next(width, &source, pass->source.step);
+        f32x8 minus = load_next(width, &source, pass->source.step);
         parts[0][k] = plus + minus;
         parts[1][k] = plus - minus;
     }
     SIMD_UNROLL for (size_t j = 0; j < outputs; j++) {
-        const Points *set = pass->set;
-        f32x4 factor = set->outputs[j * MAX_PAIRS];
-        f32x4 sum = bias ? f32x4_madd(factor, parts[j % 2][0], *bias) : factor * parts[j % 2][0];
+        const f32x4 *factors = &pass->set->outputs[j * MAX_PAIRS];
+        f32x8 sum = finish ? f32x8_madd(constant(width, factors), parts[j % 2][0], finish->bias)
+                           : constant(width, factors) * parts[j % 2][0];
         SIMD_UNROLL for (size_t k = 1; k < pairs; k++) {
-            factor = set->outputs[(j * MAX_PAIRS) + k];
-            sum = f32x4_madd(factor, parts[j % 2][k], sum);
+            sum = f32x8_madd(constant(width, &factors[k]), parts[j % 2][k], sum);
         }
         if (j == 0) {
             sum = pairs % 2 ? sum - origin : sum + origin;
         } else if (j == outputs - 1) {
-            sum += f32x4_load(source);
+            sum += f32x8_load_some(width, source);
         }
-        if (bias) {
-            sum += load_next(&addend, pass->addend.step);
-            sum = f32x4_clamp(sum, f32x4_splat(pass->low), f32x4_splat(pass->high));
+        if (finish) {
+            sum += load_next(width, &finish->addend, pass->addend.step);
+            sum = f32x8_clamp(sum, finish->low, finish->high);
         }
-        store_next(&target, pass->target.step, sum);
+        store_next(width, &target, pass->target.step, sum);
     }
 }
 
 // Both axes of a 3x3 filter at once, to 6x6 points. Layers with few tiles spend much of their time
 // here, and this stores a third less than two passes do.
-SIMD_INLINE void square_filter_vector(const Pass *pass, const float *source, float *target) {
-    f32x4 taps[3][3];
+SIMD_INLINE void square_filter_vectors(size_t width, const Pass *pass, const float *source,
+                                       float *target) {
+    f32x8 taps[3][3];
     SIMD_UNROLL for (size_t row = 0; row < 3; row++) {
-        load_all(taps[row], 3, source + (row * pass->source.line_step), pass->source.step);
+        load_all(width, taps[row], 3, source + (row * pass->source.line_step), pass->source.step);
     }
     const Pair *pairs = pass->set->pairs;
-    f32x4 points[2] = {pairs[0].point, pairs[1].point};
-    f32x4 squares[2] = {pairs[0].square, pairs[1].square};
+    f32x8 points[2] = {constant(width, &pairs[0].point), constant(width, &pairs[1].point)};
+    f32x8 squares[2] = {constant(width, &pairs[0].square), constant(width, &pairs[1].square)};
     SIMD_UNROLL for (size_t row = 0; row < 6; row++) {
-        f32x4 line[3];
+        f32x8 line[3];
         SIMD_UNROLL for (size_t j = 0; j < 3; j++) {
             size_t k = row > 2;
-            f32x4 even = f32x4_madd(squares[k], taps[2][j], taps[0][j]);
-            line[j] = row % 2 ? f32x4_madd(points[k], taps[1][j], even)
-                              : f32x4_nmadd(points[k], taps[1][j], even);
+            f32x8 even = f32x8_madd(squares[k], taps[2][j], taps[0][j]);
+            line[j] = row % 2 ? f32x8_madd(points[k], taps[1][j], even)
+                              : f32x8_nmadd(points[k], taps[1][j], even);
             line[j] = row == 0 || row == 5 ? taps[row / 2][j] : line[j];
         }
-        store_next(&target, pass->target.step, line[0]);
+        store_next(width, &target, pass->target.step, line[0]);
         SIMD_UNROLL for (size_t k = 0; k < 2; k++) {
-            store_pair(&target, pass->target.step, points[k],
-                       f32x4_madd(squares[k], line[2], line[0]), line[1]);
+            store_pair(width, &target, pass->target.step, points[k],
+                       f32x8_madd(squares[k], line[2], line[0]), line[1]);
         }
-        store_next(&target, pass->target.step, line[2]);
+        store_next(width, &target, pass->target.step, line[2]);
     }
 }
 
 typedef enum { INPUT, WEIGHTS, OUTPUT, FINISH, SQUARE_FILTER, PASS_KINDS } PassKind;
 
-SIMD_INLINE void sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
+SIMD_INLINE void sweep(size_t width, PassKind kind, size_t outputs, size_t taps, Pass pass) {
     size_t pairs = (outputs + taps - 3) / 2;
     // The few constants of six points' input can stay in registers. Others are loaded as needed.
-    bool keeps_constants = pairs == 2 && kind <= WEIGHTS;
+    bool keeps_constants = width == 1 && pairs == 2 && kind <= WEIGHTS;
     Points kept;
     if (keeps_constants) {
         kept.all_roots[0] = pass.set->all_roots[0];
@@ -250,6 +274,7 @@ SIMD_INLINE void sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
         kept.pairs[1] = pass.set->pairs[1];
         pass.set = &kept;
     }
+    Finish finish = {.low = f32x4_splat(pass.low), .high = f32x4_splat(pass.high)};
     SIMD_NO_UNROLL for (size_t line = 0; line < pass.lines; line++) {
         const float *source = pass.source.data + (line * pass.source.line_step);
         const float *end = source + pass.count;
@@ -262,38 +287,43 @@ SIMD_INLINE void sweep(PassKind kind, size_t outputs, size_t taps, Pass pass) {
                 SIMD_OPAQUE(pass.set);
             }
             if (kind == INPUT) {
-                input_vector(pairs, &pass, source, target);
+                input_vectors(width, pairs, &pass, source, target);
             } else if (kind == WEIGHTS) {
-                weights_vector(pairs, taps, &pass, source, target);
+                weights_vectors(width, pairs, taps, &pass, source, target);
             } else if (kind == OUTPUT) {
-                output_vector(pairs, outputs, &pass, source, target, NULL, NULL);
+                output_vectors(width, pairs, outputs, &pass, source, target, NULL);
             } else if (kind == FINISH) {
-                f32x4 biases = f32x4_load(bias);
-                output_vector(pairs, outputs, &pass, source, target, &biases, addend);
-                bias += 4;
-                addend += 4;
+                finish.bias = f32x8_load_some(width, bias);
+                finish.addend = addend;
+                output_vectors(width, pairs, outputs, &pass, source, target, &finish);
+                bias += 4 * width;
+                addend += 4 * width;
             } else {
-                square_filter_vector(&pass, source, target);
+                square_filter_vectors(width, &pass, source, target);
             }
-            source += 4;
-            target += 4;
+            source += 4 * width;
+            target += 4 * width;
             SIMD_OPAQUE(source);
             SIMD_OPAQUE(target);
         }
     }
 }
 
-#define DEFINE_PASS(name, kind, outputs, taps)         \
-    static SIMD_NOINLINE void name(const Pass *pass) { \
-        sweep(kind, outputs, taps, *pass);             \
+#define DEFINE_PASS(name, kind, outputs, taps)              \
+    static SIMD_NOINLINE void name##_x4(const Pass *pass) { \
+        sweep(1, kind, outputs, taps, *pass);               \
+    }                                                       \
+    static SIMD_NOINLINE void name##_x8(const Pass *pass) { \
+        sweep(2, kind, outputs, taps, *pass);               \
     }
 #define DEFINE_FORM(outputs, taps)                                               \
     DEFINE_PASS(f32_winograd_weights_##outputs##_##taps, WEIGHTS, outputs, taps) \
     DEFINE_PASS(f32_winograd_output_##outputs##_##taps, OUTPUT, outputs, taps)   \
     DEFINE_PASS(f32_winograd_finish_##outputs##_##taps, FINISH, outputs, taps)
-#define PASSES(points, outputs, taps)                                     \
-    f32_winograd_input_##points, f32_winograd_weights_##outputs##_##taps, \
-        f32_winograd_output_##outputs##_##taps, f32_winograd_finish_##outputs##_##taps
+#define WIDTHS(name) {f32_winograd_##name##_x4, f32_winograd_##name##_x8}
+#define PASSES(points, outputs, taps)                                                              \
+    WIDTHS(input_##points), WIDTHS(weights_##outputs##_##taps), WIDTHS(output_##outputs##_##taps), \
+        WIDTHS(finish_##outputs##_##taps)
 
 DEFINE_PASS(f32_winograd_input_6, INPUT, 4, 3)
 DEFINE_PASS(f32_winograd_input_8, INPUT, 6, 3)
@@ -309,8 +339,8 @@ const WinogradForm winograd_forms[WINOGRAD_FORM_COUNT] = {
 };
 
 // That of six points, and then those of eight by their taps.
-static PassKernel *const pass_kernels[WINOGRAD_MAX_AXIS_TAPS][PASS_KINDS] = {
-    {PASSES(6, 4, 3), f32_winograd_weights_3x3},
+static PassKernel *const pass_kernels[WINOGRAD_MAX_AXIS_TAPS][PASS_KINDS][2] = {
+    {PASSES(6, 4, 3), WIDTHS(weights_3x3)},
     {PASSES(8, 7, 2)},
     {PASSES(8, 6, 3)},
     {PASSES(8, 5, 4)},
@@ -319,15 +349,18 @@ static PassKernel *const pass_kernels[WINOGRAD_MAX_AXIS_TAPS][PASS_KINDS] = {
 
 static void run_pass(PassKind kind, const WinogradForm *form, Pass *pass) {
     pass->set = form->points == 6 ? &six_points : &eight_points;
-    pass_kernels[form->points == 6 ? 0 : form->taps - 1][kind](pass);
+    bool takes_two = pass->count % 8 == 0 && pass->has_pairs;
+    pass_kernels[form->points == 6 ? 0 : form->taps - 1][kind][takes_two](pass);
 }
 
-// Chunks are whole vectors. What is left over is a vector that overlaps the chunk before.
-static size_t next_chunk(size_t *first, size_t count) {
-    if (count - *first < 4) {
-        *first = count - 4;
+// Chunks are whole vectors, or whole pairs of them if those are faster. What is left over overlaps
+// the chunk before.
+static size_t next_chunk(const Pass *pass, size_t *first, size_t count) {
+    size_t unit = pass->has_pairs && count >= 8 ? 8 : 4;
+    if (count - *first < unit) {
+        *first = count - unit;
     }
-    return count - *first < CHUNK ? (count - *first) / 4 * 4 : CHUNK;
+    return count - *first < CHUNK ? (count - *first) & -unit : CHUNK;
 }
 
 static const float zeros[CHUNK];
@@ -362,8 +395,9 @@ static SIMD_NOINLINE void transform_to_points(PassKind kind, const WinogradForm 
     bool is_whole =
         spans[0].begin + sizes[0] == spans[0].end && spans[1].begin + sizes[1] == spans[1].end;
     Pass pass;
+    pass.has_pairs = kernel_config()->has_pairs;
     for (size_t first = 0; first < count; first += pass.count) {
-        pass.count = next_chunk(&first, count);
+        pass.count = next_chunk(&pass, &first, count);
         Lines rows = {(float *)source + first, spans[0].step, spans[1].step};
         if (!is_whole) {
             fill_out(block, sizes, rows.data, spans, pass.count);
@@ -400,7 +434,8 @@ void f32_winograd_weights(const WinogradForm forms[2], const float *taps,
         Pass pass = {.source = {(float *)taps, spans[1].step, spans[0].step},
                      .target = {points, point_stride, 0},
                      .lines = 1,
-                     .count = count};
+                     .count = count,
+                     .has_pairs = kernel_config()->has_pairs};
         run_pass(SQUARE_FILTER, &forms[0], &pass);
         return;
     }
@@ -446,10 +481,11 @@ void f32_winograd_output(const WinogradForm forms[2], const float *points, size_
     size_t step = tile->spans[last].step;
     size_t line_step = tile->spans[1 - last].step;
     Pass pass;
+    pass.has_pairs = kernel_config()->has_pairs;
     pass.low = clamps ? tile->activation.alpha : -INFINITY;
     pass.high = clamps ? tile->activation.beta : INFINITY;
     for (size_t first = 0; first < channels; first += pass.count) {
-        pass.count = next_chunk(&first, channels);
+        pass.count = next_chunk(&pass, &first, channels);
         pass.bias = tile->bias ? tile->bias + first : zeros;
         pass.addend = tile->addend ? (Lines){(float *)tile->addend + first, step, line_step}
                                    : (Lines){(float *)zeros, 0, 0};

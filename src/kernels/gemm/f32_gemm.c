@@ -4,8 +4,9 @@
 #include <stdbool.h>
 
 #include "base/status.h"
+#include "kernels/config/kernel_config.h"
 #include "kernels/gemm/f32_gemm_rows.h"
-#include "kernels/simd/simd.h"
+#include "kernels/simd/pairs.h"
 
 enum {
     MAX_TILE_ROWS = 6,
@@ -40,14 +41,20 @@ typedef struct {
 SIMD_INLINE void add_outer_product(size_t rows, size_t panels, Sums *sums, const float *const *a,
                                    const f32x4 *quads, size_t k, const float *b,
                                    size_t panel_stride) {
-    SIMD_UNROLL for (size_t panel = 0; panel < panels; panel++) {
-        f32x4 low = f32x4_load(b + (panel * panel_stride));
-        f32x4 high = f32x4_load(b + (panel * panel_stride) + 4);
+    // Whichever are fewer stay in registers: the vectors of B, or the values of A.
+    size_t group = rows > panels ? panels : 1;
+    SIMD_UNROLL for (size_t first = 0; first < panels; first += group) {
+        f32x4 weights[MAX_TILE_VECTORS];
+        SIMD_UNROLL for (size_t i = 0; i < group * PANEL_VECTORS; i++) {
+            weights[i] = f32x4_load(b + ((first + (i / 2)) * panel_stride) + (i % 2 * 4));
+        }
         SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
             f32x4 factor = quads ? f32x4_splat(quads[row][k]) : f32x4_load_splat(a[row] + k);
-            f32x4 *pair = &sums->at[row][panel * PANEL_VECTORS];
-            pair[0] = f32x4_madd(factor, low, pair[0]);
-            pair[1] = f32x4_madd(factor, high, pair[1]);
+            SIMD_UNROLL for (size_t i = 0; i < group * PANEL_VECTORS; i++) {
+                f32x4 *sum = &sums->at[row][(first * PANEL_VECTORS) + i];
+                *sum = f32x4_madd(factor, weights[i], *sum);
+                SIMD_PIN(*sum);
+            }
         }
     }
 }
@@ -79,11 +86,11 @@ SIMD_INLINE void add_run(size_t rows, size_t panels, Sums *sums, const float **a
     }
 }
 
-// Cranelift cannot load and spread a value in one instruction, so it does better to shuffle.
-SIMD_INLINE void add_tap(size_t rows, size_t panels, Sums *sums, const F32Gemm *gemm,
-                         const Band *band, size_t tap, const float *b) {
-    size_t split = SIMD_FOR_CRANELIFT ? gemm->depth / DEPTH_UNROLL * DEPTH_UNROLL : 0;
-    SIMD_UNROLL for (int by_quads = SIMD_FOR_CRANELIFT; by_quads >= 0; by_quads--) {
+// With `takes_quads`, all but the last few values of each row are loaded four at a time.
+SIMD_INLINE void add_tap(size_t rows, size_t panels, bool takes_quads, Sums *sums,
+                         const F32Gemm *gemm, const Band *band, size_t tap, const float *b) {
+    size_t split = takes_quads ? gemm->depth / DEPTH_UNROLL * DEPTH_UNROLL : 0;
+    SIMD_UNROLL for (int by_quads = takes_quads; by_quads >= 0; by_quads--) {
         size_t begin = by_quads ? 0 : split;
         size_t end = by_quads ? split : gemm->depth;
         const float *a[MAX_TILE_ROWS];
@@ -111,6 +118,7 @@ SIMD_INLINE void finish_tile(size_t rows, size_t panels, Sums *sums, const F32Ge
     }
     if (band->bias) {
         const float *bias = band->bias + column;
+        SIMD_OPAQUE(bias);
         FOR_EACH_SUM(row, vector) {
             sums->at[row][vector] += f32x4_load(bias + (4 * vector));
         }
@@ -118,8 +126,11 @@ SIMD_INLINE void finish_tile(size_t rows, size_t panels, Sums *sums, const F32Ge
     if (band->addend) {
         const float *addend = band->addend + column;
         size_t stride = band->addend_stride;
-        FOR_EACH_SUM(row, vector) {
-            sums->at[row][vector] += f32x4_load(addend + (row * stride) + (4 * vector));
+        SIMD_UNROLL for (size_t row = 0; row < rows; row++, addend += stride) {
+            SIMD_OPAQUE(addend);
+            SIMD_UNROLL for (size_t vector = 0; vector < panels * PANEL_VECTORS; vector++) {
+                sums->at[row][vector] += f32x4_load(addend + (4 * vector));
+            }
         }
     }
     if (gemm->activation.kind == ACTIVATION_CLAMP) {
@@ -131,12 +142,16 @@ SIMD_INLINE void finish_tile(size_t rows, size_t panels, Sums *sums, const F32Ge
     }
     float *c = band->c + column;
     size_t stride = band->c_stride;
-    FOR_EACH_SUM(row, vector) {
-        f32x4_store(c + (row * stride) + (4 * vector), sums->at[row][vector]);
+    SIMD_UNROLL for (size_t row = 0; row < rows; row++, c += stride) {
+        SIMD_UNROLL for (size_t panel = 0; panel < panels; panel++) {
+            const f32x4 *pair = &sums->at[row][panel * PANEL_VECTORS];
+            f32x4_store_pair(c + (panel * F32_PANEL_WIDTH), pair[0], pair[1]);
+        }
     }
 }
 
-SIMD_INLINE void multiply_band(size_t rows, size_t panels, const F32Gemm *gemm, const Band *band) {
+SIMD_INLINE void multiply_band(size_t rows, size_t panels, bool takes_quads, const F32Gemm *gemm,
+                               const Band *band) {
     SIMD_NO_UNROLL
     for (size_t column = 0; column < band->columns; column += panels * F32_PANEL_WIDTH) {
         Sums sums;
@@ -145,16 +160,17 @@ SIMD_INLINE void multiply_band(size_t rows, size_t panels, const F32Gemm *gemm, 
         }
         const float *b = band->b + (column / F32_PANEL_WIDTH * gemm->b.panel_stride);
         SIMD_NO_UNROLL for (size_t tap = 0; tap < band->taps; tap++) {
-            add_tap(rows, panels, &sums, gemm, band, tap, b);
+            add_tap(rows, panels, takes_quads, &sums, gemm, band, tap, b);
             b += gemm->depth * gemm->b.depth_stride;
         }
         finish_tile(rows, panels, &sums, gemm, band, column);
     }
 }
 
+// Cranelift cannot load and spread a value in one instruction, so it does better with quads.
 #define DEFINE_TILE(rows, columns)                                                                 \
     static SIMD_NOINLINE void f32_gemm_##rows##x##columns(const F32Gemm *gemm, const Band *band) { \
-        multiply_band(rows, (columns) / F32_PANEL_WIDTH, gemm, band);                              \
+        multiply_band(rows, (columns) / F32_PANEL_WIDTH, SIMD_FOR_CRANELIFT, gemm, band);          \
     }
 
 DEFINE_TILE(1, 8)
@@ -165,15 +181,27 @@ DEFINE_TILE(3, 8)
 DEFINE_TILE(4, 8)
 DEFINE_TILE(5, 8)
 DEFINE_TILE(6, 8)
+DEFINE_TILE(3, 16)
+DEFINE_TILE(4, 16)
+DEFINE_TILE(5, 16)
+DEFINE_TILE(6, 16)
 
-// Under Cranelift even the shuffles take a fifth of the time. A wide band does without them: it
-// first spreads each value of A over a vector in memory, for all of its tiles to load.
+// On ARM each load takes an addition for its address, and quads halve those. A fifth row spills.
+enum { QUAD_ROWS = 4, QUAD_PANELS = 2 };
+
+static SIMD_NOINLINE void f32_gemm_quads(const F32Gemm *gemm, const Band *band) {
+    multiply_band(QUAD_ROWS, QUAD_PANELS, true, gemm, band);
+}
+
+// Under Cranelift even the shuffles take a fifth of the time. Its main tile does without them: it
+// first spreads each value of A over a vector in memory, for the whole band to load.
 enum {
     SPREAD_ROWS = 4,
     SPREAD_DEPTH = 384, // The vectors stay in the first-level cache.
     SPREAD_PANELS = 32,
-    SHORTEST_SPREAD = 64,
-    NARROWEST_SPREAD = 5 * F32_PANEL_WIDTH,
+    // Cranelift's multiply-add overwrites a factor, so the sums move from register to register.
+    // With two, four or eight steps to a turn, they spill on their way back.
+    SPREAD_UNROLL = 3,
 };
 
 typedef f32x4 SpreadStep[SPREAD_ROWS];
@@ -201,9 +229,9 @@ static SIMD_NOINLINE void spread_rows(SpreadStep *spread, const Band *band, size
 
 SIMD_INLINE void add_spread_run(Sums *sums, const SpreadStep *spread, const float *b,
                                 const float *end, size_t depth_stride) {
-    SIMD_NO_UNROLL for (;; spread += DEPTH_UNROLL) {
+    SIMD_NO_UNROLL for (;; spread += SPREAD_UNROLL) {
         SIMD_OPAQUE(spread);
-        SIMD_UNROLL for (size_t k = 0; k < DEPTH_UNROLL; k++) {
+        SIMD_UNROLL for (size_t k = 0; k < SPREAD_UNROLL; k++) {
             f32x4 low = f32x4_load(b);
             f32x4 high = f32x4_load(b + 4);
             SIMD_UNROLL for (size_t row = 0; row < SPREAD_ROWS; row++) {
@@ -265,32 +293,26 @@ static SIMD_NOINLINE void f32_gemm_spread(const F32Gemm *gemm, const Band *band)
     }
 }
 
-static bool spreads(const F32Gemm *gemm) {
-    return SIMD_FOR_CRANELIFT && gemm->depth >= SHORTEST_SPREAD &&
-           gemm->columns >= NARROWEST_SPREAD;
-}
-
 typedef void TileKernel(const F32Gemm *gemm, const Band *band);
 
-// The tiles of each height. Eight sums keep two multipliers busy, so low tiles span more panels.
-// Under Cranelift, only a band that spreads has four rows.
+typedef struct {
+    TileKernel *kernel;
+    size_t columns;
+} Tile;
+
+// The tiles of each height, for configurations of one panel and of two. Eight sums keep two
+// multipliers busy, so the lowest tiles span more panels.
 static const struct {
     TileKernel *one_panel;
-    TileKernel *widest;
-    size_t widest_columns;
+    Tile widest[2];
 } tiles[MAX_TILE_ROWS] = {
-    {f32_gemm_1x8, f32_gemm_1x32, 32},
-    {f32_gemm_2x8, f32_gemm_2x16, 16},
-    {f32_gemm_3x8, f32_gemm_3x8, 8},
-    {f32_gemm_4x8, SIMD_FOR_CRANELIFT ? f32_gemm_spread : f32_gemm_4x8, 8},
-    {f32_gemm_5x8, f32_gemm_5x8, 8},
-    {f32_gemm_6x8, f32_gemm_6x8, 8},
+    {f32_gemm_1x8, {{f32_gemm_1x32, 32}, {f32_gemm_1x32, 32}}},
+    {f32_gemm_2x8, {{f32_gemm_2x16, 16}, {f32_gemm_2x16, 16}}},
+    {f32_gemm_3x8, {{f32_gemm_3x8, 8}, {f32_gemm_3x16, 16}}},
+    {f32_gemm_4x8, {{f32_gemm_4x8, 8}, {f32_gemm_4x16, 16}}},
+    {f32_gemm_5x8, {{f32_gemm_5x8, 8}, {f32_gemm_5x16, 16}}},
+    {f32_gemm_6x8, {{f32_gemm_6x8, 8}, {f32_gemm_6x16, 16}}},
 };
-
-// The highest tile whose sums stay in registers. V8 has 15 vector registers on x86: twelve sums,
-// two vectors of B and one of A use them all. ARM has 32 and is served by the same tile.
-// Without a fused multiply-add the product takes one, and under Cranelift so does each row's quad.
-enum { TILE_ROWS = SIMD_FOR_CRANELIFT ? 3 : 5 + SIMD_FUSED_MADD };
 
 // Moves on to the `columns` that follow the band's own.
 static void advance_band(const F32Gemm *gemm, Band *band, size_t columns) {
@@ -305,9 +327,7 @@ static void advance_band(const F32Gemm *gemm, Band *band, size_t columns) {
 static void widen_rows(float *target, const float *source, size_t stride, size_t rows,
                        size_t columns) {
     SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++, source += stride) {
-        f32x4 high = columns > 4 ? f32x4_load_partial(source + 4, columns - 4) : f32x4_splat(0.0F);
-        f32x4_store(target + (row * F32_PANEL_WIDTH), f32x4_load_partial(source, columns));
-        f32x4_store(target + (row * F32_PANEL_WIDTH) + 4, high);
+        f32x8_store(target + (row * F32_PANEL_WIDTH), f32x8_load_partial(source, columns));
     }
 }
 
@@ -329,17 +349,13 @@ static SIMD_NOINLINE void multiply_edge(const F32Gemm *gemm, Band *band, size_t 
     band->c_stride = F32_PANEL_WIDTH;
     tiles[rows - 1].one_panel(gemm, band);
     SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++, c += gemm->c_stride) {
-        const float *sums = block + (row * F32_PANEL_WIDTH);
-        f32x4_store_partial(c, f32x4_load(sums), band->columns);
-        if (band->columns > 4) {
-            f32x4_store_partial(c + 4, f32x4_load(sums + 4), band->columns - 4);
-        }
+        f32x8_store_partial(c, f32x8_load(block + (row * F32_PANEL_WIDTH)), band->columns);
     }
 }
 
-static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
+static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows, Tile widest) {
     size_t whole = gemm->columns / F32_PANEL_WIDTH * F32_PANEL_WIDTH;
-    size_t wide = gemm->columns & -tiles[rows - 1].widest_columns;
+    size_t wide = gemm->columns & -widest.columns;
     Band band;
     band.tap_offsets = f32_gemm_tap_offsets(gemm);
     band.taps = f32_gemm_taps(gemm);
@@ -353,7 +369,7 @@ static void multiply_rows(const F32Gemm *gemm, size_t first, size_t rows) {
     SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
         band.a[row] = f32_gemm_row(gemm, first + row);
     }
-    tiles[rows - 1].widest(gemm, &band);
+    widest.kernel(gemm, &band);
     if (wide < whole) {
         advance_band(gemm, &band, whole - wide);
         tiles[rows - 1].one_panel(gemm, &band);
@@ -376,17 +392,29 @@ static size_t next_tile_rows(size_t remaining, size_t most) {
     return (remaining + count - 1) / count;
 }
 
-void f32_gemm(const F32Gemm *gemm) {
-    if (gemm->columns == 0) {
-        return;
+static Tile widest_tile(FactorSource source, size_t rows, size_t panels) {
+    if (SIMD_FOR_CRANELIFT && source == FACTORS_SPREAD && rows == SPREAD_ROWS) {
+        return (Tile){f32_gemm_spread, F32_PANEL_WIDTH};
     }
-    for (size_t row = 0; row < gemm->rows;) {
-        size_t rows = next_tile_rows(gemm->rows - row, spreads(gemm) ? SPREAD_ROWS : TILE_ROWS);
-        multiply_rows(gemm, row, rows);
+    if (source == FACTORS_IN_QUADS && rows == QUAD_ROWS) {
+        return (Tile){f32_gemm_quads, (size_t)QUAD_PANELS * F32_PANEL_WIDTH};
+    }
+    return tiles[rows - 1].widest[panels - 1];
+}
+
+void f32_gemm_with(const KernelConfig *config, const F32Gemm *gemm) {
+    const ProductConfig *product = &config->products[PRODUCT_F32];
+    for (size_t row = 0; row < gemm->rows && gemm->columns > 0;) {
+        size_t rows = next_tile_rows(gemm->rows - row, product->tile_rows);
+        multiply_rows(gemm, row, rows, widest_tile(config->factors, rows, product->tile_panels));
         if (gemm->activation.kind > ACTIVATION_CLAMP) {
             f32_activate_rows(&gemm->activation, gemm->c + (row * gemm->c_stride), gemm->c_stride,
                               rows, gemm->columns);
         }
         row += rows;
     }
+}
+
+void f32_gemm(const F32Gemm *gemm) {
+    f32_gemm_with(kernel_config(), gemm);
 }

@@ -9,6 +9,7 @@
 // and are safe on any thread.
 #pragma once
 
+#include "kernels/config/kernel_config.h"
 #include "kernels/elementwise/activation.h"
 
 #include <stddef.h>
@@ -60,6 +61,8 @@ typedef struct {
 } F32Gemm;
 
 void f32_gemm(const F32Gemm *gemm);
+// The same, with the tiles of a configuration that need not be the chosen one.
+void f32_gemm_with(const KernelConfig *config, const F32Gemm *gemm);
 
 // The same product where row n of `b_rows` holds column n of B; `gemm->b` is not read. It needs no
 // packing, so it is the faster way for up to three rows of A or columns of B. It sums in another

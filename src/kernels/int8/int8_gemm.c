@@ -3,10 +3,12 @@
 // A tile multiplies the stored values, and the zero points are accounted for apart:
 //
 //     (A - a_zero) * (B - b_zero) = A * B - a_zero * column_sum(B) - b_zero * row_sum(A - a_zero)
+#include "kernels/config/kernel_config.h"
 #include "kernels/int8/int8_layout.h"
 #include "kernels/int8/int8_sums.h"
+#include "kernels/simd/pairs.h"
 
-enum { STEP_UNROLL = 4 };
+enum { STEP_UNROLL = 4, MAX_TILE_VECTORS = 4 };
 
 // One band of C, a tile high and a block wide.
 typedef struct {
@@ -21,42 +23,60 @@ typedef struct {
     Int8Sums sums;
 } Band;
 
+// Every field is a constant in each instance of the tile's body.
+typedef struct {
+    Int8Form form;
+    size_t rows;
+    size_t vectors; // Two for each panel.
+} TileShape;
+
+typedef u32x4 TileRow[MAX_TILE_VECTORS];
+
 // A step takes four bytes of each row of A: two depths if they are wide, else four.
-SIMD_INLINE void add_step(Int8Form form, size_t rows, u32x4 sums[][2], const uint8_t *const *a,
-                          size_t offset, const int8_t *b, i16x8 ones) {
-    i8x16 low = form == INT8_WIDE ? (i8x16)i16x8_load_i8(b) : i8x16_load(b);
-    i8x16 high = form == INT8_WIDE ? (i8x16)i16x8_load_i8(b + 8) : i8x16_load(b + 16);
-    SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+SIMD_INLINE void add_step(TileShape tile, TileRow *sums, const uint8_t *const *a, size_t offset,
+                          const int8_t *b, size_t panel_size, i16x8 ones) {
+    i8x16 weights[MAX_TILE_VECTORS];
+    SIMD_UNROLL for (size_t i = 0; i < tile.vectors; i += 2, b += panel_size) {
+        SIMD_OPAQUE(b);
+        FOR_EACH_HALF(half) {
+            weights[i + half] = tile.form == INT8_WIDE ? (i8x16)i16x8_load_i8(b + (8 * half))
+                                                       : i8x16_load(b + (16 * half));
+            SIMD_PIN(weights[i + half]);
+        }
+    }
+    SIMD_UNROLL for (size_t row = 0; row < tile.rows; row++) {
         i32x4 codes = i32x4_load_splat(a[row] + offset);
-        u32x4 *pair = sums[row];
-        if (form == INT8_WIDE) {
-            pair[0] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)low);
-            pair[1] += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)high);
-        } else if (form == INT8_DOT_PAIRS) {
-            pair[0] += (u32x4)i32x4_dot_i16x8(i16x8_relaxed_dot(low, (u8x16)codes), ones);
-            pair[1] += (u32x4)i32x4_dot_i16x8(i16x8_relaxed_dot(high, (u8x16)codes), ones);
-        } else {
-            pair[0] = (u32x4)i32x4_relaxed_dot_add(low, (u8x16)codes, (i32x4)pair[0]);
-            pair[1] = (u32x4)i32x4_relaxed_dot_add(high, (u8x16)codes, (i32x4)pair[1]);
+        SIMD_UNROLL for (size_t i = 0; i < tile.vectors; i++) {
+            u32x4 *sum = &sums[row][i];
+            if (tile.form == INT8_WIDE) {
+                *sum += (u32x4)i32x4_dot_i16x8((i16x8)codes, (i16x8)weights[i]);
+            } else if (tile.form == INT8_DOT_PAIRS) {
+                *sum += (u32x4)i32x4_dot_i16x8(i16x8_relaxed_dot(weights[i], (u8x16)codes), ones);
+            } else {
+                *sum = (u32x4)i32x4_relaxed_dot_add(weights[i], (u8x16)codes, (i32x4)*sum);
+            }
+            SIMD_PIN(*sum);
         }
     }
 }
 
 // The exit after every step serves any depth, and keeps optimizers from gathering the loads of
 // several steps, which spills the sums.
-SIMD_INLINE void add_panel(Int8Form form, size_t rows, u32x4 sums[][2], const uint8_t **a,
-                           const int8_t *b, const int8_t *end) {
+SIMD_INLINE void add_panels(TileShape tile, TileRow *sums, const uint8_t **a, const int8_t *b,
+                            size_t panel_size) {
+    const int8_t *end = b + panel_size;
+    b += INT8_SUMS_SIZE;
     i16x8 ones = i16x8_constant(1);
     SIMD_NO_UNROLL while (b != end) {
         SIMD_UNROLL for (size_t step = 0; step < STEP_UNROLL; step++) {
-            add_step(form, rows, sums, a, step * sizeof(int32_t), b, ones);
-            b += form == INT8_WIDE ? 16 : 32;
+            add_step(tile, sums, a, step * sizeof(int32_t), b, panel_size, ones);
+            b += tile.form == INT8_WIDE ? 16 : 32;
             SIMD_OPAQUE(b);
             if (b == end) {
                 return;
             }
         }
-        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+        SIMD_UNROLL for (size_t row = 0; row < tile.rows; row++) {
             a[row] += STEP_UNROLL * sizeof(int32_t);
             SIMD_OPAQUE(a[row]);
         }
@@ -83,58 +103,65 @@ SIMD_INLINE void add_outliers(Int8Form form, size_t first_row, size_t rows, Band
     }
 }
 
-SIMD_INLINE void multiply_band(Int8Form form, size_t rows, Band *band) {
-    SIMD_NO_UNROLL for (size_t panel = 0; panel < band->panels; panel++) {
-        u32x4 sums[INT8_TILE_ROWS][2];
+// Covers the band's panels from `first` on, as far as whole tiles go.
+SIMD_INLINE void multiply_band(TileShape tile, Band *band, size_t first) {
+    size_t step = tile.vectors / 2;
+    SIMD_NO_UNROLL for (size_t panel = first; panel + step <= band->panels; panel += step) {
+        TileRow sums[INT8_TILE_ROWS];
         const uint8_t *a[INT8_TILE_ROWS];
-        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
-            sums[row][0] = band->sums.initial[2 * panel];
-            sums[row][1] = band->sums.initial[(2 * panel) + 1];
+        SIMD_UNROLL for (size_t row = 0; row < tile.rows; row++) {
+            const u32x4 *initial = band->sums.initial + (2 * panel);
+            SIMD_OPAQUE(initial);
+            SIMD_UNROLL for (size_t i = 0; i < tile.vectors; i++) {
+                sums[row][i] = initial[i];
+            }
             a[row] = band->a + (row * band->a_stride);
         }
-        const int8_t *b = band->b + (panel * band->panel_size);
-        add_panel(form, rows, sums, a, b + sizeof sums[0], b + band->panel_size);
-        SIMD_UNROLL for (size_t row = 0; row < rows; row++) {
+        add_panels(tile, sums, a, band->b + (panel * band->panel_size), band->panel_size);
+        SIMD_UNROLL for (size_t row = 0; row < tile.rows; row++) {
             u32x4 *target = int8_sums_row(&band->sums, row) + (2 * panel);
-            target[0] = sums[row][0];
-            target[1] = sums[row][1];
+            SIMD_UNROLL for (size_t i = 0; i < tile.vectors; i += 2) {
+                simd_store_pair(target + i, (u8x16)sums[row][i], (u8x16)sums[row][i + 1]);
+            }
         }
     }
-    if (form == INT8_DOT_PAIRS) {
-        add_outliers(form, 0, rows, band);
+    if (tile.form == INT8_DOT_PAIRS && step == 1) {
+        add_outliers(tile.form, 0, tile.rows, band);
     }
 }
 
-#define DEFINE_TILE(name, form, rows)                                     \
-    static SIMD_NOINLINE void int8_##name##_gemm_##rows##x8(Band *band) { \
-        multiply_band(form, rows, band);                                  \
+#define DEFINE_TILE(name, form, rows, columns)                                                  \
+    static SIMD_NOINLINE void int8_##name##_gemm_##rows##x##columns(Band *band, size_t first) { \
+        multiply_band((TileShape){form, rows, (columns) / 4}, band, first);                     \
     }
 
-#define DEFINE_TILES(rows)                   \
-    DEFINE_TILE(wide, INT8_WIDE, rows)       \
-    DEFINE_TILE(pairs, INT8_DOT_PAIRS, rows) \
-    DEFINE_TILE(dot, INT8_DOT_UNSIGNED, rows)
+#define DEFINE_TILES(rows, columns)                   \
+    DEFINE_TILE(wide, INT8_WIDE, rows, columns)       \
+    DEFINE_TILE(pairs, INT8_DOT_PAIRS, rows, columns) \
+    DEFINE_TILE(dot, INT8_DOT_UNSIGNED, rows, columns)
 
-DEFINE_TILES(1)
-DEFINE_TILES(2)
-DEFINE_TILES(5)
+DEFINE_TILES(1, 8)
+DEFINE_TILES(2, 8)
+DEFINE_TILES(5, 8)
+DEFINE_TILES(5, 16)
 
 typedef struct {
     size_t rows;
-    void (*by_form[INT8_DOT_SIGNED + 1])(Band *band);
+    void (*by_form[INT8_DOT_SIGNED + 1])(Band *band, size_t first);
 } Tile;
 
 #define RELAXED(tile) (SIMD_RELAXED_DOT ? (tile) : NULL)
-#define TILE(rows)                                                                   \
-    {                                                                                \
-        rows, {                                                                      \
-            int8_wide_gemm_##rows##x8, RELAXED(int8_pairs_gemm_##rows##x8),          \
-                RELAXED(int8_dot_gemm_##rows##x8), RELAXED(int8_dot_gemm_##rows##x8) \
-        }                                                                            \
+#define TILE(rows, size)                                                                           \
+    {                                                                                              \
+        rows, {                                                                                    \
+            int8_wide_gemm_##size, RELAXED(int8_pairs_gemm_##size), RELAXED(int8_dot_gemm_##size), \
+                RELAXED(int8_dot_gemm_##size)                                                      \
+        }                                                                                          \
     }
 
-// Ten sums, two vectors of B, one of A and one product fill all but one of V8's registers on x86.
-static const Tile tiles[] = {TILE(5), TILE(2), TILE(1)};
+// A band ends with a tile of one panel, even if none is left, as that also adds its outliers.
+static const Tile tiles[] = {TILE(5, 5x8), TILE(2, 2x8), TILE(1, 1x8)};
+static const Tile two_panel_tile = TILE(5, 5x16);
 
 // These are far rarer than those of INT8_DOT_PAIRS, so the tiles do without a copy of this each.
 static SIMD_NOINLINE void add_signed_outliers(size_t rows, Band *band) {
@@ -145,11 +172,18 @@ static SIMD_NOINLINE void add_signed_outliers(size_t rows, Band *band) {
 
 static SIMD_NOINLINE void subtract_b_zeros(Int8Sums *sums, size_t rows, const int32_t *row_sums) {
     size_t stride = sums->stride;
-    SIMD_NO_UNROLL for (size_t vector = 0; vector < stride; vector++) {
-        u32x4 zero = (u32x4)i32x4_load(sums->groups[vector / GROUP_VECTORS].zero +
-                                       (vector % GROUP_VECTORS * 4));
+    SIMD_NO_UNROLL for (size_t vector = 0; vector < stride; vector += 2) {
+        const int32_t *zeros =
+            sums->groups[vector / GROUP_VECTORS].zero + (vector % GROUP_VECTORS * 4);
+        SIMD_OPAQUE(zeros);
+        u32x4 low = (u32x4)i32x4_load(zeros);
+        u32x4 high = (u32x4)i32x4_load(zeros + 4);
         SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
-            sums->at[(row * stride) + vector] -= zero * (u32x4)i32x4_load_splat(row_sums + row);
+            u32x4 *pair = &sums->at[(row * stride) + vector];
+            u32x4 row_sum = (u32x4)i32x4_load_splat(row_sums + row);
+            SIMD_OPAQUE(pair);
+            simd_store_pair(pair, (u8x16)(pair[0] - (low * row_sum)),
+                            (u8x16)(pair[1] - (high * row_sum)));
         }
     }
 }
@@ -180,13 +214,18 @@ void int8_gemm(const Int8Rows *a, const uint8_t *staged, const int32_t *row_sums
         band.first_column = (uint8_t)block->first_column;
     }
 
+    const ProductConfig *config = product_config(PRODUCT_INT8);
     const Tile *tile = tiles;
     for (size_t row = 0; row < a->rows; row += tile->rows) {
         while (tile->rows > a->rows - row) {
             tile++;
         }
         band.a = staged + (row * band.a_stride);
-        tile->by_form[b->form](&band);
+        bool takes_two = config->tile_panels == 2 && tile->rows == two_panel_tile.rows;
+        if (takes_two) {
+            two_panel_tile.by_form[b->form](&band, 0);
+        }
+        tile->by_form[b->form](&band, takes_two ? band.panels / 2 * 2 : 0);
         if (SIMD_RELAXED_DOT && b->form == INT8_DOT_SIGNED) {
             add_signed_outliers(tile->rows, &band);
         }

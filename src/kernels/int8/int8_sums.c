@@ -2,6 +2,7 @@
 
 #include "kernels/gemm/f32_gemm_rows.h"
 #include "kernels/int8/byte_lanes.h"
+#include "kernels/simd/pairs.h"
 
 void int8_start_sums(Int8Sums *sums, const Int8Block *block, float a_scale) {
     float c_scale = block->target == INT8_TO_BYTES ? block->output.coding.scale : 1.0F;
@@ -18,27 +19,35 @@ void int8_start_sums(Int8Sums *sums, const Int8Block *block, float a_scale) {
 
 // Each step rounds as the separate operators would: the next layer's quantization would magnify
 // the last bit that a fused multiply-add changes.
+SIMD_INLINE f32x8 scaled_sums(const Int8Sums *sums, size_t row, size_t column) {
+    const u32x4 *pair = &sums->at[(row * sums->stride) + (column / 4)];
+    SIMD_OPAQUE(pair);
+    f32x8 values = f32x8_join(f32x4_from_i32x4((i32x4)pair[0]), f32x4_from_i32x4((i32x4)pair[1]));
+    return (values * f32x8_load((const float *)sums->scales + column)) +
+           f32x8_load((const float *)sums->biases + column);
+}
+
 static SIMD_NOINLINE void store_floats(const Int8Sums *sums, const Int8Block *block, size_t offset,
                                        size_t rows) {
-    float *c = (float *)block->c + offset;
-    const float *addend = block->addend ? block->addend + offset : NULL;
-    size_t c_stride = block->c_stride;
-    size_t columns = block->columns;
-    size_t stride = sums->stride;
-    SIMD_NO_UNROLL for (size_t column = 0; column < columns; column += 4) {
-        f32x4 bias = sums->biases[column / 4];
-        f32x4 scale = sums->scales[column / 4];
-        const u32x4 *sum = &sums->at[column / 4];
-        SIMD_NO_UNROLL for (size_t row = 0, at = column; row < rows; row++, at += c_stride) {
-            f32x4 value = (f32x4_from_i32x4((i32x4)sum[row * stride]) * scale) + bias;
-            if (addend) {
-                value += f32x4_load_partial(addend + at, columns - column);
-            }
-            f32x4_store_partial(c + at, value, columns - column);
+    size_t rest = block->columns % 8;
+    size_t whole = block->columns - rest;
+    SIMD_NO_UNROLL for (size_t row = 0; row < rows; row++) {
+        size_t at = offset + (row * block->c_stride);
+        float *c = (float *)block->c + at;
+        const float *addend = block->addend ? block->addend + at : NULL;
+        SIMD_NO_UNROLL for (size_t column = 0; column < whole; column += 8) {
+            f32x8 values = scaled_sums(sums, row, column);
+            f32x8_store(c + column, addend ? values + f32x8_load(addend + column) : values);
+        }
+        if (rest > 0) {
+            f32x8 values = f32x8_through_memory(scaled_sums(sums, row, whole));
+            values = addend ? values + f32x8_load_partial(addend + whole, rest) : values;
+            f32x8_store_partial(c + whole, values, rest);
         }
     }
     if (block->activation.kind != ACTIVATION_NONE) {
-        f32_activate_rows(&block->activation, c, c_stride, rows, columns);
+        f32_activate_rows(&block->activation, (float *)block->c + offset, block->c_stride, rows,
+                          block->columns);
     }
 }
 

@@ -5,6 +5,7 @@
 // order. It is rounded a group at a time, and a group is short enough for sums in 16 bits.
 #include "kernels/nbits/nbits_layout.h"
 
+#include "kernels/simd/pairs.h"
 #include "kernels/simd/relaxed_dot.h"
 
 bool nbits_gains_from_bytes(const NBitsLayout *layout) {
@@ -52,16 +53,20 @@ SIMD_INLINE void add_group(bool in_pairs, size_t rows, i32x4 sums[][2], const ui
 SIMD_INLINE void add_to_totals(bool in_pairs, size_t rows, i32x4 sums[][2], const uint8_t **a,
                                const uint8_t *scales, u16x8 zeros, NBitsRow *totals) {
     i16x8 ones = i16x8_constant(1);
-    SIMD_UNROLL for (size_t half = 0; half < 2; half++) {
-        f32x4 zero = f32x4_from_i32x4(half ? u16x8_widen_high(zeros) : u16x8_widen_low(zeros));
-        f32x4 scale = (f32x4)u8x16_load(scales + (half * sizeof(f32x4)));
-        FOR_EACH_ROW(row) {
-            i32x4 sum = in_pairs ? i32x4_dot_i16x8((i16x8)sums[row][half], ones) : sums[row][half];
-            f32x4 a_sum = (f32x4)i32x4_load_splat(a[row] + offsetof(GroupTail, sum));
-            f32x4 a_scale = (f32x4)i32x4_load_splat(a[row] + offsetof(GroupTail, scale));
-            f32x4 product = f32x4_nmadd(zero, a_sum, f32x4_from_i32x4(sum)) * scale;
-            totals[row].half[half] = f32x4_madd(product, a_scale, totals[row].half[half]);
+    f32x8 zero = f32x8_join(f32x4_from_i32x4(u16x8_widen_low(zeros)),
+                            f32x4_from_i32x4(u16x8_widen_high(zeros)));
+    f32x8 scale = f32x8_load((const float *)scales);
+    FOR_EACH_ROW(row) {
+        f32x4 halves[2];
+        FOR_EACH_HALF(half) {
+            i32x4 sum = sums[row][half];
+            halves[half] = f32x4_from_i32x4(in_pairs ? i32x4_dot_i16x8((i16x8)sum, ones) : sum);
         }
+        f32x8 a_sum = f32x8_both((f32x4)i32x4_load_splat(a[row] + offsetof(GroupTail, sum)));
+        f32x8 a_scale = f32x8_both((f32x4)i32x4_load_splat(a[row] + offsetof(GroupTail, scale)));
+        f32x8 product = f32x8_nmadd(zero, a_sum, f32x8_join(halves[0], halves[1])) * scale;
+        float *total = (float *)&totals[row];
+        f32x8_store(total, f32x8_madd(product, a_scale, f32x8_load(total)));
     }
     FOR_EACH_ROW(row) {
         a[row] += sizeof(GroupTail);

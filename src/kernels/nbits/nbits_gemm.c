@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "kernels/gemm/f32_gemm.h"
+#include "kernels/simd/pairs.h"
 
 _Static_assert((int)NBITS_PANEL_WIDTH == (int)F32_PANEL_WIDTH, "a decoded panel is a float32 one");
 
@@ -33,11 +34,20 @@ SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *
     f32x4 totals[2] = {{0}, {0}};
     i16x8 mask = i16x8_constant((1 << bits) - 1);
     size_t codes_size = nbits_codes_size(&layout);
+    size_t zeros_size = layout.has_zeros ? NBITS_PANEL_WIDTH : 0;
     SIMD_NO_UNROLL for (uint32_t left = layout.blocks; left > 0; left--) {
         const uint8_t *scales = b;
         b += NBITS_SCALES_SIZE;
         const uint8_t *end = b + codes_size;
-        i32x4 sums[2] = {{0}, {0}};
+        const uint8_t *tail = a + (layout.block_size * sizeof(int16_t));
+        int32_t a_sum = 0;
+        memcpy(&a_sum, tail + offsetof(RoundedTail, sum), sizeof a_sum);
+        i32x4 middle = i32x4_splat(-a_sum * (1 << (bits - 1)));
+        i32x4 sums[2] = {middle, middle};
+        if (layout.has_zeros) {
+            sums[0] = u16x8_widen_low(nbits_load_zeros(&layout, end)) * -a_sum;
+            sums[1] = u16x8_widen_high(nbits_load_zeros(&layout, end)) * -a_sum;
+        }
         SIMD_NO_UNROLL while (b != end) {
             add_step(bits, sums, a, b, mask);
             a += 16 / bits * sizeof(int32_t);
@@ -46,20 +56,15 @@ SIMD_INLINE void multiply_row(uint32_t bits, NBitsLayout layout, const uint8_t *
             SIMD_OPAQUE(b);
         }
         f32x4 a_scale = (f32x4)i32x4_load_splat(a + offsetof(RoundedTail, scale));
-        i32x4 a_sum = i32x4_load_splat(a + offsetof(RoundedTail, sum));
-        if (layout.has_zeros) {
-            sums[0] -= u16x8_widen_low(nbits_load_zeros(&layout, b)) * a_sum;
-            sums[1] -= u16x8_widen_high(nbits_load_zeros(&layout, b)) * a_sum;
-            b += NBITS_PANEL_WIDTH;
-        } else {
-            sums[0] -= a_sum * (1 << (bits - 1));
-            sums[1] -= a_sum * (1 << (bits - 1));
-        }
+        b += zeros_size;
+        SIMD_OPAQUE(scales);
         totals[0] = add_block(totals[0], sums[0], scales, a_scale);
         totals[1] = add_block(totals[1], sums[1], scales + 16, a_scale);
+        SIMD_PIN(totals[0]);
+        SIMD_PIN(totals[1]);
         a += sizeof(RoundedTail);
     }
-    *result = (NBitsRow){{totals[0], totals[1]}};
+    f32x4_store_pair((float *)result, totals[0], totals[1]);
 }
 
 #define DEFINE_ROW(bits)                                                                          \
@@ -85,8 +90,8 @@ static SIMD_NOINLINE void widen_panel(const NBitsLayout *given, const uint8_t *b
             u16x8 low = (u16x8)u8x16_load(codes + step);
             u16x8 high = (u16x8)u8x16_load(codes + step + 16);
             SIMD_NO_UNROLL for (uint32_t shift = 0; shift < 16; shift += layout.bits) {
-                u8x16_store(wide, (u8x16)(((i16x8)(low >> shift) & mask) - zeros[0]));
-                u8x16_store(wide + 16, (u8x16)(((i16x8)(high >> shift) & mask) - zeros[1]));
+                simd_store_pair(wide, (u8x16)(((i16x8)(low >> shift) & mask) - zeros[0]),
+                                (u8x16)(((i16x8)(high >> shift) & mask) - zeros[1]));
                 wide += NBITS_STEP_SIZE;
             }
         }
@@ -101,24 +106,41 @@ static SIMD_NOINLINE void widen_panel(const NBitsLayout *given, const uint8_t *b
 
 enum { STEP_UNROLL = 4 };
 
-SIMD_INLINE void add_wide_step(i32x4 sums[][2], const uint8_t *const *a, size_t offset,
+// The widened panels of a tile lie `stride` bytes apart.
+typedef struct {
+    size_t count; // A constant in each instance of the tile's body.
+    size_t stride;
+} Panels;
+
+typedef i32x4 TileSums[NBITS_TILE_ROWS][NBITS_TILE_PANELS][2];
+
+#define FOR_EACH_PANEL(panel) SIMD_UNROLL for (size_t panel = 0; (panel) < panels.count; (panel)++)
+
+SIMD_INLINE void add_wide_step(Panels panels, TileSums sums, const uint8_t *const *a, size_t offset,
                                const uint8_t *b) {
-    i16x8 low = (i16x8)u8x16_load(b);
-    i16x8 high = (i16x8)u8x16_load(b + 16);
+    i16x8 weights[NBITS_TILE_PANELS][2];
+    FOR_EACH_PANEL(panel) {
+        SIMD_OPAQUE(b);
+        weights[panel][0] = (i16x8)u8x16_load(b);
+        weights[panel][1] = (i16x8)u8x16_load(b + 16);
+        b += panels.stride;
+    }
     FOR_EACH_TILE_ROW(row) {
         i16x8 values = (i16x8)i32x4_load_splat(a[row] + offset);
-        sums[row][0] += i32x4_dot_i16x8(values, low);
-        sums[row][1] += i32x4_dot_i16x8(values, high);
+        FOR_EACH_PANEL(panel) FOR_EACH_HALF(half) {
+            sums[row][panel][half] += i32x4_dot_i16x8(values, weights[panel][half]);
+            SIMD_PIN(sums[row][panel][half]);
+        }
     }
 }
 
 // Leaves `a` at the block's tails. The exit after each step keeps optimizers from gathering the
 // loads of several steps, which spills the sums.
-SIMD_INLINE void add_wide_block(i32x4 sums[][2], const uint8_t **a, const uint8_t *b,
+SIMD_INLINE void add_wide_block(Panels panels, TileSums sums, const uint8_t **a, const uint8_t *b,
                                 const uint8_t *end) {
     SIMD_NO_UNROLL while (b != end) {
         SIMD_UNROLL for (size_t step = 0; step < STEP_UNROLL; step++) {
-            add_wide_step(sums, a, step * sizeof(int32_t), b);
+            add_wide_step(panels, sums, a, step * sizeof(int32_t), b);
             b += NBITS_STEP_SIZE;
             SIMD_OPAQUE(b);
             if (b == end) {
@@ -132,29 +154,47 @@ SIMD_INLINE void add_wide_block(i32x4 sums[][2], const uint8_t **a, const uint8_
     }
 }
 
-// The integer sums fill the registers, so the totals stay in memory.
-static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_t *first_row,
-                                         const uint8_t *b, NBitsRow *totals) {
+// The integer sums fill the registers, so the totals stay in memory: each panel's rows in turn.
+SIMD_INLINE void multiply_wide(Panels panels, const NBitsLayout *layout, const uint8_t *first_row,
+                               const uint8_t *b, NBitsRow *totals) {
     size_t block_bytes = (size_t)layout->block_size / 2 * NBITS_STEP_SIZE;
     const uint8_t *a[NBITS_TILE_ROWS];
     FOR_EACH_TILE_ROW(row) {
         a[row] = first_row + (row * nbits_row_bytes(layout));
-        totals[row] = (NBitsRow){0};
+        FOR_EACH_PANEL(panel) {
+            totals[(panel * NBITS_TILE_ROWS) + row] = (NBitsRow){0};
+        }
     }
     SIMD_NO_UNROLL for (uint32_t left = layout->blocks; left > 0; left--) {
-        i32x4 sums[NBITS_TILE_ROWS][2] = {0};
-        add_wide_block(sums, a, b, b + block_bytes);
+        TileSums sums = {0};
+        add_wide_block(panels, sums, a, b, b + block_bytes);
         b += block_bytes;
         SIMD_BARRIER();
         FOR_EACH_TILE_ROW(row) {
             f32x4 a_scale = (f32x4)i32x4_load_splat(a[row] + offsetof(RoundedTail, scale));
-            f32x4 *total = totals[row].half;
-            total[0] = add_block(total[0], sums[row][0], b, a_scale);
-            total[1] = add_block(total[1], sums[row][1], b + 16, a_scale);
+            FOR_EACH_PANEL(panel) {
+                const uint8_t *scales = b + (panel * panels.stride);
+                f32x4 *total = totals[(panel * NBITS_TILE_ROWS) + row].half;
+                SIMD_OPAQUE(scales);
+                SIMD_OPAQUE(total);
+                f32x4_store_pair((float *)total,
+                                 add_block(total[0], sums[row][panel][0], scales, a_scale),
+                                 add_block(total[1], sums[row][panel][1], scales + 16, a_scale));
+            }
             a[row] += sizeof(RoundedTail);
         }
         b += NBITS_SCALES_SIZE;
     }
+}
+
+static SIMD_NOINLINE void nbits_gemm_5x8(const NBitsLayout *layout, const uint8_t *a,
+                                         const uint8_t *b, NBitsRow *totals) {
+    multiply_wide((Panels){1, 0}, layout, a, b, totals);
+}
+
+static SIMD_NOINLINE void nbits_gemm_5x16(const NBitsLayout *layout, const uint8_t *a,
+                                          const uint8_t *b, NBitsRow *totals) {
+    multiply_wide((Panels){2, (size_t)nbits_widened_bytes(layout)}, layout, a, b, totals);
 }
 
 static SIMD_NOINLINE void add_outliers(const NBitsLayout *given, const NBitsOutliers *outliers,
@@ -185,60 +225,75 @@ static void store_row(const NBitsGemm *gemm, size_t row, size_t first, const NBi
     }
 }
 
-// One panel of the weights, and the forms of it that rows have needed so far.
+// The panels that one tile spans, and the forms of them that rows have needed so far.
 typedef struct {
+    NBitsTiles tiles;
     size_t column;
+    size_t panels;
     const uint8_t *packed;
     const uint8_t *widened;
     const float *decoded;
-} Panel;
+} Strip;
 
-static void multiply_rounded(const NBitsGemm *gemm, NBitsTiles tiles, Panel *panel, size_t row,
-                             size_t end) {
+static void widen_strip(const NBitsGemm *gemm, Strip *strip) {
+    const NBitsLayout *layout = &gemm->layout;
+    uint8_t *widened = (uint8_t *)gemm->scratch + (NBITS_TILE_PANELS * nbits_decoded_bytes(layout));
+    SIMD_NO_UNROLL for (size_t i = 0; i < strip->panels; i++) {
+        widen_panel(layout, strip->packed + (i * nbits_panel_bytes(layout)),
+                    widened + (i * nbits_widened_bytes(layout)));
+    }
+    strip->widened = widened;
+}
+
+static void multiply_rounded(const NBitsGemm *gemm, Strip *strip, size_t row, size_t end) {
     const NBitsLayout *layout = &gemm->layout;
     size_t row_bytes = nbits_row_bytes(layout);
-    if (end - row >= NBITS_TILE_ROWS && !panel->widened) {
-        uint8_t *widened = (uint8_t *)gemm->scratch +
-                           ((size_t)layout->blocks * layout->block_size * sizeof(NBitsRow));
-        widen_panel(layout, panel->packed, widened);
-        panel->widened = widened;
+    if (end - row >= NBITS_TILE_ROWS && !strip->widened) {
+        widen_strip(gemm, strip);
     }
-    while (row < end) {
-        NBitsRow totals[NBITS_TILE_ROWS];
+    for (size_t rows = 0; row < end; row += rows) {
+        NBitsRow totals[NBITS_TILE_PANELS][NBITS_TILE_ROWS];
         const uint8_t *rounded = gemm->rounded + (row * row_bytes);
-        size_t rows = end - row < NBITS_TILE_ROWS ? 1 : NBITS_TILE_ROWS;
-        if (rows == 1) {
-            tiles.one_row(layout, rounded, panel->packed, totals);
-        } else {
-            tiles.all_rows(layout, rounded, panel->widened, totals);
+        rows = end - row < NBITS_TILE_ROWS ? 1 : NBITS_TILE_ROWS;
+        if (rows > 1) {
+            strip->tiles.all_rows(layout, rounded, strip->widened, totals[0]);
         }
-        SIMD_NO_UNROLL for (size_t i = 0; i < rows; i++, row++, rounded += row_bytes) {
-            const NBitsOutliers *outliers = nbits_outliers(layout, rounded);
-            if (outliers->count) {
-                add_outliers(layout, outliers, gemm->a + (row * gemm->depth), panel->packed,
-                             &totals[i]);
+        SIMD_NO_UNROLL for (size_t panel = 0; panel < strip->panels; panel++) {
+            const uint8_t *packed = strip->packed + (panel * nbits_panel_bytes(layout));
+            if (rows == 1) {
+                strip->tiles.one_row(layout, rounded, packed, totals[panel]);
             }
-            store_row(gemm, row, panel->column, &totals[i]);
+            SIMD_NO_UNROLL for (size_t i = 0; i < rows; i++) {
+                const NBitsOutliers *outliers = nbits_outliers(layout, rounded + (i * row_bytes));
+                if (outliers->count) {
+                    add_outliers(layout, outliers, gemm->a + ((row + i) * gemm->depth), packed,
+                                 &totals[panel][i]);
+                }
+                store_row(gemm, row + i, strip->column + (panel * NBITS_PANEL_WIDTH),
+                          &totals[panel][i]);
+            }
         }
     }
 }
 
-static void multiply_floats(const NBitsGemm *gemm, Panel *panel, size_t row, size_t end) {
-    if (!panel->decoded) {
-        nbits_decode_blocks(&gemm->layout, panel->packed, gemm->layout.blocks, gemm->scratch);
-        panel->decoded = gemm->scratch;
+static void multiply_floats(const NBitsGemm *gemm, Strip *strip, size_t row, size_t end) {
+    const NBitsLayout *layout = &gemm->layout;
+    if (!strip->decoded) {
+        nbits_decode_blocks(layout, strip->packed, strip->panels * layout->blocks, gemm->scratch);
+        strip->decoded = gemm->scratch;
     }
     f32_gemm(&(F32Gemm){
         .rows = end - row,
-        .columns = MIN(gemm->first_column + gemm->columns - panel->column, NBITS_PANEL_WIDTH),
+        .columns = MIN(gemm->first_column + gemm->columns - strip->column,
+                       strip->panels * NBITS_PANEL_WIDTH),
         .depth = gemm->depth,
         .a = gemm->a + (row * gemm->depth),
         .a_stride = gemm->depth,
-        .b = f32_packed_panels(panel->decoded, gemm->depth),
-        .c = gemm->c + (row * gemm->c_stride) + panel->column,
+        .b = f32_packed_panels(strip->decoded, (size_t)layout->blocks * layout->block_size),
+        .c = gemm->c + (row * gemm->c_stride) + strip->column,
         .c_stride = gemm->c_stride,
         .scale = 1,
-        .bias = gemm->bias ? gemm->bias + panel->column : NULL,
+        .bias = gemm->bias ? gemm->bias + strip->column : NULL,
     });
 }
 
@@ -255,28 +310,42 @@ static size_t end_of_run(const NBitsGemm *gemm, size_t row, bool are_rounded) {
     return row;
 }
 
-void nbits_gemm(const NBitsGemm *gemm) {
+static bool takes_rounded_rows(const NBitsGemm *gemm, size_t panel) {
+    return gemm->rounded && (gemm->byte_dot != RELAXED_DOT_ABSENT || gemm->even_panels[panel]);
+}
+
+static Strip strip_at(const NBitsGemm *gemm, size_t column, size_t most_panels) {
     static NBitsTile *const by_bits[] = {nbits2_gemm_1x8, nbits4_gemm_1x8, nbits8_gemm_1x8};
-    bool has_bytes = gemm->byte_dot != RELAXED_DOT_ABSENT;
-    NBitsTiles tiles = has_bytes ? nbits_byte_tiles(gemm->byte_dot)
-                                 : (NBitsTiles){by_bits[gemm->layout.bits / 4], nbits_gemm_5x8};
+    size_t panel = column / NBITS_PANEL_WIDTH;
+    const uint8_t *packed = gemm->pack + (panel * nbits_panel_bytes(&gemm->layout));
+    if (gemm->byte_dot != RELAXED_DOT_ABSENT) {
+        // These tiles read the pack as it is.
+        return (Strip){nbits_byte_tiles(gemm->byte_dot), column, 1, packed, packed, NULL};
+    }
+    bool takes_two = most_panels == 2 &&
+                     column + NBITS_PANEL_WIDTH < gemm->first_column + gemm->columns &&
+                     takes_rounded_rows(gemm, panel) == takes_rounded_rows(gemm, panel + 1);
+    NBitsTiles tiles = {by_bits[gemm->layout.bits / 4],
+                        takes_two ? nbits_gemm_5x16 : nbits_gemm_5x8};
+    return (Strip){tiles, column, takes_two ? 2 : 1, packed, NULL, NULL};
+}
+
+void nbits_gemm(const NBitsGemm *gemm) {
+    size_t most_panels = product_config(PRODUCT_NBITS)->tile_panels;
     size_t first_run = gemm->rounded ? end_of_run(gemm, 0, true) : 0;
-    size_t end = gemm->first_column + gemm->columns;
-    for (size_t column = gemm->first_column; column < end; column += NBITS_PANEL_WIDTH) {
-        size_t index = column / NBITS_PANEL_WIDTH;
-        const uint8_t *packed = gemm->pack + (index * nbits_panel_bytes(&gemm->layout));
-        // The tiles for bytes read the pack as it is.
-        Panel panel = {column, packed, has_bytes ? packed : NULL, NULL};
-        if (!gemm->rounded || !(has_bytes || gemm->even_panels[index])) {
-            multiply_floats(gemm, &panel, 0, gemm->rows);
+    for (size_t column = gemm->first_column; column < gemm->first_column + gemm->columns;) {
+        Strip strip = strip_at(gemm, column, most_panels);
+        column += strip.panels * NBITS_PANEL_WIDTH;
+        if (!takes_rounded_rows(gemm, strip.column / NBITS_PANEL_WIDTH)) {
+            multiply_floats(gemm, &strip, 0, gemm->rows);
             continue;
         }
-        multiply_rounded(gemm, tiles, &panel, 0, first_run);
+        multiply_rounded(gemm, &strip, 0, first_run);
         for (size_t row = first_run; row < gemm->rows;) {
             size_t middle = end_of_run(gemm, row, false);
-            multiply_floats(gemm, &panel, row, middle);
+            multiply_floats(gemm, &strip, row, middle);
             row = end_of_run(gemm, middle, true);
-            multiply_rounded(gemm, tiles, &panel, middle, row);
+            multiply_rounded(gemm, &strip, middle, row);
         }
     }
 }

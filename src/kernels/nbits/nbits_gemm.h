@@ -19,6 +19,7 @@
 enum {
     NBITS_PANEL_WIDTH = 8,
     NBITS_TILE_ROWS = 5,
+    NBITS_TILE_PANELS = 2, // At most.
     NBITS_SMALLEST_BLOCK = 16,
     // The sums of a longer block could overflow. Cut it into several that have the same scale.
     NBITS_LARGEST_BLOCK = 128,
@@ -78,10 +79,18 @@ static inline size_t nbits_row_bytes(const NBitsLayout *layout) {
 void nbits_round_row(const NBitsLayout *layout, bool to_bytes, const float *values, size_t depth,
                      uint8_t *rounded);
 
-// The scratch that a product needs: one panel of weights in 16 bits, and one in float32.
-static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
+// A panel of weights in float32, and in 16 bits with its scales.
+static inline uint64_t nbits_decoded_bytes(const NBitsLayout *layout) {
+    return (uint64_t)layout->blocks * NBITS_PANEL_WIDTH * layout->block_size * sizeof(float);
+}
+
+static inline uint64_t nbits_widened_bytes(const NBitsLayout *layout) {
     return (uint64_t)layout->blocks * NBITS_PANEL_WIDTH *
-           ((layout->block_size * (sizeof(int16_t) + sizeof(float))) + sizeof(float));
+           ((layout->block_size * sizeof(int16_t)) + sizeof(float));
+}
+
+static inline uint64_t nbits_scratch_bytes(const NBitsLayout *layout) {
+    return NBITS_TILE_PANELS * (nbits_decoded_bytes(layout) + nbits_widened_bytes(layout));
 }
 
 // C = A * B + bias, for some columns. `pack`, `even_panels`, `bias` and `c` all start at column

@@ -147,7 +147,8 @@ static Status conv_reshape(Call *call) {
     const Window *window = &plan->window;
     size_t pixels =
         window->is_transposed ? window_input_pixels(window) : window_output_pixels(window);
-    call->flops = 2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[CONV_WEIGHTS]);
+    call->flops =
+        2.0 * window->batch * (double)pixels * (double)tensor_count(call->in[CONV_WEIGHTS]);
     return OK;
 }
 
@@ -188,8 +189,8 @@ static void conv_infer(Node *node) {
      .inputs = {2, (kind) & FUSED ? 5 : 3},     \
      .variant = (kind),                         \
      .layout = LAYOUT_CHANNELS_LAST,            \
-     .image_inputs = INPUT(CONV_RESIDUAL),           \
-     .weight_inputs = INPUT(CONV_WEIGHTS),           \
+     .image_inputs = INPUT(CONV_RESIDUAL),      \
+     .weight_inputs = INPUT(CONV_WEIGHTS),      \
      .types = (kind) & FUSED ? T_F32 : T_FLOAT, \
      .op_size = sizeof(Conv),                   \
      .plan_size = sizeof(ConvPlan),             \

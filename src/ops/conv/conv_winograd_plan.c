@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "ops/conv/conv_winograd.h"
+#include "ops/product/blocks.h"
 #include "threads/task.h"
 
 // Costs are in cycles of a core that does eight multiply-adds in each.
@@ -20,8 +21,8 @@ enum {
     FEW_CHANNELS = 16,
     // Up to this many tiles, the transformed input is kept whole instead of the weights.
     FEW_TILES = 64,
-    FEWEST_BLOCK_TILES = 12,
-    BLOCK_FLOATS = 1 << 16, // What a task keeps in the second-level cache.
+    BLOCK_FLOATS =
+        1 << 16, // Of transformed weights. It orders the sums, so no configuration has a say.
     MAX_SHARED_FLOATS = 1 << 24,
 };
 
@@ -136,7 +137,7 @@ static size_t point_stride(size_t floats) {
 }
 
 // Only the block of channels orders any sum, and it does not depend on the number of threads.
-static void choose_blocks(Winograd *winograd, size_t filters) {
+static void plan_blocks(Winograd *winograd, size_t filters) {
     size_t depth = winograd->pieces * winograd->channels;
     winograd->shares_input = winograd->tiles <= FEW_TILES;
     if (winograd->shares_input) {
@@ -147,14 +148,15 @@ static void choose_blocks(Winograd *winograd, size_t filters) {
         winograd->channel_block = divide_up(winograd->channels, blocks);
         return;
     }
-    size_t limit = BLOCK_FLOATS / winograd->points / (depth + filters);
-    limit = MIN(MAX(limit, 2 * FEWEST_BLOCK_TILES), (size_t)2 * F32_GEMM_ROW_GROUP);
-    if (thread_count() > 1) {
-        limit = MAX(MIN(limit, winograd->tiles / 8 / (size_t)thread_count()), FEWEST_BLOCK_TILES);
-    }
-    size_t blocks = round_up(MAX(winograd->tiles / limit, 1), (size_t)thread_count());
-    winograd->tile_block = divide_up(winograd->tiles, blocks);
     winograd->filter_block = round_up(filters, F32_PANEL_WIDTH);
+    ProductSize size = {.kind = PRODUCT_WINOGRAD,
+                        .matrices = 1,
+                        .rows = winograd->tiles,
+                        .columns = winograd->filter_block,
+                        .depth = winograd->points * depth,
+                        .row_bytes = winograd->points * (depth + filters) * sizeof(float),
+                        .needs_whole_rows = true};
+    winograd->tile_block = choose_blocks(&size).rows;
     winograd->channel_block = winograd->channels;
 }
 
@@ -167,7 +169,7 @@ Status winograd_plan(Call *call, ConvPlan *plan) {
     for (size_t piece = 0; piece < winograd->pieces; piece++) {
         winograd->piece_offsets[piece] = (uint32_t)(piece * winograd->channels);
     }
-    choose_blocks(winograd, plan->filters);
+    plan_blocks(winograd, plan->filters);
     size_t depth = winograd->pieces * winograd->channels;
     winograd->input_stride = point_stride(winograd->tile_block * depth);
     winograd->weight_stride =

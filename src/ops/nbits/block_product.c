@@ -4,18 +4,10 @@
 
 #include "kernels/gemm/f32_gemm.h"
 #include "ops/core/work.h"
+#include "ops/product/blocks.h"
 
-enum {
-    // The rows that meet one panel after another stay in the second-level cache.
-    BLOCK_BYTES = 256 << 10,
-    // A panel is widened once for each block of rows, so a block has at least this many.
-    FEWEST_BLOCK_ROWS = 8 * NBITS_TILE_ROWS,
-    // Whole cache lines of the output.
-    COLUMN_STEP = 16,
-    TASKS_PER_THREAD = 4,
-    // Up to this many rows, decoded columns are not worth packing.
-    MOST_UNPACKED_ROWS = 3,
-};
+// Up to this many rows, decoded columns are not worth packing.
+enum { MOST_UNPACKED_ROWS = 3 };
 
 Status read_block_matrix(Node *node, BlockWeights *weights) {
     TRY(node_require(node, "K"));
@@ -90,19 +82,19 @@ void infer_block_product(Node *node, int64_t columns) {
 
 static Status plan_tasks(Call *call, const BlockWeights *weights, BlockPlan *plan) {
     uint64_t worker_size = (uint64_t)weights->depth * 2 * F32_PANEL_WIDTH * sizeof(float);
-    size_t row_blocks = 1;
     if (weights->layout.bits) {
         size_t row_bytes = nbits_row_bytes(&weights->layout);
         TRY(reserve_scratch(call, plan->rows, row_bytes, &plan->rounded));
         worker_size = nbits_scratch_bytes(&weights->layout);
-        row_blocks += plan->rows / MAX(BLOCK_BYTES / MAX(row_bytes, 1), FEWEST_BLOCK_ROWS);
     }
-    size_t tasks = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
-    plan->block_rows = round_up(divide_up(MAX(plan->rows, 1), row_blocks), NBITS_TILE_ROWS);
-    size_t most_columns = work_items_per_task((uint64_t)plan->block_rows * weights->depth);
-    size_t column_parts =
-        MAX(divide_up(tasks, row_blocks), divide_up(weights->columns, most_columns));
-    plan->task_columns = round_up(divide_up(MAX(weights->columns, 1), column_parts), COLUMN_STEP);
+    BlockSize block = choose_blocks(&(ProductSize){.kind = PRODUCT_NBITS,
+                                                   .matrices = 1,
+                                                   .rows = MAX(plan->rows, 1),
+                                                   .columns = MAX(weights->columns, 1),
+                                                   .depth = weights->depth,
+                                                   .row_bytes = weights->depth * sizeof(int16_t)});
+    plan->block_rows = block.rows;
+    plan->task_columns = block.columns;
     uint64_t lines = (worker_size / MEMORY_ALIGNMENT) + 1;
     plan->worker_size = (size_t)lines * MEMORY_ALIGNMENT;
     return reserve_scratch(call, lines * (uint64_t)thread_count(), MEMORY_ALIGNMENT,

@@ -3,16 +3,9 @@
 #include "base/memory.h"
 #include "kernels/movement/move.h"
 #include "ops/core/work.h"
+#include "ops/product/blocks.h"
 
 enum {
-    // A block of B stays in the second-level cache while the rows of A pass by.
-    B_BLOCK_FLOATS = 1 << 15,
-    // B comes from memory once for each block of rows, and is perhaps packed or widened as often.
-    ROW_BLOCK = 8 * F32_GEMM_ROW_GROUP,
-    // Multiply-adds: a task this large hides the cost of starting it.
-    SMALLEST_TASK = 1 << 16,
-    // With this many tasks each, threads finish at nearly the same time.
-    TASKS_PER_THREAD = 12,
     // Up to this many rows of A, packing B costs more than it saves.
     FEW_ROWS = 6,
     // Up to this many columns, dot products beat a panel that is mostly empty.
@@ -81,11 +74,6 @@ static GemmMethod choose_method(const Gemm *gemm) {
                                                                       : GEMM_PACK_BLOCKS;
 }
 
-// The size, a multiple of `unit`, of the fewest even blocks of about `limit` that cover `extent`.
-static size_t even_block(size_t extent, size_t limit, size_t unit) {
-    return round_up(divide_up(extent, divide_up(extent, limit)), unit);
-}
-
 static size_t task_count(const Gemm *gemm) {
     return batch_count(gemm) * divide_up(gemm->rows, gemm->row_block) *
            divide_up(gemm->columns, gemm->column_block);
@@ -94,26 +82,6 @@ static size_t task_count(const Gemm *gemm) {
 static uint64_t task_cost(const Gemm *gemm) {
     // A lone row is bound by memory, and takes as long as several.
     return (uint64_t)MAX(gemm->row_block, 4) * gemm->column_block * MAX(total_depth(gemm), 1);
-}
-
-static void choose_blocks(Gemm *gemm) {
-    size_t depth = MAX(total_depth(gemm), 1);
-    // The tiles for one and two rows span up to four panels.
-    size_t unit = gemm->rows <= 2 ? 4 * F32_PANEL_WIDTH : F32_PANEL_WIDTH;
-    gemm->column_block =
-        even_block(gemm->columns, MAX(B_BLOCK_FLOATS / depth, 2 * F32_PANEL_WIDTH), unit);
-    size_t rows_for_a_task = SMALLEST_TASK / depth / gemm->column_block;
-    gemm->row_block = even_block(gemm->rows, MAX(ROW_BLOCK, rows_for_a_task), 1);
-    size_t wanted = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
-    while (task_count(gemm) < wanted && task_cost(gemm) >= (uint64_t)2 * SMALLEST_TASK) {
-        if (gemm->row_block >= MAX(gemm->column_block, F32_GEMM_ROW_GROUP)) {
-            gemm->row_block = even_block(gemm->rows, divide_up(gemm->row_block, 2), FEW_ROWS);
-        } else if (gemm->column_block > unit) {
-            gemm->column_block = even_block(gemm->columns, divide_up(gemm->column_block, 2), unit);
-        } else {
-            break;
-        }
-    }
 }
 
 static bool copies_a(const Gemm *gemm) {
@@ -150,7 +118,15 @@ Status gemm_plan(Call *call, Gemm *gemm) {
     }
     call->flops += 2.0 * (double)task_count(gemm) * (double)total_depth(gemm);
     gemm->method = choose_method(gemm);
-    choose_blocks(gemm);
+    BlockSize block =
+        choose_blocks(&(ProductSize){.kind = PRODUCT_F32,
+                                     .matrices = batch_count(gemm),
+                                     .rows = gemm->rows,
+                                     .columns = gemm->columns,
+                                     .depth = total_depth(gemm),
+                                     .column_bytes = total_depth(gemm) * sizeof(float)});
+    gemm->row_block = block.rows;
+    gemm->column_block = block.columns;
     return reserve_buffers(call, gemm);
 }
 

@@ -1,17 +1,7 @@
 #include "ops/quantized/int8_product.h"
 
 #include "ops/core/work.h"
-
-enum {
-    // A block of each operand shares the second-level cache with the other.
-    BLOCK_BYTES = 128 << 10,
-    // Weights are read once for each block of rows, so a block has at least this many.
-    FEWEST_BLOCK_ROWS = 4 * INT8_TILE_ROWS,
-    MOST_BLOCK_ROWS = 64 * INT8_TILE_ROWS,
-    // Rows are staged once for each task, so a task has at least this many columns.
-    FEWEST_TASK_COLUMNS = 64,
-    TASKS_PER_THREAD = 4,
-};
+#include "ops/product/blocks.h"
 
 static DType output_type(const Node *node, DType zero_type) {
     if (node_input(node, INT8_OUTPUT_SCALE)) {
@@ -29,38 +19,20 @@ void int8_prepare(Node *node, Int8Op *op) {
     op->activation = fused_activation(node);
 }
 
-static size_t clamp_size(size_t size, size_t least, size_t most) {
-    return MIN(MAX(size, least), most);
-}
-
-// Equal parts of `total`, each a multiple of `step`.
-static size_t part_size(size_t total, size_t parts, size_t step) {
-    return round_up(divide_up(MAX(total, 1), MAX(parts, 1)), step);
-}
-
-// With too few blocks of rows for the threads, columns are cut if they are many, and else rows.
+// A task stages its rows once, and then takes its columns in blocks that share the cache with them.
 static void plan_blocks(Int8Plan *plan, size_t row_size) {
     const Int8Layout *layout = &plan->layout;
-    size_t tasks = thread_count() > 1 ? (size_t)thread_count() * TASKS_PER_THREAD : 1;
-    size_t most_rows = clamp_size(BLOCK_BYTES / row_size, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
-    size_t row_parts = MAX(divide_up(plan->rows, most_rows), 1);
-    size_t column_parts = 1;
-    if (layout->columns > plan->rows) {
-        column_parts =
-            clamp_size(layout->columns / FEWEST_TASK_COLUMNS, 1, divide_up(tasks, row_parts));
-    }
-    if (row_parts * column_parts < tasks) {
-        row_parts =
-            clamp_size(plan->rows / FEWEST_BLOCK_ROWS, row_parts, divide_up(tasks, column_parts));
-    }
-    plan->block_rows = part_size(plan->rows, row_parts, INT8_TILE_ROWS);
-    plan->block_rows = clamp_size(plan->rows, 1, plan->block_rows);
-    size_t most_columns = work_items_per_task((uint64_t)plan->block_rows * layout->depth);
-    column_parts = MAX(column_parts, divide_up(layout->columns, most_columns));
-    plan->task_columns = part_size(layout->columns, column_parts, INT8_COLUMN_GROUP);
-    plan->block_columns = clamp_size(BLOCK_BYTES / MAX(layout->depth, 1) / INT8_COLUMN_GROUP, 1,
-                                     INT8_BLOCK_COLUMNS / INT8_COLUMN_GROUP) *
-                          INT8_COLUMN_GROUP;
+    BlockSize task = choose_blocks(&(ProductSize){.kind = PRODUCT_INT8,
+                                                  .matrices = 1,
+                                                  .rows = MAX(plan->rows, 1),
+                                                  .columns = MAX(layout->columns, 1),
+                                                  .depth = layout->depth,
+                                                  .row_bytes = row_size});
+    plan->block_rows = task.rows;
+    plan->task_columns = task.columns;
+    size_t fitting = product_config(PRODUCT_INT8)->block_bytes / MAX(layout->depth, 1);
+    plan->block_columns =
+        MIN(MAX(fitting / INT8_COLUMN_GROUP, 1) * INT8_COLUMN_GROUP, INT8_BLOCK_COLUMNS);
 }
 
 // A worker has the sums of its rows, and then the staged rows.

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "support/check.h"
+#include "support/configs.h"
 
 enum { WEIGHTED_SUM, SUM, MAXIMUM, UNSIGNED_MAXIMUM, SIGNED_MAXIMUM, KINDS };
 
@@ -111,7 +112,7 @@ static void check_run(int kind, size_t pixels, size_t channels, size_t line_coun
     }
 }
 
-int main(void) {
+static void test_tiles(void) {
     for (int kind = 0; kind < KINDS; kind++) {
         for (size_t pixels = 1; pixels <= (kind == WEIGHTED_SUM ? 18 : 2); pixels++) {
             for (size_t channels = 1; channels <= 37; channels++) {
@@ -122,5 +123,9 @@ int main(void) {
             }
         }
     }
+}
+
+int main(void) {
+    with_each_config(test_tiles);
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "support/check.h"
+#include "support/configs.h"
 
 static Random generator = {3};
 
@@ -96,7 +97,7 @@ static void check_tile(const WinogradForm forms[2], size_t channels) {
     }
 }
 
-int main(void) {
+static void test_tiles(void) {
     static const size_t channel_counts[] = {4, 5, 6, 7, 8, 16, 95, 96, 97, 99, 100, 194};
     size_t form_count = WINOGRAD_FORM_COUNT;
     for (size_t i = 1; i < form_count * form_count; i++) {
@@ -107,5 +108,9 @@ int main(void) {
             }
         }
     }
+}
+
+int main(void) {
+    with_each_config(test_tiles);
     return 0;
 }

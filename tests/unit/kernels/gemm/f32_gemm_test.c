@@ -2,6 +2,7 @@
 // that the address sanitizer sees any access past them.
 #include "kernels/gemm/f32_gemm.h"
 #include "support/check.h"
+#include "support/configs.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -201,8 +202,8 @@ static void test_every_float16_widens(void) {
 }
 
 int main(void) {
-    test_every_remainder();
-    test_long_and_wide_bands();
+    with_each_config(test_every_remainder);
+    with_each_config(test_long_and_wide_bands);
     for (size_t depth = 1; depth <= 9; depth++) {
         for (size_t columns = 1; columns <= 17; columns++) {
             test_packing(depth, columns, columns + 1, 1);
@@ -210,7 +211,7 @@ int main(void) {
             test_packing(depth, columns, 2, 2 * depth);
         }
     }
-    test_result_does_not_depend_on_the_cut();
+    with_each_config(test_result_does_not_depend_on_the_cut);
     test_every_float16_widens();
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "support/check.h"
+#include "support/configs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -277,7 +278,7 @@ static void check_depthwise(void) {
                       all_codes, INT8_TO_BYTES});
 }
 
-int main(void) {
+static void test_tiles(void) {
     check_remainders(RELAXED_DOT_ABSENT, all_codes, all_codes);
     check_extremes(RELAXED_DOT_ABSENT);
     check_depthwise();
@@ -285,5 +286,9 @@ int main(void) {
         check_relaxed_forms();
         check_lowest_pairs();
     }
+}
+
+int main(void) {
+    with_each_config(test_tiles);
     return 0;
 }

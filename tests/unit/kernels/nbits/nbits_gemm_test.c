@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "support/check.h"
+#include "support/configs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -266,7 +267,7 @@ static void check_layout(NBitsLayout layout) {
     check_whole_numbers(layout);
 }
 
-int main(void) {
+static void test_tiles(void) {
     for (uint32_t bits = 2; bits <= 8; bits *= 2) {
         for (uint32_t size = NBITS_SMALLEST_BLOCK; size <= NBITS_LARGEST_BLOCK; size *= 2) {
             for (uint32_t has_zeros = 0; has_zeros <= 1; has_zeros++) {
@@ -275,5 +276,9 @@ int main(void) {
             }
         }
     }
+}
+
+int main(void) {
+    with_each_config(test_tiles);
     return 0;
 }
