@@ -1,5 +1,6 @@
 #include "kernels/attention/attention_loops.h"
 
+#include "kernels/simd/pairs.h"
 #include "kernels/simd/vector_math.h"
 
 // Two sums for each row hide the latency of the additions.
@@ -19,7 +20,8 @@ SIMD_INLINE f32x4 four_dots(const float *one, const float *many[4], size_t depth
         }
     }
     SIMD_UNROLL for (size_t i = 0; i < 4; i++) {
-        low_sums[i] += high_sums[i];
+        f32x8 pair = f32x8_through_memory(f32x8_join(low_sums[i], high_sums[i]));
+        low_sums[i] = f32x8_low(pair) + f32x8_high(pair);
     }
     f32x4_transpose(low_sums);
     f32x4 sums = (low_sums[0] + low_sums[1]) + (low_sums[2] + low_sums[3]);
@@ -43,8 +45,8 @@ void f32_dot_rows(float *products, const float *one, const float *many, size_t s
 }
 
 void f32_scale_row(float *output, const float *input, size_t count, float factor) {
-    SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
-        f32x4_store(output, f32x4_load(input) * factor);
+    SIMD_NO_UNROLL for (; count >= 8; count -= 8, input += 8, output += 8) {
+        f32x8_store(output, f32x8_load(input) * factor);
     }
     SIMD_NO_UNROLL for (; count > 0; count--) {
         *output++ = *input++ * factor;
@@ -52,8 +54,8 @@ void f32_scale_row(float *output, const float *input, size_t count, float factor
 }
 
 void f32_divide_row(float *output, const float *input, size_t count, float divisor) {
-    SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
-        f32x4_store(output, f32x4_load(input) / divisor);
+    SIMD_NO_UNROLL for (; count >= 8; count -= 8, input += 8, output += 8) {
+        f32x8_store(output, f32x8_load(input) / divisor);
     }
     SIMD_NO_UNROLL for (; count > 0; count--) {
         *output++ = *input++ / divisor;
@@ -68,8 +70,8 @@ void f32_cap_scores(float *scores, size_t count, float cap) {
 }
 
 void f32_add_to_scores(float *scores, const float *addends, size_t count) {
-    SIMD_NO_UNROLL for (; count >= 4; count -= 4, scores += 4, addends += 4) {
-        f32x4_store(scores, f32x4_load(scores) + f32x4_load(addends));
+    SIMD_NO_UNROLL for (; count >= 8; count -= 8, scores += 8, addends += 8) {
+        f32x8_store(scores, f32x8_load(scores) + f32x8_load(addends));
     }
     SIMD_NO_UNROLL for (; count > 0; count--) {
         *scores++ += *addends++;
@@ -93,12 +95,18 @@ void f32_hide_scores(float *scores, const uint8_t *flags, size_t count, uint8_t 
 }
 
 float f32_largest_score(const float *scores, size_t count, float least) {
-    f32x4 low = f32x4_splat(least);
-    f32x4 high = low;
-    SIMD_NO_UNROLL for (; count >= 8; count -= 8, scores += 8) {
-        low = f32x4_pmax(low, f32x4_load(scores));
-        high = f32x4_pmax(high, f32x4_load(scores + 4));
+    f32x4 parts[4] = {f32x4_splat(least), f32x4_splat(least), f32x4_splat(least),
+                      f32x4_splat(least)};
+    SIMD_NO_UNROLL for (; count >= 16; count -= 16, scores += 16) {
+        SIMD_OPAQUE(scores);
+        SIMD_UNROLL for (size_t i = 0; i < 4; i++) {
+            parts[i] = f32x4_pmax(parts[i], f32x4_load(scores + (4 * i)));
+        }
     }
+    f32x8 pair = f32x8_join(f32x4_pmax(parts[0], parts[2]), f32x4_pmax(parts[1], parts[3]));
+    pair = f32x8_through_memory(pair);
+    f32x4 low = f32x8_low(pair);
+    f32x4 high = f32x8_high(pair);
     SIMD_NO_UNROLL for (; count > 0; count--, scores++) {
         low = f32x4_pmax(low, f32x4_load_splat(scores));
     }
@@ -108,20 +116,24 @@ float f32_largest_score(const float *scores, size_t count, float least) {
 }
 
 // The power of two is built as in f32x4_exp_parts. At -127 its bits are those of zero.
+SIMD_INLINE f32x4 weight_of(f32x4 shifted_score) {
+    f32x4 rounder = f32x4_constant(0x1.8p23F + 127);
+    f32x4 exponent = f32x4_pmax(shifted_score * f32x4_constant(1.442695F), f32x4_constant(-127.0F));
+    f32x4 shifted = exponent + rounder;
+    f32x4 fraction = F32X4_POLYNOMIAL(exponent - (shifted - rounder), 1.0F, 0.693147F, 0.24022242F,
+                                      0.055507336F, 0.009671513F, 0.0013264727F);
+    return fraction * (f32x4)((u32x4)shifted << 23);
+}
+
 float f32_weigh_scores(float *scores, size_t count, float shift) {
-    f32x4 sum = f32x4_splat(0.0F);
-    SIMD_NO_UNROLL for (; count > 0; count -= 4, scores += 4) {
-        f32x4 rounder = f32x4_constant(0x1.8p23F + 127);
-        f32x4 exponent = f32x4_pmax((f32x4_load(scores) - shift) * f32x4_constant(1.442695F),
-                                    f32x4_constant(-127.0F));
-        f32x4 shifted = exponent + rounder;
-        f32x4 fraction = F32X4_POLYNOMIAL(exponent - (shifted - rounder), 1.0F, 0.693147F,
-                                          0.24022242F, 0.055507336F, 0.009671513F, 0.0013264727F);
-        f32x4 weight = fraction * (f32x4)((u32x4)shifted << 23);
-        f32x4_store(scores, weight);
-        sum += weight;
+    f32x8 sum = {0};
+    SIMD_NO_UNROLL for (; count > 0; count -= 8, scores += 8) {
+        f32x8 shifted = f32x8_load(scores) - shift;
+        f32x8 weights = f32x8_join(weight_of(f32x8_low(shifted)), weight_of(f32x8_high(shifted)));
+        f32x8_store(scores, weights);
+        sum += weights;
     }
-    return f32x4_sum_lanes(sum);
+    return f32x4_sum_lanes(f32x8_low(sum) + f32x8_high(sum));
 }
 
 void f32_rotate_pairs(float *output, const float *input, const float *cosines, const float *sines,

@@ -28,8 +28,8 @@ void f32_hide_scores(float *scores, const uint8_t *flags, size_t count, uint8_t 
 float f32_largest_score(const float *scores, size_t count, float least);
 
 // Replaces each score with exp(score - shift), and gives their sum. No score may be above `shift`,
-// and `count` is a multiple of four. It is quicker than f32_exp_sum and as exact beside the largest
-// term, but less so relative to a tiny one.
+// and `count` is a multiple of eight. It is quicker than f32_exp_sum and as exact beside the
+// largest term, but less so relative to a tiny one.
 float f32_weigh_scores(float *scores, size_t count, float shift);
 
 // Turns each of `pairs` pairs of elements by its angle. A pair is two neighbours if

@@ -2,20 +2,32 @@
 
 #include <stdbool.h>
 
+#include "kernels/simd/pairs.h"
 #include "kernels/simd/vector_math.h"
 
-// Each kind is one loop over whole vectors. What is left over goes through the same loop, padded.
-typedef void Sweep(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta);
+// Each kind is one loop over pairs of vectors. What is left over goes through the same loop,
+// padded.
+enum { PAIR = 8 };
 
-// Defines a Sweep from an expression in x, alpha and beta.
-#define SWEEP(name, expression)                                                                    \
-    static void name(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) { \
-        (void)alpha;                                                                               \
-        (void)beta;                                                                                \
-        SIMD_NO_UNROLL for (; vectors > 0; vectors--, input += 4, output += 4) {                   \
-            f32x4 x = f32x4_load(input);                                                           \
-            f32x4_store(output, (expression));                                                     \
-        }                                                                                          \
+typedef void Sweep(const float *input, float *output, size_t pairs, const Activation *activation);
+
+// Defines a Sweep from an expression in the vectors x, alpha and beta.
+#define SWEEP(name, expression)                                                    \
+    static void name(const float *input, float *output, size_t pairs,              \
+                     const Activation *activation) {                               \
+        f32x4 alpha = f32x4_load_splat(&activation->alpha);                        \
+        f32x4 beta = f32x4_load_splat(&activation->beta);                          \
+        (void)alpha;                                                               \
+        (void)beta;                                                                \
+        SIMD_NO_UNROLL for (; pairs > 0; pairs--, input += PAIR, output += PAIR) { \
+            SIMD_OPAQUE(input);                                                    \
+            f32x4 results[2];                                                      \
+            FOR_EACH_HALF(half) {                                                  \
+                f32x4 x = f32x4_load(input + (4 * half));                          \
+                results[half] = (expression);                                      \
+            }                                                                      \
+            f32x4_store_pair(output, results[0], results[1]);                      \
+        }                                                                          \
     }
 
 // The product is rounded by itself, which makes 3 times a float's sixth exactly one half.
@@ -50,49 +62,42 @@ SIMD_INLINE f32x4 sign(f32x4 x) {
                         f32x4_select(x < 0.0F, f32x4_constant(-1.0F), x));
 }
 
-// Stops before a vector that has a lane out of range, and gives the number of vectors done.
-static SIMD_NOINLINE size_t near_sines(const float *input, float *output, size_t vectors,
-                                       f32x4 half_turns) {
+// Stops before a pair that has a lane out of range, and gives the number of pairs done.
+static SIMD_NOINLINE size_t near_sines(const float *input, float *output, size_t pairs,
+                                       float half_turns) {
+    f32x4 shift = f32x4_splat(half_turns);
     size_t done = 0;
-    SIMD_NO_UNROLL for (; done < vectors; done++, input += 4, output += 4) {
-        f32x4 x = f32x4_load(input);
-        f32x4 result = f32x4_sin_shifted(x, half_turns);
-        if (i32x4_any(f32x4_abs(x) > f32x4_constant(F32_SIN_LIMIT))) {
+    SIMD_NO_UNROLL for (; done < pairs; done++, input += PAIR, output += PAIR) {
+        SIMD_OPAQUE(input);
+        f32x4 low = f32x4_load(input);
+        f32x4 high = f32x4_load(input + 4);
+        f32x4 limit = f32x4_constant(F32_SIN_LIMIT);
+        if (i32x4_any((f32x4_abs(low) > limit) | (f32x4_abs(high) > limit))) {
             break;
         }
-        f32x4_store(output, result);
+        f32x4_store_pair(output, f32x4_sin_shifted(low, shift), f32x4_sin_shifted(high, shift));
     }
     return done;
 }
 
 // Arguments past the vector function's range need the C library's exact reduction.
-static SIMD_NOINLINE void sines(const float *input, float *output, size_t vectors, bool is_cosine) {
-    f32x4 half_turns = f32x4_splat(is_cosine ? 0.5F : 0.0F);
+static void sweep_sines(const float *input, float *output, size_t pairs,
+                        const Activation *activation) {
+    bool is_cosine = activation->kind == ACTIVATION_COS;
+    float half_turns = is_cosine ? 0.5F : 0.0F;
     for (size_t done = 0;; done++) {
-        done += near_sines(input + 4 * done, output + 4 * done, vectors - done, half_turns);
-        if (done == vectors) {
+        done += near_sines(input + (PAIR * done), output + (PAIR * done), pairs - done, half_turns);
+        if (done == pairs) {
             return;
         }
-        SIMD_NO_UNROLL for (size_t i = 4 * done; i < 4 * done + 4; i++) {
-            float lanes[4] = {input[i]};
+        SIMD_NO_UNROLL for (size_t i = PAIR * done; i < PAIR * (done + 1); i++) {
+            float lanes[PAIR] = {input[i]};
             if (near_sines(lanes, lanes, 1, half_turns) == 0) {
                 lanes[0] = (float)(is_cosine ? cos((double)lanes[0]) : sin((double)lanes[0]));
             }
             output[i] = lanes[0];
         }
     }
-}
-
-static void sweep_sin(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
-    (void)alpha;
-    (void)beta;
-    sines(input, output, vectors, false);
-}
-
-static void sweep_cos(const float *input, float *output, size_t vectors, f32x4 alpha, f32x4 beta) {
-    (void)alpha;
-    (void)beta;
-    sines(input, output, vectors, true);
 }
 
 SWEEP(sweep_copy, x)
@@ -161,8 +166,8 @@ static Sweep *const sweeps[ACTIVATION_KIND_COUNT] = {
     [ACTIVATION_EXP] = sweep_exp,
     [ACTIVATION_LOG] = sweep_log,
     [ACTIVATION_ERF] = sweep_erf,
-    [ACTIVATION_SIN] = sweep_sin,
-    [ACTIVATION_COS] = sweep_cos,
+    [ACTIVATION_SIN] = sweep_sines,
+    [ACTIVATION_COS] = sweep_sines,
 };
 
 void f32_activate(const Activation *activation, const float *input, float *output, size_t count) {
@@ -170,17 +175,15 @@ void f32_activate(const Activation *activation, const float *input, float *outpu
         return;
     }
     Sweep *sweep = sweeps[activation->kind];
-    f32x4 alpha = f32x4_splat(activation->alpha);
-    f32x4 beta = f32x4_splat(activation->beta);
-    size_t rest = count % 4;
+    size_t rest = count % PAIR;
     size_t whole = count - rest;
     if (whole > 0) {
-        sweep(input, output, whole / 4, alpha, beta);
+        sweep(input, output, whole / PAIR, activation);
     }
     if (rest > 0) {
-        float padded[4];
-        f32x4_store(padded, f32x4_load_partial(input + whole, rest));
-        sweep(padded, padded, 1, alpha, beta);
-        f32x4_store_partial(output + whole, f32x4_load(padded), rest);
+        float padded[PAIR];
+        f32x8_store(padded, f32x8_load_partial(input + whole, rest));
+        sweep(padded, padded, 1, activation);
+        f32x8_store_partial(output + whole, f32x8_load(padded), rest);
     }
 }

@@ -1,37 +1,37 @@
 #include "kernels/reduce/normalize.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/simd/pairs.h"
 
-// Walks along a row. An operand that does not vary there is one vector of equal lanes, over and
+// Walks along a row. An operand that does not vary there is one pair of equal lanes, over and
 // over.
 typedef struct {
     const float *at;
     size_t step;
 } Cursor;
 
-SIMD_INLINE Cursor start_row(BlockOperand operand, size_t row, size_t columns, float splat[4]) {
+SIMD_INLINE Cursor start_row(BlockOperand operand, size_t row, size_t columns, float splat[8]) {
     const float *start = block_operand_row(operand, row, columns, sizeof(float));
-    f32x4_store(splat, f32x4_load_splat(start));
-    return operand.by_column ? (Cursor){start, 4} : (Cursor){splat, 0};
+    f32x8_store(splat, f32x8_both(f32x4_load_splat(start)));
+    return operand.by_column ? (Cursor){start, 8} : (Cursor){splat, 0};
 }
 
-SIMD_INLINE f32x4 next_vector(Cursor *cursor) {
-    f32x4 value = f32x4_load(cursor->at);
+SIMD_INLINE f32x8 next_pair(Cursor *cursor) {
+    f32x8 value = f32x8_load(cursor->at);
     cursor->at += cursor->step;
     return value;
 }
 
 static SIMD_NOINLINE void normalize_row(const BlockOperand *operands, size_t row, size_t count,
                                         float *output) {
-    float splats[4][4];
+    float splats[4][8];
     const float *input = (const float *)operands[NORM_INPUT].data + row * count;
     Cursor mean = start_row(operands[NORM_MEAN], row, count, splats[0]);
     Cursor scale = start_row(operands[NORM_SCALE], row, count, splats[1]);
     Cursor bias = start_row(operands[NORM_BIAS], row, count, splats[2]);
     Cursor deviation = start_row(operands[NORM_DEVIATION], row, count, splats[3]);
-    SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4, output += 4) {
-        f32x4 x = (f32x4_load(input) - next_vector(&mean)) / next_vector(&deviation);
-        f32x4_store(output, f32x4_madd(x, next_vector(&scale), next_vector(&bias)));
+    SIMD_NO_UNROLL for (; count >= 8; count -= 8, input += 8, output += 8) {
+        f32x8 x = (f32x8_load(input) - next_pair(&mean)) / next_pair(&deviation);
+        f32x8_store(output, f32x8_madd(x, next_pair(&scale), next_pair(&bias)));
     }
     SIMD_NO_UNROLL for (size_t i = 0; i < count; i++) {
         f32x4 x = f32x4_splat((input[i] - mean.at[i]) / deviation.at[i]);

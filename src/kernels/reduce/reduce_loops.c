@@ -1,6 +1,6 @@
 #include "kernels/reduce/reduce_loops.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/simd/pairs.h"
 
 // The larger of two values is three instructions here, where f32x4_max is eight: a NaN in `total`
 // stays, and one in `x` sets every bit.
@@ -39,7 +39,9 @@ SIMD_INLINE float fold_row(FoldKind kind, const float *input, size_t count, f32x
         input += 16;
         SIMD_OPAQUE(input);
     }
-    f32x4 total = merge(kind, merge(kind, totals[0], totals[1]), merge(kind, totals[2], totals[3]));
+    f32x8 pair = f32x8_through_memory(
+        f32x8_join(merge(kind, totals[0], totals[2]), merge(kind, totals[1], totals[3])));
+    f32x4 total = merge(kind, f32x8_low(pair), f32x8_high(pair));
     SIMD_NO_UNROLL for (; count >= 4; count -= 4, input += 4) {
         total = fold(kind, total, f32x4_load(input), center);
     }

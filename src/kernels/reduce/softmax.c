@@ -3,53 +3,59 @@
 #include <float.h>
 
 #include "kernels/reduce/reduce_loops.h"
+#include "kernels/simd/pairs.h"
 #include "kernels/simd/vector_math.h"
 
 // A vocabulary is too long for one running sum in float32.
 enum { SUM_PIECE = 1024 };
 
-static SIMD_NOINLINE float exp_sum_vectors(const float *input, float *output, size_t vectors,
-                                           float shift) {
-    f32x4 shifts = f32x4_splat(shift);
-    f32x4 sum = f32x4_splat(0.0F);
-    SIMD_NO_UNROLL for (; vectors > 0; vectors--, input += 4, output += 4) {
-        f32x4 term = f32x4_exp_flushed(f32x4_load(input) - shifts);
-        f32x4_store(output, term);
-        sum += term;
+static SIMD_NOINLINE float exp_sum_pairs(const float *input, float *output, size_t pairs,
+                                         float shift) {
+    f32x8 sum = {0};
+    SIMD_NO_UNROLL for (; pairs > 0; pairs--, input += 8, output += 8) {
+        f32x8 x = f32x8_load(input) - shift;
+        f32x8 terms = f32x8_join(f32x4_exp_flushed(f32x8_low(x)), f32x4_exp_flushed(f32x8_high(x)));
+        f32x8_store(output, terms);
+        sum += terms;
     }
-    return f32x4_sum_lanes(sum);
+    return f32x4_sum_lanes(f32x8_low(sum) + f32x8_high(sum));
 }
 
 SIMD_NOINLINE float f32_exp_sum(const float *input, float *output, size_t count, float shift) {
     float discarded[SUM_PIECE];
     float sum = 0;
-    size_t whole = count / 4 * 4;
+    size_t rest = count % 8;
+    size_t whole = count - rest;
     for (size_t done = 0; done < whole; done += SUM_PIECE) {
         size_t piece = whole - done < SUM_PIECE ? whole - done : SUM_PIECE;
-        sum += exp_sum_vectors(input + done, output ? output + done : discarded, piece / 4, shift);
+        sum += exp_sum_pairs(input + done, output ? output + done : discarded, piece / 8, shift);
     }
-    if (whole < count) {
-        float padded[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
-        f32x4_store_partial(padded, f32x4_load_partial(input + whole, count % 4), count % 4);
-        sum += exp_sum_vectors(padded, padded, 1, shift);
-        f32x4_store_partial(output ? output + whole : discarded, f32x4_load(padded), count % 4);
+    if (rest > 0) {
+        float padded[8];
+        f32x8_store(padded, f32x8_both(f32x4_splat(-INFINITY)));
+        f32x8_store_partial(padded, f32x8_load_partial(input + whole, rest), rest);
+        sum += exp_sum_pairs(padded, padded, 1, shift);
+        f32x8_store_partial(output ? output + whole : discarded, f32x8_load(padded), rest);
     }
     return sum;
 }
 
-SIMD_INLINE f32x4 share_of(f32x4 term, f32x4 sum, f32x4 reciprocal) {
-    return f32x4_keep(~(term < sum * f32x4_constant(FLT_MIN)), term) * reciprocal;
+// A term below `least` would have a denormal share.
+SIMD_INLINE f32x4 share_of(f32x4 term, f32x4 least, f32x4 reciprocal) {
+    return f32x4_keep(~(term < least), term) * reciprocal;
 }
 
 void f32_softmax(const float *input, float *output, size_t count) {
-    f32x4 sum =
-        f32x4_splat(f32_exp_sum(input, output, count, f32_fold_row(FOLD_MAX, input, count, 0)));
-    f32x4 reciprocal = 1.0F / sum;
-    SIMD_NO_UNROLL for (; count >= 4; count -= 4, output += 4) {
-        f32x4_store(output, share_of(f32x4_load(output), sum, reciprocal));
+    float total = f32_exp_sum(input, output, count, f32_fold_row(FOLD_MAX, input, count, 0));
+    f32x4 least = f32x4_splat(total * FLT_MIN);
+    f32x4 reciprocal = f32x4_splat(1.0F / total);
+    SIMD_NO_UNROLL for (; count >= 8; count -= 8, output += 8) {
+        f32x8 terms = f32x8_load(output);
+        f32x4_store_pair(output, share_of(f32x8_low(terms), least, reciprocal),
+                         share_of(f32x8_high(terms), least, reciprocal));
     }
     SIMD_NO_UNROLL for (; count > 0; count--, output++) {
-        *output = share_of(f32x4_load_splat(output), sum, reciprocal)[0];
+        *output = share_of(f32x4_load_splat(output), least, reciprocal)[0];
     }
 }
 
@@ -91,7 +97,8 @@ static SIMD_NOINLINE void softmax_strip(const float *input, float *output, size_
     f32x4 factor = takes_log ? logarithm(sum) : 1.0F / sum;
     SIMD_NO_UNROLL for (size_t at = 0; at < end; at += stride) {
         f32x4 x = f32x4_load_partial(output + at, width);
-        f32x4_store_partial(output + at, takes_log ? x - factor : share_of(x, sum, factor), width);
+        f32x4_store_partial(output + at,
+                            takes_log ? x - factor : share_of(x, sum * FLT_MIN, factor), width);
     }
 }
 
