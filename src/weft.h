@@ -269,6 +269,9 @@ typedef struct weft_stats {
     // What the CPU's relaxed dot product does with 8 bits, which decides the speed of int8 models:
     // "exact (unsigned)", "exact (signed)", "saturating", "7-bit", or "absent" from this build.
     const char *relaxed_dot;
+    // The kernels that suit this engine and processor: "128-bit", "256-bit", "arm" or "cranelift".
+    // All give the same bits. "256-bit" is found only after some heavy work.
+    const char *kernels;
 } weft_stats;
 
 weft_stats weft_get_stats(void);

@@ -64,6 +64,7 @@ static void report_as_text(const Bench *bench, Text *scratch) {
     }
     weft_stats stats = weft_get_stats();
     printf("threads %d%s\n", stats.workers, stats.pinned ? ", pinned" : "");
+    printf("kernels %s\n", stats.kernels);
     printf("load %.3f ms, first run %.3f ms\n", bench->load_ms, bench->first_run_ms);
     printf("median %.4f ms, min %.4f ms, max %.4f ms, over %zu runs\n", median(bench),
            bench->times[0], bench->times[bench->count - 1], bench->count);
@@ -88,6 +89,7 @@ static void report_as_json(const Bench *bench, Text *json) {
     weft_stats stats = weft_get_stats();
     text_add(json, "],\"threads\":%d,\"pinned\":%s,\"runs\":%zu", stats.workers,
              stats.pinned ? "true" : "false", bench->count);
+    text_add(json, ",\"kernels\":\"%s\"", stats.kernels);
     text_add(json, ",\"loadMs\":%.6g,\"firstRunMs\":%.6g", bench->load_ms, bench->first_run_ms);
     text_add(json, ",\"medianMs\":%.6g,\"minMs\":%.6g,\"maxMs\":%.6g", median(bench),
              bench->times[0], bench->times[bench->count - 1]);

@@ -176,6 +176,8 @@ export interface Stats {
    * "exact (unsigned)", "exact (signed)", "saturating", "7-bit", or "absent" without relaxed SIMD.
    */
   relaxedDot: string;
+  /** The kernels that suit this engine and processor: "128-bit", "256-bit" or "arm". */
+  kernels: string;
   /** Why Weft runs on the calling thread alone, if the settings ask for more. */
   fallback?: string;
 }

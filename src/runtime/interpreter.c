@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "runtime/tuning.h"
 
 static void *in_arena(const Frame *frame, const Block *block) {
     return (char *)buffer_bytes(frame->arena) + block->offset;
@@ -120,6 +121,9 @@ static Status run_instruction(Interpreter *interpreter) {
                                           : run_planned(frame, instruction, step, hooks)));
     if (hooks) {
         hooks_after(hooks, &step->call);
+    }
+    if (step->call.flops > 0) {
+        tuning_count(step->call.flops);
     }
     if (step->entering) {
         interpreter->frame = step->entering;

@@ -5,6 +5,7 @@
 #include "passes/driver/driver.h"
 #include "runtime/control_flow.h"
 #include "runtime/custom.h"
+#include "runtime/tuning.h"
 #include "threads/pool.h"
 
 static Status optimize_with_custom(Module *module, const weft_options *options) {
@@ -21,6 +22,7 @@ static Status optimize_with_custom(Module *module, const weft_options *options) 
 static Status build(weft_model *model, const weft_source *source, const weft_options *options) {
     TRY(onnx_read_model(model->module, source, options));
     TRY(cache_read_environment());
+    TRY(tuning_read_environment());
     TRY(specialize_model(model, options));
     model->has_custom_operators = options->operator_count > 0;
     TRY(optimize_with_custom(model->module, options));

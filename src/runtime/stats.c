@@ -1,12 +1,15 @@
 #include "base/memory.h"
 #include "cache/cache.h"
 #include "graph/registry.h"
+#include "kernels/config/kernel_config.h"
 #include "kernels/simd/relaxed_dot.h"
+#include "runtime/tuning.h"
 #include "threads/pool.h"
 
 weft_stats weft_get_stats(void) {
     // A value in the environment that is not valid is reported when a model is loaded.
     (void)cache_read_environment();
+    (void)tuning_read_environment();
     CacheStats cache = cache_stats();
     return (weft_stats){
         .heap_bytes = mem_heap_bytes(),
@@ -18,5 +21,6 @@ weft_stats weft_get_stats(void) {
         .cache_hits = cache.hits,
         .cache_misses = cache.misses,
         .relaxed_dot = relaxed_dot_name(relaxed_dot_probe()),
+        .kernels = kernel_config()->name,
     };
 }

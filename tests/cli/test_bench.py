@@ -47,3 +47,14 @@ def test_the_environment_sets_the_caches_capacity(
     assert bench(weft)["cache"]["capacity"] == 7
     monkeypatch.setenv("WEFT_PRIMITIVE_CACHE_CAPACITY", "-1")
     assert "WEFT_PRIMITIVE_CACHE_CAPACITY" in weft.fails(INVALID, "bench", "model.onnx")
+
+
+@only("native", "npx")
+@pytest.mark.parametrize("kernels", ["128-bit", "256-bit", "arm"])
+def test_the_environment_forces_the_kernels(
+    weft: Weft, monkeypatch: pytest.MonkeyPatch, kernels: str
+) -> None:
+    shutil.copy(DIGITS, "model.onnx")
+    monkeypatch.setenv("WEFT_KERNELS", kernels)
+    assert bench(weft)["kernels"] == kernels
+    assert f"kernels {kernels}\n" in weft("bench", "model.onnx", "--runs=1")

@@ -30,10 +30,11 @@ async function alternate(session) {
 
 test("stats works with no session open", async (t) => {
   configure(t, { numThreads: 1 });
-  const { heapBytes, relaxedDot, ...rest } = await stats();
+  const { heapBytes, relaxedDot, kernels, ...rest } = await stats();
   const cache = { size: 0, capacity: 1024, hits: 0, misses: 0 };
   assert.deepEqual(rest, { liveGraphs: 0, workers: 1, cache });
   assert.ok(heapBytes > 0 && heapBytes % 65536 === 0);
+  assert.match(kernels, /^(128-bit|256-bit|arm)$/);
   assert.match(relaxedDot, /^(exact \((un)?signed\)|saturating|7-bit|absent)$/);
 });
 

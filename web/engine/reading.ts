@@ -110,5 +110,6 @@ export function readStats(core: Core): Stats {
       misses: core.int64(address + weft_stats.cache_misses),
     },
     relaxedDot: core.text(core.word(address + weft_stats.relaxed_dot)),
+    kernels: core.text(core.word(address + weft_stats.kernels)),
   };
 }

@@ -6,7 +6,8 @@ import type { BinaryName, Channel, HostWorker } from "./host.ts";
 export * as fileSystem from "./node-files.ts";
 
 export function variables(): Record<string, string | undefined> {
-  return { WEFT_PRIMITIVE_CACHE_CAPACITY: process.env.WEFT_PRIMITIVE_CACHE_CAPACITY };
+  const { WEFT_PRIMITIVE_CACHE_CAPACITY, WEFT_KERNELS } = process.env;
+  return { WEFT_PRIMITIVE_CACHE_CAPACITY, WEFT_KERNELS };
 }
 
 export function coreCount(): number {
