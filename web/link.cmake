@@ -82,3 +82,6 @@ weft_web_binary(weft plain off)
 weft_web_binary(weft-relaxed relaxed off)
 weft_web_binary(weft-threads plain on)
 weft_web_binary(weft-relaxed-threads relaxed on)
+
+# Names the functions, for the test that reads V8's code for them.
+target_link_options(weft-relaxed PRIVATE --emit-symbol-map)

@@ -13,7 +13,7 @@ import { armHosts } from "./hosts.mjs";
 
 const usage = `Usage: npm run test:arm -- [OPTIONS]
 
-  --short       the integer kernels and a few cases of each generator, on fewer hosts
+  --short       the products' kernels and a few cases of each generator, on fewer hosts
   --only REGEX  the hosts whose ENGINE/CPU/TIER matches, such as jsc/dot/changing
   --jobs N      how many hosts run at once`;
 
@@ -23,7 +23,11 @@ const families = ["quantized", "block_quantized"];
 /** What each form takes: hosts and kernel tests by name, and each generator's first seeds. */
 const forms = {
   full: { hosts: /./, kernels: /./, seeds: Number.POSITIVE_INFINITY },
-  short: { hosts: /changing|v8\/dot\//, kernels: /^(int8_gemm|nbits_gemm|quantize)_/, seeds: 4 },
+  short: {
+    hosts: /changing|v8\/dot\//,
+    kernels: /^(f32_gemm|int8_gemm|nbits_gemm|quantize)_/,
+    seeds: 4,
+  },
 };
 
 // Far more than any host takes, so that one that hangs still ends.

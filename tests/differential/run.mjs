@@ -23,10 +23,12 @@ const cases = join(root, "build", "differential");
  * @param {string} title
  * @param {string[]} weft The program and its first arguments.
  * @param {string[]} options
+ * @param {Record<string, string>} [variables]
  */
-function passes(title, [program = "", ...start], options) {
+function passes(title, [program = "", ...start], options, variables = {}) {
   const result = spawnSync(program, [...start, "test", cases, ...options], {
     stdio: ["ignore", "pipe", "inherit"],
+    env: { ...process.env, ...variables },
     encoding: "utf8",
     maxBuffer: Number.POSITIVE_INFINITY,
   });
@@ -55,10 +57,17 @@ function buildRuns(nativeOnly) {
   }
   buildPackage();
   const npx = [node24(), join(root, "wasi/weft.mjs")];
+  const wide = [
+    node24(),
+    "--experimental-wasm-revectorize",
+    "--no-liftoff",
+    join(root, "wasi/weft.mjs"),
+  ];
   const wasi = [node24(), "--no-warnings", join(root, "tests/support/run-wasi-command.mjs")];
   return [
     ...native,
     ["npx, relaxed, passes on", npx, ["--threads", "1"]],
+    ["npx, 256-bit vectors", wide, ["--threads", "1"], { WEFT_KERNELS: "256-bit" }],
     ["WASI, plain, passes off", [...wasi, join(root, "dist/weft-cli-plain.wasm")], off],
   ];
 }
