@@ -23,7 +23,13 @@ const layers = {
 };
 
 /**
- * What each folder of a layer may include of those before it. The first is open to them all.
+ * The folders that are open to all of their layer.
+ * @type {Record<string, string>}
+ */
+const common = { kernels: "simd", ops: "core analysis", passes: "core" };
+
+/**
+ * What else each folder of a layer may include, of those before it.
  * @type {Record<string, Record<string, string>>}
  */
 const folders = {
@@ -48,18 +54,18 @@ const folders = {
     analysis: "",
     elementwise: "",
     signal: "",
-    movement: "analysis",
+    movement: "",
     norm: "elementwise",
     text: "movement",
-    fill: "analysis elementwise movement",
+    fill: "elementwise movement",
     indexing: "elementwise movement",
     product: "elementwise movement",
-    sort: "analysis elementwise movement indexing",
+    sort: "elementwise movement indexing",
     reduce: "elementwise sort",
     attention: "elementwise product",
     conv: "movement indexing product",
-    image: "analysis movement indexing product conv",
-    quantized: "analysis movement product conv",
+    image: "movement indexing product conv",
+    quantized: "movement product conv",
     nbits: "indexing product quantized",
     recurrent: "elementwise norm product quantized",
     ml: "elementwise text",
@@ -108,7 +114,7 @@ function objection(file, header) {
     return isAllowed ? undefined : `src/${layer} may not use ${targetLayer}`;
   }
   const own = folders[layer];
-  const open = own && [folder, Object.keys(own)[0], ...(own[folder]?.split(" ") ?? [])];
+  const open = own && `${folder} ${common[layer]} ${own[folder]}`.split(" ");
   return !open || open.includes(targetFolder) ? undefined : `${folder} may not use ${targetFolder}`;
 }
 
