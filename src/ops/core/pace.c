@@ -5,7 +5,7 @@
 // What each thread does between two looks at the clock: a millisecond or two of a product.
 enum { STRETCH_COST = 1 << 25 };
 
-static bool pauses_always;
+static _Thread_local bool pauses_always;
 
 void pace_pause_always(bool is_on) {
     pauses_always = is_on;

@@ -54,5 +54,6 @@ size_t pace_take(Pace *pace, size_t count, uint64_t cost, int threads);
 // How much of a task that can stop part of the way to do at once. It may be all.
 uint64_t pace_budget(const Pace *pace, uint64_t cost);
 
-// For tests: makes every operator pause as often as it can, without a deadline.
+// For tests: makes the operators that this thread runs pause as often as they can, with no
+// deadline.
 void pace_pause_always(bool is_on);
