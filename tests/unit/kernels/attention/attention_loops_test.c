@@ -61,14 +61,14 @@ static void test_masks(Random *random, size_t count) {
 static void test_weights(void) {
     for (int step = 0; step < 10000; step++) {
         float score = 3 - ((float)step * 0.01F);
-        float weights[] = {score, 3, -INFINITY, -3e38F};
-        float sum = f32_weigh_scores(weights, 4, 3);
+        float weights[] = {score, -INFINITY, -3e38F, -200, 3, -200, -200, -200};
+        float sum = f32_weigh_scores(weights, 8, 3);
         CHECK_NEAR(weights[0], exp(score - 3.0), 3e-7);
-        CHECK(weights[1] == 1 && weights[2] == 0 && weights[3] == 0);
+        CHECK(weights[1] == 0 && weights[2] == 0 && weights[4] == 1);
         CHECK_NEAR(sum, 1 + weights[0], 0);
     }
-    CHECK(isnan(f32_weigh_scores((float[]){0, NAN, 0, 0}, 4, 0)));
-    CHECK(isnan(f32_weigh_scores((float[]){0, INFINITY, 0, 0}, 4, INFINITY)));
+    CHECK(isnan(f32_weigh_scores((float[8]){0, NAN}, 8, 0)));
+    CHECK(isnan(f32_weigh_scores((float[8]){0, INFINITY}, 8, INFINITY)));
 }
 
 static void test_rotation(Random *random, size_t pairs, bool is_interleaved) {

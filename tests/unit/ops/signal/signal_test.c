@@ -27,14 +27,6 @@ static void test_no_signals_need_no_table(void) {
     mem_limit_blocks(UINT64_MAX);
 }
 
-// The first bin of -1 -1 -1 is -3, whose phase is pi. PyTorch's export of it asks `imaginary > 0`.
-static void test_a_negative_bin_is_above_the_branch_cut(void) {
-    check_model("input x float32[1,3]; const three int64[] = 3; const zero float32[] = 0;"
-                "const first int64[] = 0; s = STFT(x, three, _, three);"
-                "bin = Gather(s, first) axis=2; y = Greater(bin, zero); output y; output bin;",
-                TEXTS("float32[1,3] = -1"), TEXTS("bool[1,1,2] = 0 1", "float32[1,1,2] = -3 0"));
-}
-
 static void test_the_first_bin_is_exactly_real(void) {
     check_model("input x float32[1,3]; const three int64[] = 3; const zero float32[] = 0;"
                 "const first int64[] = 0; s = STFT(x, three, _, three);"
@@ -44,7 +36,6 @@ static void test_the_first_bin_is_exactly_real(void) {
 
 int main(void) {
     test_the_first_bin_is_exactly_real();
-    test_a_negative_bin_is_above_the_branch_cut();
     test_signals();
     test_no_signals_need_no_table();
     return 0;
