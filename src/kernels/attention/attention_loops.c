@@ -127,6 +127,7 @@ SIMD_INLINE f32x4 weight_of(f32x4 shifted_score) {
 
 float f32_weigh_scores(float *scores, size_t count, float shift) {
     f32x8 sum = {0};
+    SIMD_HOIST_CONSTANTS();
     SIMD_NO_UNROLL for (; count > 0; count -= 8, scores += 8) {
         f32x8 shifted = f32x8_load(scores) - shift;
         f32x8 weights = f32x8_join(weight_of(f32x8_low(shifted)), weight_of(f32x8_high(shifted)));

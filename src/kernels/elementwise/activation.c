@@ -19,6 +19,7 @@ typedef void Sweep(const float *input, float *output, size_t pairs, const Activa
         f32x4 beta = f32x4_load_splat(&activation->beta);                          \
         (void)alpha;                                                               \
         (void)beta;                                                                \
+        SIMD_HOIST_CONSTANTS();                                                    \
         SIMD_NO_UNROLL for (; pairs > 0; pairs--, input += PAIR, output += PAIR) { \
             SIMD_OPAQUE(input);                                                    \
             f32x4 results[2];                                                      \

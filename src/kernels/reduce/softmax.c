@@ -12,6 +12,7 @@ enum { SUM_PIECE = 1024 };
 static SIMD_NOINLINE float exp_sum_pairs(const float *input, float *output, size_t pairs,
                                          float shift) {
     f32x8 sum = {0};
+    SIMD_HOIST_CONSTANTS();
     SIMD_NO_UNROLL for (; pairs > 0; pairs--, input += 8, output += 8) {
         f32x8 x = f32x8_load(input) - shift;
         f32x8 terms = f32x8_join(f32x4_exp_flushed(f32x8_low(x)), f32x4_exp_flushed(f32x8_high(x)));

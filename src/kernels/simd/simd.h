@@ -146,6 +146,10 @@ SIMD_INLINE int32_t simd_hidden(int32_t value) {
     return value;
 }
 
+// Goes before a loop in which SIMD_OPAQUE comes ahead of such constants. LLVM moves nothing out of
+// a loop from behind that, but it does share a value that it already has.
+#define SIMD_HOIST_CONSTANTS() __asm__ volatile("" : : "r"(simd_hidden(0)))
+
 SIMD_INLINE i32x4 i32x4_constant(int32_t value) {
     return i32x4_splat(simd_hidden(value));
 }
